@@ -1,0 +1,1 @@
+"""Where data comes from: downloads, readers and the built-in town."""

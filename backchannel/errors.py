@@ -1,0 +1,41 @@
+"""The error that users can put right themselves."""
+
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+class InputError(ValueError):
+    """Bad input. The message names the cause and the remedy; the command line prints it and exits with 2."""
+
+
+def choose(kind: str, name: str, options: Mapping[str, T]) -> T:
+    require_known(kind, name, options)
+    return options[name]
+
+
+def require_known(kind: str, name: str, options: Collection[str]) -> None:
+    if name not in options:
+        raise InputError(f"Unknown {kind} {name!r}. Choose one of: {', '.join(options)}.")
+
+
+def require_range(name: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise InputError(f"{name} must be from {low:,} to {high:,}, not {value}.")
+
+
+def explain(error: Any) -> str:
+    """The first complaint of a pydantic ValidationError, on one line."""
+    first = error.errors()[0]
+    if first["loc"] == ("format_version",):
+        return f"its format version is {first['input']}, so it needs a later release"
+    return f"{'.'.join(map(str, first['loc'])) or 'the content'}: {first['msg'].lower()}"
+
+
+def require_same(kind: str, theirs: Sequence[str], ours: Sequence[str], where: object) -> None:
+    """Numbers in a file mean nothing under another vocabulary."""
+    for position, (stored, known) in enumerate(itertools.zip_longest(theirs, ours)):
+        if stored != known:
+            raise InputError(f"The {kind} of {where} doesn't fit: entry {position} is {stored!r}, not {known!r}.")
