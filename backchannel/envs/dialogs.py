@@ -1,0 +1,71 @@
+"""Simulated dialogs with their users and, if wanted, a detector that listens in."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from backchannel.envs import english
+from backchannel.envs.protocols import ActsSeen, Detector, Exchange, Wording, detect, require_supplied
+from backchannel.envs.sim import streams
+from backchannel.envs.sim.batch import Batch
+from backchannel.envs.sim.state import Array
+from backchannel.envs.sim.tracker import ASKED_AGAIN, REPEATED
+from backchannel.envs.sim.world import World
+from backchannel.envs.users import Users
+
+ENVIRONMENT = "backchannel/MultiWOZ-v0"
+"""The version rises with any change of behaviour, never with speed."""
+
+
+class Reply(NamedTuple):
+    observations: Array
+    endings: Array
+    feedback: Array | None
+
+
+class Dialogs:
+    def __init__(self, world: World, size: int, users: Users, detector: Detector | None = None) -> None:
+        if detector is not None:
+            require_supplied(detector, ("acts", "text", "opinion"), "the simulator")
+        self.batch = Batch(world, size)
+        self._style, self._detector = users.record(), detector
+        self._needs = () if detector is None else detector.needs
+        self._texts: list[list[str]] = [[] for _ in range(size if "text" in self._needs else 0)]
+
+    def start(self, rows: Array, keys: Array, goals: Sequence[Array] | None = None) -> Array:
+        observations = self.batch.start(rows, keys, goals)
+        if self._texts:
+            for row in rows.tolist():
+                self._texts[row] = [self.user_text(row)]
+        return observations
+
+    def step(self, rows: Array, observations: Array, checked_actions: Array) -> Reply:
+        next_observations, endings = self.batch.step(self._style, rows, checked_actions)
+        if self._detector is None:
+            return Reply(next_observations, endings, None)
+        dialogs, needs = self.batch.dialogs, self._needs
+        seen = ActsSeen(observations, checked_actions, next_observations, dialogs["cues"][rows])
+        exchange = Exchange(
+            keys=streams.turn_keys(dialogs["key"][rows], dialogs["turn"][rows], streams.DETECTOR),
+            acts=seen if "acts" in needs else None,
+            text=[self._continue_text(row) for row in rows.tolist()] if "text" in needs else None,
+            opinion=self.opinions(rows) if "opinion" in needs else None,
+        )
+        return Reply(next_observations, endings, detect(self._detector, exchange))
+
+    def opinions(self, rows: Array) -> Array:
+        return np.equal(self.batch.dialogs["complaints"][rows], 0)
+
+    def user_phrase(self, row: int) -> english.Phrase:
+        dialog = self.batch.dialogs[row]
+        variant = int(dialog["key"]) + int(dialog["turn"])
+        return english.user_phrase(self.batch.user_acts(row), variant, bool(dialog["cues"] & (REPEATED | ASKED_AGAIN)))
+
+    def user_text(self, row: int) -> str:
+        return english.plain(self.user_phrase(row))
+
+    def _continue_text(self, row: int) -> Wording:
+        texts = self._texts[row]
+        texts += [english.system_text(self.batch.system_acts(row)), self.user_text(row)]
+        return Wording(texts[-3], texts[-2], texts[-1], tuple(texts[:-3]))

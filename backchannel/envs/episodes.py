@@ -1,0 +1,109 @@
+"""What the single and the vector environment share: slots that each play one episode after another."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from backchannel.envs import english
+from backchannel.envs.dialogs import Dialogs
+from backchannel.envs.goals import describe_goal, playable_goal
+from backchannel.envs.protocols import Detector
+from backchannel.envs.sim import state, streams
+from backchannel.envs.sim.state import Array
+from backchannel.envs.sim.world import load_world
+from backchannel.envs.users import Users, resolve_users
+from backchannel.envs.verdicts import final_bonus
+from backchannel.errors import InputError, require_known
+
+
+class Slots:
+    """With one seed, slot i of n plays episodes i, i + n, i + 2n and so on: those that `evaluate` plays."""
+
+    def __init__(self, size: int, data: str, users: Users | str, detector: Detector | None, transcribe: bool) -> None:
+        if detector is not None and not isinstance(detector, Detector):
+            raise InputError('An environment is handed its detector, such as backchannel.load_detector("acts").')
+        self.dialogs = Dialogs(load_world(str(data)), size, resolve_users(users), detector)
+        self.has_detector = detector is not None
+        self.is_seeded = False
+        self._roots, self._next_episodes, self._stride = np.zeros(size, np.uint64), np.arange(size), size
+        self._histories: list[list[bytes]] | None = [[] for _ in range(size)] if transcribe else None
+
+    def read_options(self, options: Mapping[str, Any] | None) -> Array | None:
+        for name in options or ():
+            require_known("reset option", name, ("goal", "domain_order"))
+        if not options:
+            return None
+        return playable_goal(self.dialogs.batch, options.get("goal"), options.get("domain_order"))
+
+    def seed(self, rows: Array, seed: int) -> None:
+        self._roots[rows], self._next_episodes[rows] = streams.root_key(seed, streams.EVALUATION), np.arange(len(rows))
+        self._stride, self.is_seeded = len(rows), True
+
+    def start(self, rows: Array, goal: Array | None = None) -> Array:
+        keys = streams.episode_keys(self._roots[rows], self._next_episodes[rows])
+        self._next_episodes[rows] += self._stride
+        observations = self.dialogs.start(rows, keys, None if goal is None else [goal] * len(rows))
+        self._note(rows, fresh=True)
+        return observations
+
+    def step(self, rows: Array, observations: Array, actions: Array) -> tuple[Array, Array, Array, Array, Array | None]:
+        """The observations, rewards, endings, successes and feedback of the dialogs at `rows`."""
+        reply = self.dialogs.step(rows, observations, actions)
+        self._note(rows, fresh=False)
+        rewards, successes = np.full(len(rows), -1.0), np.zeros(len(rows), bool)
+        ended = reply.endings.nonzero()[0]
+        if len(ended):
+            verdicts = self.dialogs.batch.judge(rows[ended])
+            rewards[ended] += final_bonus(verdicts)
+            successes[ended] = verdicts["cause"] == state.OK
+        return reply.observations, rewards, reply.endings, successes, reply.feedback
+
+    def _note(self, rows: Array, fresh: bool) -> None:
+        if self._histories is not None:
+            for row in rows.tolist():
+                if fresh:
+                    self._histories[row] = []
+                self._histories[row].append(self.dialogs.batch.snapshot(row))
+
+    def _reopen(self, snapshots: list[bytes]) -> Dialogs:
+        """The past states of one dialog, as the rows of a batch."""
+        past = Dialogs(self.dialogs.batch.world, len(snapshots), Users())
+        past.batch.lexicon = self.dialogs.batch.lexicon
+        past.batch.dialogs[:] = np.frombuffer(b"".join(snapshots), state.DIALOG)
+        return past
+
+    def transcript(self, row: int) -> dict[str, Any]:
+        """The episode so far, in the layout that `score` reads, with each side's words as well."""
+        assert self._histories is not None
+        past, turns = self._reopen(self._histories[row]), []
+        for number in range(len(self._histories[row])):
+            system_acts = past.batch.system_acts(number + 1) if number + 1 < len(self._histories[row]) else None
+            user = {"user_acts": past.batch.user_acts(number), "user_text": past.user_text(number)}
+            words = "" if system_acts is None else english.system_text(system_acts)
+            turns.append({**user, "system_acts": system_acts or [], "system_text": words})
+        return {
+            "initial_goal": describe_goal(past.batch, 0),
+            "turns": turns,
+            "final_goal": describe_goal(self.dialogs.batch, row),
+        }
+
+    def render(self, row: int) -> str:
+        transcript = self.transcript(row)
+        lines = [f"Goal    {domain}: {_describe(parts)}" for domain, parts in transcript["initial_goal"].items()]
+        for turn in transcript["turns"]:
+            lines += [f"User    {turn['user_text']}"] + [f"System  {turn['system_text']}"] * bool(turn["system_text"])
+        if self.dialogs.batch.dialogs["ending"][row]:
+            cause = self.dialogs.batch.judge(np.array([row]))["cause"][0]
+            lines.append(f"Result  {'success' if cause == state.OK else state.CAUSES[cause].replace('_', ' ')}")
+        return "\n".join(lines) + "\n"
+
+
+def _describe(parts: Mapping[str, Any]) -> str:
+    words = {"fail_info": "first try", "info": "find", "reqt": "ask for", "fail_book": "first try", "book": "book"}
+    return "; ".join(f"{word} {_items(part, parts[part])}" for part, word in words.items() if parts.get(part))
+
+
+def _items(part: str, values: Mapping[str, str]) -> str:
+    items: Sequence[str] = list(values) if part == "reqt" else [f"{name}={value}" for name, value in values.items()]
+    return ", ".join(items)

@@ -1,0 +1,108 @@
+"""The single Gymnasium environment: a batch of one."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import MultiBinary
+
+from backchannel.data.vocabulary import N_ACTS
+from backchannel.envs.episodes import Slots
+from backchannel.envs.goals import describe_goal
+from backchannel.envs.protocols import Detector
+from backchannel.envs.sim import state
+from backchannel.envs.sim.batch import check_actions
+from backchannel.envs.sim.observation import N_FEATURES
+from backchannel.envs.sim.state import Array
+from backchannel.envs.users import Users
+from backchannel.envs.verdicts import plain_metrics
+from backchannel.errors import require_known
+
+_ROW = np.arange(1)
+
+
+class MultiWOZEnv(gymnasium.Env[Array, Array]):
+    """A simulated user who wants information and bookings in up to three of MultiWOZ's seven domains.
+
+    ## Action space
+    `MultiBinary(209)`: any set of `backchannel.SYSTEM_ACTS`. The environment fills in their values.
+
+    ## Observation space
+    `MultiBinary`, with the bits that `backchannel.FEATURES` names.
+
+    ## Rewards
+    -1 a turn. At the end, +40 for a strict success; a failure loses 1 for each of the 20 turns that it left unused.
+
+    ## Episode end
+    Terminated when the user leaves, satisfied or not. Truncated at the 20th system turn.
+
+    ## Info
+    `success` and `complete`, false until the end, and `feedback` (1, 0 or NaN) if there is a detector.
+
+    ## Arguments
+    `data` names the database, `users` a preset or `Users`, and `detector` is any `Detector`.
+    `reset(options={"goal": ..., "domain_order": ...})` fixes the goal of one episode.
+
+    ## Version history
+    v0: the first version.
+    """
+
+    metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
+
+    def __init__(
+        self,
+        data: str = "town",
+        users: Users | str = "typical",
+        detector: Detector | None = None,
+        render_mode: str | None = None,
+    ) -> None:
+        if render_mode is not None:
+            require_known("render mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
+        self.observation_space, self.action_space = MultiBinary(N_FEATURES), MultiBinary(N_ACTS)
+        self._slots = Slots(1, data, users, detector, transcribe=True)
+        self._observations: Array | None = None
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        goal = self._slots.read_options(options)
+        super().reset(seed=seed)
+        if seed is not None or not self._slots.is_seeded:
+            self._slots.seed(_ROW, int(self.np_random.integers(2**63)) if seed is None else seed)
+        self._observations = self._slots.start(_ROW, goal)
+        return self._observations[0].copy(), self._info(False, False, None)
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if self._observations is None:
+            raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
+        actions = check_actions(action, (N_ACTS,))[None]
+        observations, rewards, endings, successes, feedback = self._slots.step(_ROW, self._observations, actions)
+        ending = endings.item()
+        self._observations = observations if ending == state.ONGOING else None
+        if ending and self.render_mode == "human":
+            self.render()
+        info = self._info(successes.item(), ending == state.GOAL_MET, feedback)
+        truncated = ending == state.OUT_OF_TURNS
+        return observations[0].copy(), rewards.item(), bool(ending) and not truncated, truncated, info
+
+    def _info(self, success: bool, complete: bool, feedback: Array | None) -> dict[str, Any]:
+        info: dict[str, Any] = {"success": success, "complete": complete}
+        if self._slots.has_detector:
+            info["feedback"] = np.nan if feedback is None else feedback.item()
+        return info
+
+    def render(self) -> Any:
+        if self.render_mode == "human":
+            print(self._slots.render(0))
+        return self._slots.render(0) if self.render_mode == "ansi" else None
+
+    def goal(self) -> dict[str, Any]:
+        """The user's goal as it stands. It is for people to read: an agent that looks at it is cheating."""
+        return describe_goal(self._slots.dialogs.batch, 0)
+
+    def transcript(self) -> dict[str, Any]:
+        """The episode so far, in the layout that `score` reads."""
+        return self._slots.transcript(0)
+
+    def metrics(self, scoring: str = "strict") -> dict[str, Any]:
+        """The episode's metrics, as they stand."""
+        return plain_metrics(self._slots.dialogs.batch.judge(_ROW, scoring), scoring)[0]

@@ -1,0 +1,87 @@
+"""What an agent and a detector must provide."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from backchannel.envs.sim.state import Array
+from backchannel.errors import InputError
+
+
+@runtime_checkable
+class Agent(Protocol):
+    """A dialog policy. Rows belong to different dialogs from call to call, so it keeps no state between calls.
+
+    One thread calls it at a time, unless it has `thread_safe = True`.
+    """
+
+    def act(self, observations: Array) -> Array:
+        """Map observations (n, len(FEATURES)) to actions (n, len(SYSTEM_ACTS)) of zeros and ones."""
+
+
+@runtime_checkable
+class SamplingAgent(Protocol):
+    """An agent that takes each act by chance. Its acts are drawn from the episode's own random stream."""
+
+    def probabilities(self, observations: Array) -> Array: ...
+
+
+class Wording(NamedTuple):
+    """A system turn between two user turns, and what was said before them, oldest first."""
+
+    request: str
+    response: str
+    reply: str
+    earlier: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ActsSeen:
+    observations: Array
+    actions: Array
+    next_observations: Array
+    cues: Array
+    """What stood out in each reply, as the bits that `backchannel.envs.sim.tracker` names."""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A batch of system turns and the replies to them. Only what the detector `needs` is filled in."""
+
+    keys: Array
+    """A random key for each turn, the same in every run with the same seed."""
+    acts: ActsSeen | None = None
+    text: list[Wording] | None = None
+    opinion: Array | None = None
+    """Whether the user truly liked each turn. No deployed system sees this."""
+    label: Array | None = None
+    """Whether each turn equals its label."""
+
+
+@runtime_checkable
+class Detector(Protocol):
+    """Turns user behaviour into feedback. One thread calls it at a time, unless it has `thread_safe = True`."""
+
+    @property
+    def needs(self) -> Collection[str]:
+        """Which fields of an `Exchange` it reads: "acts", "text", "opinion" or "label"."""
+
+    def detect(self, exchange: Exchange) -> Array:
+        """For each turn, 1 for positive feedback, 0 for negative and NaN for none."""
+
+
+def require_supplied(detector: Detector, supplied: Collection[str], source: str) -> None:
+    lacking = sorted(set(detector.needs) - set(supplied))
+    if lacking:
+        raise InputError(f"This detector needs {lacking[0]!r}, but {source} gives only: {', '.join(supplied)}.")
+
+
+def detect(detector: Detector, exchange: Exchange) -> Array:
+    feedback = np.asarray(detector.detect(exchange), np.float32)
+    if feedback.shape != exchange.keys.shape or not ((feedback == 0) | (feedback == 1) | np.isnan(feedback)).all():
+        raise InputError(
+            f"A detector must return a 1, 0 or NaN for each of the {len(exchange.keys)} turns it is given."
+        )
+    return feedback

@@ -1,0 +1,147 @@
+"""Playing many dialogs to their end, a cohort at a time, on several threads."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from backchannel.data.vocabulary import N_ACTS
+from backchannel.envs.dialogs import Dialogs, Reply
+from backchannel.envs.protocols import Agent, Detector, SamplingAgent
+from backchannel.envs.sim import streams
+from backchannel.envs.sim.batch import check_actions
+from backchannel.envs.sim.state import Array
+from backchannel.envs.sim.world import World
+from backchannel.envs.users import Users
+from backchannel.errors import InputError, require_range
+
+T = TypeVar("T")
+
+MAX_DIALOGS = 10_000_000
+MAX_SEED = 2**63 - 1
+MAX_THREADS = 256
+BATCH_SIZE = 512
+MAX_BATCH_SIZE = 65_536
+
+
+class Choice(NamedTuple):
+    actions: Array
+    details: Any = None
+    """Whatever else the chooser wants kept with the turn."""
+
+
+Chooser = Callable[[Array, Callable[[], Array]], Choice]
+"""Chooses actions, given the observations and a function that returns a random key for each."""
+
+
+class Turn(NamedTuple):
+    """One system turn of each dialog of a cohort that is still going."""
+
+    number: int
+    rows: Array
+    observations: Array
+    choice: Choice
+    reply: Reply
+
+
+def check_probabilities(probabilities: Any, n_turns: int) -> Array:
+    array = np.require(probabilities, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
+    if array.shape != (n_turns, N_ACTS) or not (array.min() >= 0 and array.max() <= 1):
+        raise InputError(f"An agent's probabilities must be from 0 to 1, with shape {(n_turns, N_ACTS)}.")
+    return array
+
+
+def draw(keys: Array, probabilities: Any) -> Array:
+    probabilities = check_probabilities(probabilities, len(keys))
+    actions = np.empty(probabilities.shape, np.int8)
+    streams.draw_acts(keys, probabilities, actions)
+    return actions
+
+
+def chooser(agent: Agent | SamplingAgent) -> Chooser:
+    if isinstance(agent, SamplingAgent):
+        return lambda observations, keys: Choice(draw(keys(), agent.probabilities(observations)))
+    return lambda observations, _: Choice(check_actions(agent.act(observations), (len(observations), N_ACTS)))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def count_threads(threads: int | None, *callees: object) -> int:
+    """Users' own agents and detectors aren't assumed to be safe on several threads."""
+    if threads is not None:
+        require_range("threads", threads, 1, MAX_THREADS)
+    safe = all(getattr(callee, "thread_safe", False) for callee in callees if callee is not None)
+    return (threads or usable_cores()) if safe else 1
+
+
+class Cohort:
+    """Consecutive episodes whose users have just spoken first. Row i of the batch is episode `episodes[i]`."""
+
+    def __init__(self, dialogs: Dialogs, episodes: Array, keys: Array) -> None:
+        self.dialogs, self.episodes, self._keys = dialogs, episodes, keys
+        self._openings = dialogs.start(np.arange(len(episodes)), keys)
+
+    def play(self, choose: Chooser) -> Iterator[Turn]:
+        rows, observations, number = np.arange(len(self.episodes)), self._openings, 0
+
+        def keys() -> Array:
+            return streams.turn_keys(self._keys[rows], number, streams.AGENT)
+
+        while len(rows):
+            choice = choose(observations, keys)
+            reply = self.dialogs.step(rows, observations, choice.actions)
+            yield Turn(number, rows, observations, choice, reply)
+            going = np.flatnonzero(reply.endings == 0)
+            rows, observations, number = rows[going], reply.observations.take(going, axis=0), number + 1
+
+    def judge(self, scoring: str = "strict") -> Array:
+        return self.dialogs.batch.judge(np.arange(len(self.episodes)), scoring)
+
+
+@dataclass(frozen=True)
+class Run:
+    """Which episodes to play. `batch_size` and `threads` change the speed and nothing else."""
+
+    world: World
+    n_dialogs: int
+    seed: int
+    purpose: int = streams.EVALUATION
+    users: Users = field(default_factory=Users)
+    detector: Detector | None = None
+    batch_size: int = BATCH_SIZE
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        require_range("dialogs", self.n_dialogs, 1, MAX_DIALOGS)
+        require_range("seed", self.seed, 0, MAX_SEED)
+        require_range("batch_size", self.batch_size, 1, MAX_BATCH_SIZE)
+
+    def map(self, work: Callable[[Cohort], T]) -> Iterator[T]:
+        """Apply `work` to each cohort, and yield its results in order."""
+        local = threading.local()
+        root = streams.root_key(self.seed, self.purpose)
+
+        def run(first: int) -> T:
+            if not hasattr(local, "dialogs"):
+                local.dialogs = Dialogs(self.world, min(self.batch_size, self.n_dialogs), self.users, self.detector)
+            episodes = np.arange(first, min(first + self.batch_size, self.n_dialogs))
+            return work(Cohort(local.dialogs, episodes, streams.episode_keys(root, episodes)))
+
+        firsts = range(0, self.n_dialogs, self.batch_size)
+        if self.threads == 1:
+            yield from map(run, firsts)
+            return
+        with ThreadPoolExecutor(self.threads) as pool:
+            pending: deque[Future[T]] = deque()  # bounded, so that a slow consumer doesn't pile results up
+            for first in firsts:
+                pending.append(pool.submit(run, first))
+                if len(pending) > 2 * self.threads:
+                    yield pending.popleft().result()
+            yield from (future.result() for future in pending)

@@ -1,0 +1,1 @@
+"""The simulator: Numba code over integer records, one record a dialog."""

@@ -1,0 +1,115 @@
+"""The kernels that start, step and replay a batch of dialogs."""
+
+from backchannel.data import ontology as o
+from backchannel.envs.sim import agenda, ledger, reactions, tracker, user
+from backchannel.envs.sim import state as s
+from backchannel.envs.sim.acts import value_of
+from backchannel.envs.sim.filling import fill_action
+from backchannel.envs.sim.jit import kernel, rule, wide
+from backchannel.envs.sim.observation import observe
+from backchannel.envs.sim.opinion import form_opinion
+from backchannel.envs.sim.sampler import draw_goal
+from backchannel.envs.sim.state import Array, Record
+
+
+@kernel
+def clear(dialogs: Array, words: Array, rows: Array) -> None:
+    """`words` is `dialogs` again, as one row of 64-bit words a dialog."""
+    for row in rows:
+        cleared = words[row]
+        for word in range(s.CLEARED_WORDS):
+            cleared[word] = 0
+        dialog = dialogs[row]
+        dialog.topic = dialog.last_named = o.GENERAL
+        for domain in range(o.N_DOMAINS):
+            dialog.n_matches[domain] = -1
+            dialog.booked_row[domain] = dialog.first_booked_row[domain] = s.NO_ROW
+
+
+@rule
+def _hear_user(dialog: Record) -> None:
+    tracker.track_user_turn(dialog)
+    reactions.remember_last_inform(dialog)
+
+
+@kernel
+def start(worlds: Array, dialogs: Array, rows: Array, keys: Array, observations: Array) -> None:
+    """Let the user of each cleared dialog speak first. A goal is drawn where none was put in."""
+    world = worlds[0]
+    for index in range(len(rows)):
+        dialog = dialogs[rows[index]]
+        dialog.key = keys[index]
+        if dialog.n_domains == 0:
+            draw_goal(world, dialog)
+        agenda.stack_goal(dialog)
+        agenda.speak(dialog)
+        _hear_user(dialog)
+        observe(world, dialog, observations[index])
+
+
+@rule
+def _reply(style: Record, dialog: Record) -> None:
+    domain = agenda.first_unfinished(dialog)
+    if dialog.ending == s.ONGOING:
+        if dialog.turn == s.MAX_TURNS:
+            dialog.ending = s.OUT_OF_TURNS
+        elif domain == o.GENERAL:
+            dialog.ending = s.GOAL_MET
+        elif reactions.loses_patience(style, dialog):
+            dialog.ending = s.GAVE_UP
+    if dialog.ending == s.ONGOING:
+        agenda.pursue(dialog, domain)
+        agenda.speak(dialog)
+        reactions.show_opinion(style, dialog)
+    else:
+        reactions.take_leave(style, dialog, dialog.ending == s.GOAL_MET)
+
+
+@kernel
+def step(
+    worlds: Array, styles: Array, dialogs: Array, rows: Array, actions: Array, observations: Array, endings: Array
+) -> None:
+    """Play one system turn and the user's reply in each of the dialogs at `rows`."""
+    world = worlds[0]
+    for index in range(len(rows)):
+        dialog = dialogs[rows[index]]
+        dialog.turn += 1
+        fill_action(world, dialog, actions[index])
+        for position in range(dialog.n_system_acts):
+            act = dialog.system_acts[position]
+            ledger.enter(world, dialog, act, wide(world.formats[min(value_of(act), s.MAX_VALUES - 1)]))
+        tracker.track_system_turn(dialog)
+        dialog.n_said = 0
+        user.listen(dialog)
+        dialog.complaints = form_opinion(world, dialog)
+        _reply(styles[0], dialog)
+        _hear_user(dialog)
+        observe(world, dialog, observations[index])
+        endings[index] = dialog.ending
+
+
+@kernel
+def replay(worlds: Array, dialogs: Array, turns: Array, acts: Array, observations: Array, cues: Array) -> None:
+    """Pass recorded turns through the tracker and the ledger.
+
+    A row of `turns` has its dialog's number and how many user and system acts it takes from `acts`; -1 system acts
+    means that the system had no turn. A row of `acts` has an act and the slots that its value is well formed for.
+    """
+    world = worlds[0]
+    position = 0
+    for turn in range(len(turns)):
+        dialog = dialogs[turns[turn, 0]]
+        dialog.n_said = turns[turn, 1]
+        for index in range(dialog.n_said):
+            dialog.said[index] = acts[position + index, 0]
+        position += dialog.n_said
+        tracker.track_user_turn(dialog)
+        observe(world, dialog, observations[turn])
+        cues[turn] = dialog.cues
+        dialog.turn += turns[turn, 2] >= 0
+        dialog.n_system_acts = max(turns[turn, 2], 0)
+        for index in range(dialog.n_system_acts):
+            dialog.system_acts[index] = acts[position + index, 0]
+            ledger.enter(world, dialog, acts[position + index, 0], acts[position + index, 1])
+        position += dialog.n_system_acts
+        tracker.track_system_turn(dialog)
