@@ -1,0 +1,1 @@
+"""Detectors, noise, the log format, collecting logs and off-policy estimates."""

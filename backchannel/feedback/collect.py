@@ -1,0 +1,75 @@
+"""Collecting a log: from simulated dialogs, or from a replay of labelled turns."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from backchannel.envs.protocols import Detector, Exchange, detect, require_supplied
+from backchannel.envs.recorded import Examples
+from backchannel.envs.rollout import Chooser, Cohort, Run
+from backchannel.envs.sim import state, streams
+from backchannel.feedback.dialog_rows import Policy, feedback_column, turn_columns
+from backchannel.feedback.log_format import make_rows
+
+_REPLAY_ROWS = 8192
+
+
+def simulate_rows(run: Run, choose: Chooser, sampled: bool) -> Iterator[pa.Table]:
+    """`choose` gives each choice's `Policy` as its details."""
+
+    def record(cohort: Cohort) -> pa.Table:
+        turns, opinions = [], []
+        for turn in cohort.play(choose):
+            turns.append(turn)
+            opinions.append(cohort.dialogs.opinions(turn.rows))
+        rows, observations, actions, endings, feedback = map(
+            np.concatenate,
+            zip(
+                *((t.rows, t.observations, t.choice.actions, t.reply.endings, t.reply.feedback) for t in turns),
+                strict=True,
+            ),
+        )
+        truncated = endings == state.OUT_OF_TURNS
+        table = make_rows(
+            "dialog",
+            episode=cohort.episodes[rows],
+            turn=np.repeat(np.arange(len(turns), dtype=np.int32), [len(turn.rows) for turn in turns]),
+            feedback=feedback_column(feedback),
+            sampled=np.full(len(rows), sampled),
+            terminated=(endings != state.ONGOING) & ~truncated,
+            truncated=truncated,
+            truth_feedback=np.concatenate(opinions),
+            truth_success=(cohort.judge()["cause"] == state.OK)[rows],
+            **turn_columns(observations, actions),
+            **Policy.join([turn.choice.details for turn in turns]).columns(),
+        )
+        return table.take(np.argsort(rows.astype(np.uint16), kind="stable"))
+
+    return run.map(record)
+
+
+def replay_rows(
+    examples: Examples, choose: Chooser, sampled: bool, samples: int, detector: Detector, seed: int
+) -> Iterator[pa.Table]:
+    """Each answer is an episode of one turn, because the corpus goes on with the human's answer, not the agent's."""
+    require_supplied(detector, ("label",), "a replay")
+    root, total = streams.root_key(seed, streams.LOGGING), len(examples) * samples
+    for first in range(0, total, _REPLAY_ROWS):
+        episodes = np.arange(first, min(first + _REPLAY_ROWS, total))
+        turns, keys = examples.select(episodes // samples), streams.episode_keys(root, episodes)
+        choice = choose(turns.observations, streams.turn_keys(keys, 0, streams.AGENT).copy)
+        matches = (choice.actions == turns.actions).all(axis=1)
+        feedback = detect(detector, Exchange(streams.turn_keys(keys, 0, streams.DETECTOR), label=matches))
+        yield make_rows(
+            "dialog",
+            episode=episodes,
+            turn=np.zeros(len(episodes), np.int32),
+            feedback=feedback_column(feedback),
+            sampled=np.full(len(episodes), sampled),
+            terminated=np.ones(len(episodes), bool),
+            truncated=np.zeros(len(episodes), bool),
+            truth_feedback=matches,
+            **turn_columns(turns.observations, choice.actions),
+            **choice.details.columns(),
+        )

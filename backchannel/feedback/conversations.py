@@ -1,0 +1,89 @@
+"""Dialogs in words, with people's ratings where there are any."""
+
+import itertools
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from backchannel.data.catalog import locate
+from backchannel.envs.protocols import Wording
+from backchannel.errors import InputError
+from backchannel.feedback.tabular import Row, read_rows
+from backchannel.files import PathLike, read_lines
+
+_SPEAKERS = {"user": True, "customer": True, "system": False, "assistant": False, "agent": False, "bot": False}
+_REMEMBERED_TURNS = 40
+
+
+@dataclass(frozen=True)
+class UserTurn:
+    dialog: str
+    number: int
+    """Of this user turn within its dialog, from 0."""
+    wording: Wording
+    rating: float | None
+    """How satisfied the user seems here, from 1 to 5."""
+
+
+@dataclass(frozen=True)
+class _Utterance:
+    dialog: str
+    by_user: bool
+    text: str
+    rating: float | None
+
+
+def read_conversations(source: PathLike) -> Iterator[UserTurn]:
+    """`uss`, or a file with a row for each utterance: dialog, speaker, text and, if wanted, rating."""
+    utterances = _read_uss() if str(source) == "uss" else _read_table(Path(source))
+    for dialog, spoken in itertools.groupby(utterances, key=lambda utterance: utterance.dialog):
+        texts: list[str] = []
+        numbers = itertools.count()
+        for by_user, group in itertools.groupby(spoken, key=lambda utterance: utterance.by_user):
+            run = list(group)
+            texts.append(" ".join(utterance.text for utterance in run))
+            if by_user:
+                *earlier, request, response, reply = [""] * (3 - len(texts)) + texts[-_REMEMBERED_TURNS - 1 :]
+                ratings = [utterance.rating for utterance in run if utterance.rating is not None]
+                wording = Wording(request, response, reply, tuple(earlier))
+                yield UserTurn(dialog, next(numbers), wording, statistics.fmean(ratings) if ratings else None)
+
+
+def _read_table(path: Path) -> Iterator[_Utterance]:
+    seen: set[str] = set()
+    for dialog, rows in itertools.groupby(read_rows(path), key=lambda row: row.text("dialog")):
+        for position, row in enumerate(rows):
+            if position == 0 and dialog in seen:
+                raise row.error(
+                    "dialog", f"{dialog!r} also has rows further up. Keep each dialog's rows together, in order"
+                )
+            seen.add(dialog)
+            by_user = _SPEAKERS.get(row.text("speaker").lower())
+            if by_user is None:
+                raise row.error("speaker", f"expected user or system, not {row.text('speaker')!r}")
+            yield _Utterance(dialog, by_user, row.text("text"), _rating(row))
+    if not seen:
+        raise InputError(f"{path} has no rows.")
+
+
+def _rating(row: Row) -> float | None:
+    rating = row.number("rating", row.cells["rating"]) if row.has("rating") else None
+    if rating is not None and not 1 <= rating <= 5:
+        raise row.error("rating", f"a rating is from 1 to 5, not {rating:g}")
+    return rating
+
+
+def _read_uss() -> Iterator[_Utterance]:
+    path, dialog = locate("uss") / "MWOZ.txt", 0
+    for number, line in enumerate(read_lines(path), start=1):
+        if line.isspace():
+            dialog += 1
+            continue
+        try:
+            speaker, text, _, ratings = line.rstrip("\n").split("\t")
+            rating = statistics.fmean(map(int, ratings.split(","))) if ratings else None
+        except ValueError:
+            raise InputError(f"{path}, line {number}, is damaged. Run `backchannel data fetch uss --force`.") from None
+        if text != "OVERALL":
+            yield _Utterance(str(dialog), speaker == "USER", text, rating)

@@ -1,0 +1,137 @@
+"""Bringing a user's own log into our format."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pydantic import ValidationError
+
+from backchannel.data.vocabulary import SYSTEM_ACTS
+from backchannel.envs.sim.observation import FEATURES
+from backchannel.envs.sim.world import load_world
+from backchannel.errors import InputError, explain, require_same
+from backchannel.feedback.import_dialog import dialog_columns
+from backchannel.feedback.import_slu import slu_columns
+from backchannel.feedback.log_format import Log, Manifest, make_rows, write_log
+from backchannel.feedback.tabular import FeedbackReader, Row, read_rows
+from backchannel.files import PathLike
+
+_BLOCK_ROWS = 4096
+MAX_EPISODE_TURNS = 10_000
+
+
+def import_log(file: PathLike, *, out: PathLike, data: str | None = None, force: bool = False) -> Log:
+    """Import dialog turns or SLU predictions. Turns with `user_acts` are tracked against the database of `data`."""
+    path = Path(file)
+    rows = read_rows(path)
+    first, manifest = next(rows, None), None
+    if first is not None and "manifest" in first.cells:
+        manifest, first = _read_manifest(first), next(rows, None)
+    if first is None:
+        raise InputError(f"{path} has no rows.")
+    manifest = manifest or _new_manifest(first, path)
+    world = None
+    if manifest.task == "dialog":
+        require_same("vocabulary", manifest.vocabulary, SYSTEM_ACTS, path)
+        require_same("observation", manifest.features, FEATURES, path)
+        if "observation" not in first.cells:
+            if data is None:
+                raise InputError(f"The turns in {path} are tracked against a database. Name it with --data.")
+            world = load_world(data)
+            manifest.data, manifest.data_checksum = world.name, world.checksum
+    convert = slu_columns if manifest.task == "slu" else lambda episodes: dialog_columns(episodes, world)
+    blocks = _Blocks(manifest, convert)
+    return write_log(out, manifest, blocks.read(itertools.chain([first], rows)), force)
+
+
+def _read_manifest(row: Row) -> Manifest:
+    try:
+        return Manifest.model_validate(row.structure("manifest"))
+    except ValidationError as error:
+        raise row.error("manifest", explain(error)) from None
+
+
+def _new_manifest(first: Row, path: Path) -> Manifest:
+    origin = {"agent": f"imported from {path.name}", "detector": "imported"}
+    if "system_acts" in first.cells:
+        return Manifest.model_validate({"task": "dialog", "vocabulary": SYSTEM_ACTS, "features": FEATURES, **origin})
+    if "intent" in first.cells:
+        return Manifest.model_validate({"task": "slu", **origin})
+    raise InputError(
+        f'{first.where} has neither the column "system_acts" of a dialog turn nor the column "intent" of an SLU '
+        f"prediction. Its columns are: {', '.join(first.cells)}. In a table, the first row must name the columns."
+    )
+
+
+@dataclass
+class _Blocks:
+    """Groups rows into episodes, and fills in the columns that both tasks have."""
+
+    manifest: Manifest
+    convert: Callable[[list[list[Row]]], dict[str, Any]]
+
+    def __post_init__(self) -> None:
+        self._feedback = FeedbackReader()
+        self._n_episodes = 0
+
+    def read(self, rows: Iterable[Row]) -> Iterator[pa.Table]:
+        pending: list[list[Row]] = []
+        size = 0
+        for episode in self._episodes(rows):
+            pending.append(episode)
+            size += len(episode)
+            if size >= _BLOCK_ROWS:
+                yield self._table(pending)
+                pending, size = [], 0
+        if pending:
+            yield self._table(pending)
+
+    def _episodes(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
+        if self.manifest.task == "slu":
+            yield from ([row] for row in rows)
+            return
+        seen: set[str] = set()
+        for name, group in itertools.groupby(rows, key=lambda row: row.text("episode")):
+            episode = list(itertools.islice(group, MAX_EPISODE_TURNS + 1))
+            if name in seen:
+                raise episode[0].error(
+                    "episode", f"{name!r} also has rows further up. Sort the file by episode and turn"
+                )
+            if len(episode) > MAX_EPISODE_TURNS:
+                raise episode[-1].error("episode", f"{name!r} is over the limit of {MAX_EPISODE_TURNS:,} turns")
+            seen.add(name)
+            yield _in_turn_order(episode)
+
+    def _table(self, episodes: list[list[Row]]) -> pa.Table:
+        shared = []
+        for episode in episodes:
+            for turn, row in enumerate(episode):
+                is_last = turn == len(episode) - 1
+                truncated = is_last and row.flag("truncated", False)
+                shared.append(
+                    {
+                        "episode": self._n_episodes,
+                        "turn": turn,
+                        "feedback": self._feedback.read(row),
+                        "terminated": is_last and row.flag("terminated", not truncated),
+                        "truncated": truncated,
+                        "truth_feedback": row.flag("truth_feedback"),
+                        "truth_success": row.flag("truth_success"),
+                    }
+                )
+            self._n_episodes += 1
+        columns = {name: [values[name] for values in shared] for name in shared[0]}
+        return make_rows(self.manifest.task, **columns, **self.convert(episodes))
+
+
+def _in_turn_order(episode: list[Row]) -> list[Row]:
+    if not any(row.has("turn") for row in episode):
+        return episode
+    by_turn: dict[float, Row] = {}
+    for row in episode:
+        if by_turn.setdefault(row.number("turn", row.text("turn")), row) is not row:
+            raise row.error("turn", f"this episode already has a turn {row.text('turn')}")
+    return [by_turn[turn] for turn in sorted(by_turn)]

@@ -1,0 +1,163 @@
+"""The log: one Parquet file, a row a turn, with its manifest in the footer.
+
+Parquet writes the footer last, and the file gets its name only when it is whole, so no partial log can be opened.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import BaseModel, ValidationError
+
+from backchannel.envs.users import Users
+from backchannel.errors import InputError, explain
+from backchannel.feedback.detectors import Noise
+from backchannel.files import PathLike, staged
+
+_MANIFEST_KEY = b"backchannel"
+_GROUP_ROWS = 32_768
+
+Task = Literal["dialog", "slu"]
+
+
+class Manifest(BaseModel):
+    format_version: Literal[1] = 1
+    task: Task
+    data: str | None = None
+    data_checksum: str | None = None
+    environment: str | None = None
+    """Null for a replayed corpus or an imported log."""
+    agent: str
+    detector: str
+    noise: Noise = Noise()
+    users: Users | None = None
+    seed: int | None = None
+    vocabulary: tuple[str, ...] = ()
+    """The system acts that a dialog log's numbers stand for."""
+    features: tuple[str, ...] = ()
+    """The bits of a dialog log's observations."""
+
+
+_SHARED = [
+    pa.field("episode", pa.int64(), nullable=False),
+    pa.field("turn", pa.int32(), nullable=False),
+    pa.field("feedback", pa.bool_()),  # null is missing, which is not negative
+    pa.field("sampled", pa.bool_(), nullable=False),
+    pa.field("terminated", pa.bool_(), nullable=False),
+    pa.field("truncated", pa.bool_(), nullable=False),
+]
+# For evaluation only: learners' loaders never read these.
+_TRUTH = [pa.field("truth_feedback", pa.bool_()), pa.field("truth_success", pa.bool_())]
+
+
+def _list(item: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.field("element", item, nullable=False))
+
+
+_BY_TASK = {
+    "dialog": [
+        pa.field("observation", pa.binary(), nullable=False),  # eight bits a byte, the first bit highest
+        pa.field("acts", _list(pa.uint8()), nullable=False),
+        pa.field("listed_acts", _list(pa.uint8()), nullable=False),
+        pa.field("probabilities", _list(pa.float32()), nullable=False),  # of taking each listed act
+        pa.field("other_probability", pa.float32(), nullable=False),  # of taking each act that isn't listed
+        pa.field("scores", _list(pa.float32())),  # the model's own, for each listed act
+    ],
+    "slu": [
+        pa.field("words", _list(pa.string()), nullable=False),
+        pa.field("domain", pa.string(), nullable=False),
+        pa.field("intent", pa.string(), nullable=False),
+        pa.field("tags", _list(pa.string()), nullable=False),
+        pa.field("probabilities", _list(pa.float32()), nullable=False),  # of the domain, the intent and each tag
+        pa.field("scores", _list(pa.float32())),
+        pa.field("truth_label", _list(pa.string())),  # the right domain, intent and tags
+    ],
+}
+SCHEMAS = {task: pa.schema([*_SHARED, *fields, *_TRUTH]) for task, fields in _BY_TASK.items()}
+
+
+def make_rows(task: Task, **columns: Any) -> pa.Table:
+    """Columns that may be null can be left out."""
+    schema, size = SCHEMAS[task], len(columns["episode"])
+    return pa.table({f.name: columns.get(f.name, pa.nulls(size, f.type)) for f in schema}, schema=schema)
+
+
+def write_log(path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], force: bool = False) -> "Log":
+    """Stream blocks of rows, in order of episode and turn, to a new log."""
+    schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: manifest.model_dump_json()})
+    strings = ["domain", "intent", "words.list.element", "tags.list.element", "truth_label.list.element"]
+    options = {"compression": "lz4", "use_dictionary": strings, "write_statistics": False, "write_page_checksum": True}
+    with staged(Path(path), force) as draft, pq.ParquetWriter(draft, schema, **options) as writer:
+        for group in _regroup(blocks):
+            writer.write_table(group)
+    return Log(path)
+
+
+def _regroup(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    pending: list[pa.Table] = []
+    size = 0
+    for block in blocks:
+        pending.append(block)
+        size += len(block)
+        if size >= _GROUP_ROWS:
+            yield pa.concat_tables(pending)
+            pending, size = [], 0
+    if size:
+        yield pa.concat_tables(pending)
+
+
+class Log:
+    """A log on disk. Opening it reads only the manifest."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path)
+        if not self.path.is_file():
+            raise InputError(f"There is no log at {path}. `backchannel log` or `backchannel import` writes one.")
+        try:
+            metadata = pq.read_metadata(self.path)
+            self.manifest = Manifest.model_validate_json(metadata.metadata[_MANIFEST_KEY])
+        except ValidationError as error:
+            raise InputError(f"This release can't read the manifest of {path}: {explain(error)}.") from None
+        except (pa.ArrowException, OSError, KeyError, TypeError):
+            raise InputError(
+                f"{path} isn't a whole Backchannel log. Bring other files in with `backchannel import`."
+            ) from None
+        if not metadata.schema.to_arrow_schema().equals(SCHEMAS[self.manifest.task]):
+            raise InputError(f"{path} doesn't have the columns of a {self.manifest.task} log.")
+        self.n_turns: int = metadata.num_rows
+
+    def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        try:
+            with pq.ParquetFile(self.path, page_checksum_verification=True, pre_buffer=False) as file:
+                for group in range(file.num_row_groups):
+                    yield from file.read_row_group(group, columns).combine_chunks().to_batches()
+        except (pa.ArrowException, OSError) as error:
+            raise InputError(f"{self.path} is damaged: {error}") from None
+
+    def read(self, columns: Sequence[str] | None = None) -> pa.Table:
+        schema = SCHEMAS[self.manifest.task]
+        return pa.Table.from_batches(self.blocks(columns), pa.schema(map(schema.field, columns or schema.names)))
+
+
+def open_log(log: "Log | PathLike", task: Task | None = None) -> Log:
+    opened = log if isinstance(log, Log) else Log(log)
+    if task not in (None, opened.manifest.task):
+        raise InputError(f"{opened.path} is a log of the {opened.manifest.task} task, but this needs the {task} task.")
+    return opened
+
+
+def shuffle_feedback(log: Log, out: PathLike, seed: int, force: bool = False) -> Log:
+    """A control: the same turns, with their feedback dealt out at random."""
+    feedback = log.read(["feedback"])["feedback"].take(np.random.default_rng(seed).permutation(log.n_turns))
+
+    def shuffled() -> Iterator[pa.Table]:
+        first = 0
+        for block in log.blocks():
+            column = block.schema.get_field_index("feedback")
+            yield pa.table(block).set_column(column, "feedback", feedback.slice(first, len(block)))
+            first += len(block)
+
+    return write_log(out, log.manifest.model_copy(update={"detector": "shuffled"}), shuffled(), force)

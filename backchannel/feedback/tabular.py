@@ -1,0 +1,165 @@
+"""Rows of a user's own file: JSON Lines, CSV or Parquet. Errors name the row and the column."""
+
+import csv
+import itertools
+import json
+import math
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from backchannel.errors import InputError
+from backchannel.files import read_json_lines, read_lines
+
+_TRUE, _FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
+_BLANK = ("", "null", "none", "nan", "na", "n/a")
+
+
+@dataclass(frozen=True)
+class Row:
+    where: str
+    cells: Mapping[str, Any]
+
+    def error(self, column: str, problem: str) -> InputError:
+        return InputError(f"{self.where}, column {column}: {problem}.")
+
+    def has(self, column: str) -> bool:
+        value = self.cells.get(column)
+        return value is not None and not (isinstance(value, str) and not value.strip())
+
+    def text(self, column: str) -> str:
+        if not self.has(column):
+            raise self.error(column, f"the value is missing. The row has: {', '.join(filter(self.has, self.cells))}")
+        return str(self.cells[column]).strip()
+
+    def structure(self, column: str) -> Any:
+        """A list or an object. In a text cell, it is JSON, or else items with spaces between them."""
+        if column not in self.cells:
+            raise self.error(column, f"the column is missing. The row has: {', '.join(self.cells)}")
+        value = self.cells[column]
+        if not isinstance(value, str):
+            return [] if value is None else value if isinstance(value, list | dict) else [value]
+        if not value.lstrip().startswith(("[", "{")):
+            return value.split()
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError) as error:
+            raise self.error(column, f"the cell isn't valid JSON: {error}") from None
+
+    def items(self, column: str) -> list[Any]:
+        value = self.structure(column)
+        if not isinstance(value, list):
+            raise self.error(column, "expected a list")
+        return value
+
+    def flag(self, column: str, default: bool | None = None) -> bool | None:
+        word = str(self.cells.get(column)).strip().lower()
+        if word not in (*_TRUE, *_FALSE, *_BLANK):
+            raise self.error(column, f"expected true or false, not {self.cells[column]!r}")
+        return default if word in _BLANK else word in _TRUE
+
+    def number(self, column: str, value: Any) -> float:
+        try:
+            number = math.nan if isinstance(value, bool) else float(value)
+        except (TypeError, ValueError, OverflowError):
+            number = math.nan
+        if not math.isfinite(number):
+            raise self.error(column, f"expected a number such as 0.25, not {value!r}")
+        return number
+
+    def probability(self, column: str, value: Any, may_be_zero: bool = False) -> float:
+        """As the log will hold it, so that one which rounds to zero is caught."""
+        number = self.number(column, value)
+        stored = float(np.float32(min(max(number, 0), 1)))
+        if not 0 <= number <= 1 or (stored == 0 and not may_be_zero):
+            raise self.error(
+                column, f"a probability is {'from 0' if may_be_zero else 'above 0, and up'} to 1, not {value!r}"
+            )
+        return stored
+
+
+class FeedbackReader:
+    """Feedback is 1, true or positive; 0, -1, false or negative; or empty where it is missing."""
+
+    def __init__(self) -> None:
+        self._negative_numbers: set[float] = set()
+
+    def read(self, row: Row) -> bool | None:
+        if "feedback" not in row.cells:
+            raise row.error("feedback", "the column is missing. Leave its value empty or null where there is none")
+        word = str(row.cells["feedback"]).strip().lower()
+        if word in ("0", "0.0", "-1", "-1.0"):
+            self._negative_numbers.add(float(word))
+            if len(self._negative_numbers) > 1:
+                raise row.error(
+                    "feedback", "the file has both 0 and -1. Use one for negative, and leave missing feedback empty"
+                )
+            return False
+        if word not in (*_TRUE, *_FALSE, *_BLANK, "+1", "positive", "negative"):
+            raise row.error(
+                "feedback", f"expected 1 (positive), 0 (negative) or nothing, not {row.cells['feedback']!r}"
+            )
+        return None if word in _BLANK else word in (*_TRUE, "+1", "positive")
+
+
+def _column_name(name: Any) -> str:
+    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    """The file's ending gives its format. Column names are taken in lower case."""
+    readers = {
+        ".jsonl": _json_rows,
+        ".ndjson": _json_rows,
+        ".csv": _csv_rows,
+        ".tsv": _csv_rows,
+        ".parquet": _parquet_rows,
+    }
+    ending = Path(path.name.lower().removesuffix(".gz")).suffix
+    if ending not in readers:
+        raise InputError(f"{path} must end in one of {', '.join(readers)}, which says how to read it.")
+    return readers[ending](path)
+
+
+def _json_rows(path: Path) -> Iterator[Row]:
+    for number, value in read_json_lines(path):
+        if not isinstance(value, dict):
+            raise InputError(f"{path}, line {number}, must be one JSON object.")
+        yield Row(f"{path}, line {number}", {_column_name(name): cell for name, cell in value.items()})
+
+
+def _csv_rows(path: Path) -> Iterator[Row]:
+    lines = read_lines(path)
+    opening = list(itertools.islice(lines, 20))
+    first = next((line for line in opening if line.strip(" ,;\t\r\n")), "")
+    reader = csv.reader(
+        itertools.chain(opening, lines), delimiter=max(",;\t", key=first.count), skipinitialspace=True, strict=True
+    )
+    records = ((number, cells) for number, cells in enumerate(reader, start=1) if any(cell.strip() for cell in cells))
+    try:
+        header = [_column_name(name) for name in next(records, (0, []))[1]]
+        names = [name for name in header if name]
+        if len(names) < 2 or len(set(names)) < len(names):
+            raise InputError(f"The first row of {path} must name each column once, but it is: {first.strip()[:200]}")
+        for number, cells in records:
+            if any(cell.strip() for cell in cells[len(header) :]):
+                raise InputError(f"{path}, row {number}, has more cells than the header. Quote cells that hold commas.")
+            yield Row(f"{path}, row {number}", dict(itertools.zip_longest(header, cells[: len(header)], fillvalue="")))
+    except csv.Error as error:
+        raise InputError(f"{path}, line {reader.line_num}, isn't valid CSV: {error}.") from None
+
+
+def _parquet_rows(path: Path) -> Iterator[Row]:
+    try:
+        with pq.ParquetFile(path) as file:
+            blocks = (block.to_pylist(maps_as_pydicts="strict") for block in file.iter_batches(4096))
+            for number, cells in enumerate(itertools.chain.from_iterable(blocks), start=1):
+                yield Row(f"{path}, row {number}", {_column_name(name): cell for name, cell in cells.items()})
+    except (pa.ArrowException, OSError, KeyError) as error:
+        raise InputError(f"Can't read {path} as Parquet: {error}") from None
