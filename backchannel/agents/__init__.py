@@ -1,0 +1,1 @@
+"""Scripted agents, networks, checkpoints and learners."""

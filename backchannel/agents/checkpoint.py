@@ -1,0 +1,104 @@
+"""A trained policy on disk: `agent.json` and `weights.safetensors`. Nothing in either can run."""
+
+import itertools
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import safetensors.numpy
+from pydantic import BaseModel, PositiveInt, ValidationError
+
+from backchannel.agents.network import Layer, Network
+from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS
+from backchannel.envs.recorded import Examples
+from backchannel.envs.sim.observation import FEATURES, N_FEATURES
+from backchannel.envs.sim.state import Array
+from backchannel.errors import InputError, explain, require_same
+
+CARD = "agent.json"
+_WEIGHTS = "weights.safetensors"
+
+
+class Card(BaseModel):
+    format_version: Literal[1] = 1
+    task: Literal["dialog"] = "dialog"
+    data: str
+    """Where the labelled dialogs came from."""
+    learner: str
+    settings: dict[str, Any]
+    seed: int
+    init: str | None = None
+    log: str | None = None
+    hidden: tuple[PositiveInt, ...]
+    vocabulary: tuple[str, ...] = SYSTEM_ACTS
+    features: tuple[str, ...] = FEATURES
+
+
+class Checkpoint(Network):
+    """A network, how it was made, and the labelled turns that it started from."""
+
+    def __init__(
+        self, card: Card, layers: list[Layer], labelled: Examples, seen_features: Array, seen_acts: Array
+    ) -> None:
+        super().__init__(layers)
+        self.card, self.labelled, self.name = card, labelled, card.learner
+        self.seen_features, self.seen_acts = seen_features, seen_acts
+        """How many turns of known good behaviour had each bit and each act. Exploration favours the rare ones."""
+
+    def save(self, folder: Path) -> None:
+        arrays = {
+            "labelled.observations": np.packbits(self.labelled.observations, axis=1),
+            "labelled.actions": np.packbits(self.labelled.actions, axis=1),
+            "labelled.dialogs": self.labelled.dialogs,
+            "seen.features": self.seen_features,
+            "seen.acts": self.seen_acts,
+        }
+        for index, (weights, biases) in enumerate(self.layers):
+            arrays |= {f"layer{index}.weights": weights, f"layer{index}.biases": biases}
+        (folder / _WEIGHTS).write_bytes(safetensors.numpy.save({k: np.ascontiguousarray(a) for k, a in arrays.items()}))
+        (folder / CARD).write_text(self.card.model_dump_json(indent=1), encoding="utf-8")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Checkpoint":
+        try:
+            card = Card.model_validate_json(_read_inside(folder, CARD).decode("utf-8-sig"))
+            arrays = safetensors.numpy.load(_read_inside(folder, _WEIGHTS))
+        except ValidationError as error:
+            raise InputError(f"Can't read {folder / CARD}: {explain(error)}.") from None
+        except (safetensors.SafetensorError, UnicodeDecodeError) as error:
+            raise InputError(f"The checkpoint {folder} is damaged: {error}.") from None
+        require_same("vocabulary", card.vocabulary, SYSTEM_ACTS, folder)
+        require_same("observation", card.features, FEATURES, folder)
+
+        def take(name: str, dtype: type, *shape: int) -> Array:
+            array = arrays.get(name)
+            if array is None or array.shape != shape or array.dtype != dtype or not np.isfinite(array).all():
+                raise InputError(
+                    f"The checkpoint {folder} is damaged: {name} must hold finite numbers in the shape {shape}."
+                )
+            return array
+
+        layers = [
+            (take(f"layer{index}.weights", np.float32, n_in, n_out), take(f"layer{index}.biases", np.float32, n_out))
+            for index, (n_in, n_out) in enumerate(itertools.pairwise((N_FEATURES, *card.hidden, N_ACTS)))
+        ]
+        n_turns = np.size(arrays.get("labelled.dialogs", ()))
+        observations, actions = (
+            np.unpackbits(take(f"labelled.{name}", np.uint8, n_turns, (size + 7) // 8), axis=1, count=size).view(
+                np.int8
+            )
+            for name, size in (("observations", N_FEATURES), ("actions", N_ACTS))
+        )
+        labelled = Examples(observations, actions, take("labelled.dialogs", np.int64, n_turns))
+        return cls(
+            card, layers, labelled, take("seen.features", np.int64, N_FEATURES), take("seen.acts", np.int64, N_ACTS)
+        )
+
+
+def _read_inside(folder: Path, name: str) -> bytes:
+    path = folder / name
+    if not path.is_file() or path.is_symlink():
+        raise InputError(
+            f"{folder} isn't a checkpoint: it needs {name}, as a plain file. `backchannel train` writes one."
+        )
+    return path.read_bytes()

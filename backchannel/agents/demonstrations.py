@@ -1,0 +1,70 @@
+"""Labelled turns: a corpus of human dialogs, or the town's scripted demonstrations."""
+
+import logging
+
+import numpy as np
+
+from backchannel.agents import scripted
+from backchannel.data import ontology as o
+from backchannel.data.corpus import read_corpus
+from backchannel.envs.recorded import Examples, vectorise
+from backchannel.envs.rollout import Cohort, Run, chooser
+from backchannel.envs.sim import streams
+from backchannel.envs.sim.state import Array
+from backchannel.envs.sim.world import load_world
+from backchannel.errors import InputError
+
+TOWN_DIALOGS = 1000
+
+_logger = logging.getLogger(__name__)
+
+
+class Clerk:
+    """The town's demonstrator. Its faults are habits, so imitating it doesn't average them out."""
+
+    def __init__(self) -> None:
+        self._expert = scripted.Expert()
+        self._chatter = 0.08 * scripted.everything_about_first_match()
+        self._chatter[o.PLACES, scripted.INFORM[o.PLACES, o.AREA]] = 0.5
+        self._diligence = np.full(self._chatter.shape[1], 0.93)
+        self._diligence[[scripted.NO_BOOK, scripted.INFORM[o.TRAIN, o.DURATION]]] = 0.1
+        self._diligence[scripted.INFORM[(o.ATTRACTION, o.RESTAURANT, o.POLICE), o.POSTCODE]] = 0.1
+
+    def probabilities(self, observations: Array) -> Array:
+        right = self._expert.act(observations)
+        return np.where(right, self._diligence, self._chatter[scripted.topics(observations)])
+
+
+def _town_examples() -> Examples:
+    choose = chooser(Clerk())
+
+    def record(cohort: Cohort) -> Examples:
+        turns = [Examples(t.observations, t.choice.actions, cohort.episodes[t.rows]) for t in cohort.play(choose)]
+        return Examples.join(turns)
+
+    examples = Examples.join(list(Run(load_world("town"), TOWN_DIALOGS, 0, streams.DEMONSTRATION).map(record)))
+    return examples.select(np.argsort(examples.dialogs, kind="stable"))
+
+
+def load_examples(data: str) -> Examples:
+    if data == "town":
+        return _town_examples()
+    corpus = read_corpus(data)
+    if corpus.unannotated:
+        ids = ", ".join(corpus.unannotated)
+        _logger.warning("Left out %d dialogs that have no act annotations: %s", len(corpus.unannotated), ids)
+    return vectorise(load_world(data), corpus.dialogs)
+
+
+def draw_labelled(examples: Examples, labelled: float | None, seed: int) -> Array:
+    """The numbers of a share (below 1) or a count of the dialogs; of all by default."""
+    numbers = np.unique(examples.dialogs)
+    if labelled is None:
+        return numbers
+    count = round(labelled * len(numbers)) if 0 < labelled < 1 else labelled
+    if not 1 <= count <= len(numbers) or count != int(count):
+        raise InputError(
+            f"--labelled is a share below 1 or a whole number of dialogs, from 1 to the {len(numbers):,} "
+            f"that the data has; {labelled:g} is neither."
+        )
+    return np.sort(np.random.default_rng(seed).permutation(numbers)[: int(count)])

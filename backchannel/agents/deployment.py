@@ -1,0 +1,106 @@
+"""Putting an agent in front of users, and logging what happens."""
+
+import numpy as np
+from tqdm import tqdm
+
+from backchannel.agents.checkpoint import Checkpoint
+from backchannel.agents.demonstrations import load_examples
+from backchannel.agents.exploration import logging_chooser
+from backchannel.agents.loading import AgentLike, agent_name, load_agent
+from backchannel.data.vocabulary import SYSTEM_ACTS
+from backchannel.envs.dialogs import ENVIRONMENT
+from backchannel.envs.protocols import Agent, Detector, SamplingAgent
+from backchannel.envs.recorded import Examples
+from backchannel.envs.rollout import MAX_SEED, Run, count_threads
+from backchannel.envs.sim.observation import FEATURES
+from backchannel.envs.sim.streams import LOGGING
+from backchannel.envs.sim.world import load_world
+from backchannel.envs.users import Users, resolve_users
+from backchannel.errors import InputError, require_range
+from backchannel.feedback.collect import replay_rows, simulate_rows
+from backchannel.feedback.detectors import Noise, detector_name, load_detector
+from backchannel.feedback.log_format import Log, Manifest, write_log
+from backchannel.files import PathLike
+
+MAX_SAMPLES = 1000
+
+
+def _manifest(
+    agent: AgentLike, detector: Detector, noise: Noise | None, data: str, checksum: str, seed: int
+) -> Manifest:
+    return Manifest(
+        task="dialog",
+        data=data,
+        data_checksum=checksum,
+        agent=agent_name(agent),
+        detector=detector_name(detector),
+        noise=noise or Noise(),
+        seed=seed,
+        vocabulary=SYSTEM_ACTS,
+        features=FEATURES,
+    )
+
+
+def log_dialogs(
+    agent: AgentLike,
+    data: str = "town",
+    *,
+    out: PathLike,
+    dialogs: int,
+    feedback: Detector | str = "acts",
+    noise: Noise | None = None,
+    users: Users | str = "typical",
+    greedy: bool = False,
+    seed: int = 0,
+    threads: int | None = None,
+    force: bool = False,
+    progress: bool = False,
+) -> Log:
+    """Log simulated dialogs. Their goals are never those that `evaluate` draws, even with the same seed."""
+    loaded, world, detector = load_agent(agent), load_world(data), load_detector(feedback, noise)
+    run = Run(
+        world, dialogs, seed, LOGGING, resolve_users(users), detector, threads=count_threads(threads, loaded, detector)
+    )
+    manifest = _manifest(agent, detector, noise, data, world.checksum, seed)
+    manifest.environment, manifest.users = ENVIRONMENT, run.users
+    blocks = simulate_rows(run, logging_chooser(loaded, not greedy), not greedy or isinstance(loaded, SamplingAgent))
+    n_blocks = -(-dialogs // run.batch_size)
+    shown = tqdm(
+        blocks, "Logging", n_blocks, leave=False, disable=None if progress else True, bar_format="{l_bar}{bar}|"
+    )
+    return write_log(out, manifest, shown, force)
+
+
+def _unseen(agent: Agent, examples: Examples, data: str) -> Examples:
+    if not isinstance(agent, Checkpoint):
+        return examples
+    is_labelled = np.isin(examples.dialogs, agent.labelled.dialogs)
+    if not np.array_equal(examples.actions[is_labelled], agent.labelled.actions):
+        return examples  # it learned from another corpus, whose dialogs have other numbers
+    if is_labelled.all():
+        raise InputError(f"The agent trained on all of {data}, so nothing is left to replay. Train it with --labelled.")
+    return examples.select(~is_labelled)
+
+
+def log_replay(
+    agent: AgentLike,
+    data: str = "town",
+    *,
+    out: PathLike,
+    samples: int | None = None,
+    feedback: Detector | str = "reference",
+    noise: Noise | None = None,
+    seed: int = 0,
+    force: bool = False,
+) -> Log:
+    """Log the agent's best answer, or `samples` explored ones, to each corpus turn that it didn't train on."""
+    require_range("samples", 1 if samples is None else samples, 1, MAX_SAMPLES)
+    require_range("seed", seed, 0, MAX_SEED)
+    loaded, detector = load_agent(agent), load_detector(feedback, noise)
+    manifest = _manifest(agent, detector, noise, data, load_world(data).checksum, seed)
+    examples, sampled = (
+        _unseen(loaded, load_examples(data), data),
+        samples is not None or isinstance(loaded, SamplingAgent),
+    )
+    blocks = replay_rows(examples, logging_chooser(loaded, samples is not None), sampled, samples or 1, detector, seed)
+    return write_log(out, manifest, blocks, force)

@@ -1,0 +1,1 @@
+"""Dialog policy learners. Each is a loss; `loop` is the one place that optimises."""

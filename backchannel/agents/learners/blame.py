@@ -1,0 +1,105 @@
+"""Our learner for logs that explored: model the feedback, strip each turn of the acts to blame, imitate the rest."""
+
+from typing import Annotated
+
+import numpy as np
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Tensor, nn
+from torch.nn.functional import softplus
+
+from backchannel.agents.learners.base import Learner, LoggedBatch, Material, Settings, Step, as_tensor
+from backchannel.agents.learners.critic import Critic
+from backchannel.agents.learners.terms import act_errors, frozen_copy, masked_mean
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+_HELD_OUT = 16
+"""One dialog in this many is kept from the critic, to see whether it has learned anything."""
+_TRUSTED = (0.005, 0.02)
+"""The shares of the held-out feedback's entropy that it must explain for any trust, and for full trust."""
+_MOMENTUM = 0.005
+_OUTLOOK_WEIGHT = 0.3
+_HABIT = 0.005
+_MOST_FORESEEN_GAIN = 0.3
+
+
+class BlameSettings(Settings):
+    width: PositiveInt = 192
+    warm_up: Share = 0.6
+    """The share of the steps in which only the critic learns."""
+    act_cost: NonNegativeFloat = 0.25
+    """An act stays only if it adds this much to the worth of its turn."""
+    selectivity: NonNegativeFloat = 7.0
+    """A bad turn is imitated exp(-selectivity) times as much as a good one."""
+    own_acts: Share = 0.75
+    """How often the policy's own acts join the logged ones before pruning, which lets answers add up."""
+    foresight: Share = 0.5
+    """How much a turn's effect on later turns counts."""
+    discount: Share = 0.9
+    pessimism: NonNegativeFloat = 0.02
+    """Each pruned turn counts as this much negative feedback, so only what the log bears out looks good."""
+
+
+class Blame(Learner[BlameSettings]):
+    defaults = BlameSettings(
+        epochs=12, min_steps=600, max_steps=4000, batch_size=512, learning_rate=5e-3, weight_decay=0.1
+    )
+    explained: Tensor
+
+    def __init__(self, policy: nn.Sequential, settings: BlameSettings, material: Material) -> None:
+        super().__init__(policy, settings, material)
+        assert material.log is not None
+        self.critic, self.start = Critic(settings.width), frozen_copy(policy)
+        self.base_rate = float(np.clip(np.nanmean(material.log.feedback), 0.001, 0.999))
+        self.register_buffer("explained", torch.zeros(()))
+
+    def losses(self, step: Step) -> dict[str, Tensor]:
+        batch = step.logged()
+        logits = self.critic.top(self.critic.combine(self.critic.situation(batch.observations), batch.actions))
+        losses = {"feedback": self._feedback_loss(logits[:, 0], batch)}
+        if step.progress >= self.settings.warm_up:
+            half = batch.head(max(len(logits) // 2, 1))
+            outlook_errors = act_errors(logits[: len(half.feedback), 1], self._outlook_targets(half))
+            losses |= {"outlook": _OUTLOOK_WEIGHT * outlook_errors.mean(), **self._policy_losses(half, step)}
+        return losses
+
+    def _feedback_loss(self, logits: Tensor, batch: LoggedBatch) -> Tensor:
+        errors, held_out = act_errors(logits, batch.feedback), batch.episodes % _HELD_OUT == 0
+        self.critic.track_noise(logits)
+        guessing = -torch.where(batch.feedback == 1, self.base_rate, 1 - self.base_rate).log()
+        gain = masked_mean(guessing - errors.detach(), held_out) / guessing.mean()
+        self.explained.lerp_(gain, _MOMENTUM)
+        return masked_mean(errors, ~held_out)
+
+    @torch.no_grad()
+    def _outlook_targets(self, batch: LoggedBatch) -> Tensor:
+        """The discounted chance of a contented goodbye under the new policy. Going in circles drives it to zero."""
+        following = batch.next_observations
+        own = (self.policy(following) > 0).float()
+        good, outlook = self.critic.judge(self.critic.combine(self.critic.situation(following), own))
+        return torch.lerp(batch.feedback, self.settings.discount * outlook * (1 + good) / 2, batch.continues)
+
+    def _policy_losses(self, batch: LoggedBatch, step: Step) -> dict[str, Tensor]:
+        logits, situations = self.policy(batch.observations), self.critic.situation(batch.observations)
+        targets, weights = self._improved_turns(batch, situations, logits, step)
+        trust = ((self.explained - _TRUSTED[0]) / (_TRUSTED[1] - _TRUSTED[0])).clamp(0, 1)
+        loss = trust * (act_errors(logits, targets).sum(dim=1) * weights).mean()
+        if trust < 1:  # feedback that can't be predicted is no reason to change
+            loss = loss + (1 - trust) * act_errors(logits, self.start(batch.observations).sigmoid()).sum(dim=1).mean()
+        optimism = softplus(self.critic.top(self.critic.combine(situations, targets))[:, 0]).mean()
+        return {"policy": loss, "pessimism": self.settings.pessimism * optimism}
+
+    @torch.no_grad()
+    def _improved_turns(
+        self, batch: LoggedBatch, situations: Tensor, logits: Tensor, step: Step
+    ) -> tuple[Tensor, Tensor]:
+        settings, critic, own = self.settings, self.critic, (logits > 0).float()
+        joined = as_tensor(step.generator.random((len(own), 1)) < settings.own_acts, step.device)
+        candidates = torch.maximum(batch.actions, own * joined)
+        targets = critic.prune(
+            situations, candidates, _HABIT * logits.clamp(-8, 8), settings.act_cost, settings.foresight
+        )
+        good, outlook = critic.judge(critic.combine(situations, targets))
+        foreseen_gain = (outlook - critic.judge(critic.combine(situations, own))[1]).clamp(max=_MOST_FORESEEN_GAIN)
+        return targets, torch.exp(settings.selectivity * (good - 1 + settings.foresight * foreseen_gain))

@@ -1,0 +1,67 @@
+"""A model of the feedback that a set of acts draws, and the search for the acts that it can do without."""
+
+import torch
+from torch import Tensor, nn
+
+from backchannel.data.vocabulary import N_ACTS
+from backchannel.envs.sim.observation import N_FEATURES
+
+_TOP_UNITS = 48
+_EXTREMES = (0.1, 0.9)
+_MOMENTUM = 0.02
+
+
+class Critic(nn.Module):
+    """Its first layer is a sum over the observation and the acts, so dropping one act is a subtraction."""
+
+    extremes: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.situation = nn.Linear(N_FEATURES, width)
+        self.acts = nn.Parameter(0.05 * torch.randn(N_ACTS, width))
+        self.top = nn.Sequential(nn.ReLU(), nn.Linear(width, _TOP_UNITS), nn.ReLU(), nn.Linear(_TOP_UNITS, 2))
+        self.register_buffer("extremes", torch.tensor([0.3, 0.8]))
+
+    def combine(self, situations: Tensor, actions: Tensor) -> Tensor:
+        return torch.addmm(situations, actions, self.acts)
+
+    def track_noise(self, feedback_logits: Tensor) -> None:
+        """Even the worst turns draw some positive feedback, and the best some negative: that is the noise."""
+        quantiles = torch.tensor(_EXTREMES, device=feedback_logits.device)
+        self.extremes.lerp_(feedback_logits.detach().sigmoid().quantile(quantiles), _MOMENTUM)
+
+    def judge(self, units: Tensor) -> tuple[Tensor, Tensor]:
+        """How good each turn is with the noise taken out, and how well its dialog will go on; both from 0 to 1."""
+        liked, outlook = self.top(units).sigmoid().unbind(dim=1)
+        worst, best = self.extremes
+        return ((liked - worst) / (best - worst).clamp(min=1e-3)).clamp(0, 1), outlook
+
+    def worth(self, units: Tensor, foresight: float) -> Tensor:
+        good, outlook = self.judge(units)
+        return good * (1 - foresight * (1 - outlook))
+
+    def prune(
+        self, situations: Tensor, actions: Tensor, reluctance: Tensor, act_cost: float, foresight: float
+    ) -> Tensor:
+        """Drop acts one by one, the most to blame first, until each that is left is worth its cost.
+
+        `reluctance` breaks ties between acts that do the same job. The last act stays: logs hold few empty turns,
+        so the critic knows little about them. Nothing is ever added, as a critic is easily fooled by unseen acts.
+        """
+        actions, units = actions.clone(), self.combine(situations, actions)
+        worth, rows = self.worth(units, foresight), torch.arange(len(actions), device=actions.device)
+        while len(rows := rows[actions[rows].sum(dim=1) > 1]):
+            positions, acts = actions[rows].nonzero(as_tuple=True)
+            owners = rows[positions]
+            without = self.worth(units[owners] - self.acts[acts], foresight)
+            appeal = actions.new_full((len(rows), actions.shape[1]), -torch.inf)
+            appeal[positions, acts] = torch.where(
+                without > worth[owners] - act_cost, without - reluctance[owners, acts], -torch.inf
+            )
+            best, dropped = appeal.max(dim=1)
+            rows, dropped = rows[best.isfinite()], dropped[best.isfinite()]
+            actions[rows, dropped] = 0
+            units[rows] -= self.acts[dropped]
+            worth[rows] = self.worth(units[rows], foresight)
+        return actions

@@ -1,0 +1,37 @@
+"""Our learner for logs that didn't explore, where no critic can tell one act's effect from another's.
+
+A turn is liked only if every decision in it is right, so the policy's own probability of the logged turn is its
+probability of positive feedback. Fitting that puts the blame for a negative turn on its most doubtful decisions.
+"""
+
+from typing import Annotated
+
+from pydantic import Field, NonNegativeFloat
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy
+
+from backchannel.agents.learners.base import Learner, Settings, Step
+from backchannel.agents.learners.terms import act_errors
+
+
+class LikelihoodSettings(Settings):
+    feedback_weight: NonNegativeFloat = 1.0
+    flip_rate: Annotated[float, Field(gt=0, lt=0.5)] = 0.02
+    """How often feedback is taken to be wrong."""
+
+
+def feedback_loss(logits: Tensor, actions: Tensor, feedback: Tensor, flip_rate: float) -> Tensor:
+    all_right = (-act_errors(logits, actions).sum(dim=1)).exp()
+    return binary_cross_entropy(flip_rate + (1 - 2 * flip_rate) * all_right, feedback) / logits.shape[1]
+
+
+class Likelihood(Learner[LikelihoodSettings]):
+    defaults = LikelihoodSettings(epochs=30, min_steps=300, learning_rate=2e-3, weight_decay=0.1)
+
+    def losses(self, step: Step) -> dict[str, Tensor]:
+        settings, batch, (observations, actions) = self.settings, step.logged(), step.labelled()
+        logged = feedback_loss(self.policy(batch.observations), batch.actions, batch.feedback, settings.flip_rate)
+        return {
+            "labelled": act_errors(self.policy(observations), actions).mean(),
+            "feedback": settings.feedback_weight * logged,
+        }

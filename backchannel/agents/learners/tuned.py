@@ -1,0 +1,1 @@
+TUNED: dict[str, dict[str, dict[str, float]]] = {"explored": {}, "greedy": {}}
