@@ -1,0 +1,110 @@
+"""`log`, `import`, `export`, `estimate` and `detect`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import backchannel
+from backchannel.cli import options
+from backchannel.errors import InputError
+
+app = typer.Typer()
+
+_DETECTORS = "acts, text, reference, oracle, a fitted .json or module:attribute."
+
+
+def _report_written(log: Any) -> None:
+    print(f"Wrote {log.n_turns:,} turns to {log.path}")
+
+
+@app.command()
+def log(
+    agent: options.Agent,
+    out: options.LogOut,
+    data: options.Data = "town",
+    dialogs: Annotated[int | None, typer.Option(help="Log this many simulated dialogs.")] = None,
+    replay: Annotated[
+        bool, typer.Option("--replay", help="Answer the corpus turns that AGENT didn't train on.")
+    ] = False,
+    samples: Annotated[int | None, typer.Option(help="In a replay, explore this many answers to each turn.")] = None,
+    feedback: Annotated[
+        str | None, typer.Option(help=f"{_DETECTORS} By default acts, or reference in a replay.")
+    ] = None,
+    greedy: Annotated[bool, typer.Option("--greedy", help="Always take the best answer; don't explore.")] = False,
+    users: options.Users = "typical",
+    false_alarms: Annotated[float, typer.Option(help="The share of positive feedback to flip.")] = 0,
+    misses: Annotated[float, typer.Option(help="The share of negative feedback to flip.")] = 0,
+    missing: Annotated[float, typer.Option(help="The share of feedback to leave out.")] = 0,
+    seed: options.Seed = 0,
+    threads: options.Threads = None,
+    force: options.Force = False,
+) -> None:
+    """Log an agent's turns with the feedback that they drew."""
+    if replay == (dialogs is not None) or (samples is not None and (greedy or not replay)):
+        raise InputError("Give either --dialogs N (with --greedy, if wanted), or --replay (with --samples K).")
+    shared = {"out": out, "noise": backchannel.Noise(false_alarms, misses, missing), "seed": seed, "force": force}
+    if replay:
+        _report_written(
+            backchannel.log_replay(agent, data, samples=samples, feedback=feedback or "reference", **shared)
+        )
+    else:
+        shared |= {"feedback": feedback or "acts", "users": users, "greedy": greedy, "threads": threads}
+        _report_written(backchannel.log_dialogs(agent, data, dialogs=dialogs, progress=True, **shared))
+
+
+@app.command("import")
+def import_log(
+    file: Annotated[Path, typer.Argument(help="Your own log: .jsonl, .csv, .tsv or .parquet.")],
+    out: options.LogOut,
+    data: Annotated[str | None, typer.Option(help="The database that dialog turns given as acts are about.")] = None,
+    force: options.Force = False,
+) -> None:
+    """Turn your own dialog turns or SLU predictions into a log."""
+    _report_written(backchannel.import_log(file, out=out, data=data, force=force))
+
+
+@app.command()
+def export(
+    log: Annotated[Path, typer.Argument(help="The log to export.")],
+    to: Annotated[str, typer.Option(help="jsonl or minari.")],
+    out: Annotated[Path, typer.Option(help="The file (jsonl) or folder (minari) to write.")],
+    force: options.Force = False,
+) -> None:
+    """Write a log as JSON Lines or as a Minari data set."""
+    print(f"Wrote {backchannel.export_log(log, to=to, out=out, force=force)}")
+
+
+@app.command()
+def estimate(
+    agent: options.Agent,
+    log: Annotated[Path, typer.Option(help="A log whose agent explored.")],
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Estimate the feedback that an agent would have drawn on a log's turns."""
+    result = backchannel.estimate(agent, log, seed=seed)
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        from backchannel.cli.tables import print_estimates
+
+        print_estimates(result)
+
+
+@app.command()
+def detect(
+    file: Annotated[Path, typer.Argument(help="Dialogs in words: .jsonl, .csv, .tsv or .parquet; or uss.")],
+    feedback: Annotated[str, typer.Option(help="text, a fitted .json or module:attribute.")] = "text",
+    fit: Annotated[Path | None, typer.Option(help="Fit the text detector to the ratings, and write it here.")] = None,
+    force: options.Force = False,
+) -> None:
+    """Print feedback for each system turn of your own transcripts, or fit the text detector to rated ones."""
+    import json
+
+    if fit is not None:
+        backchannel.fit_text_detector(file, out=fit, force=force)
+        print(f"Wrote {fit}. Use it with --feedback {fit}")
+    else:
+        for row in backchannel.detect_feedback(file, feedback):
+            print(json.dumps(row))

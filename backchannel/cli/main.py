@@ -1,0 +1,27 @@
+"""The `backchannel` command. Commands reach the API through `backchannel.NAME`, which loads only what they use."""
+
+import sys
+
+import typer
+
+from backchannel.cli import data, judging, learning, logs
+from backchannel.errors import InputError
+
+app = typer.Typer(
+    help="Improve dialog systems from user feedback, and measure whether it worked.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for group in (learning, judging, logs):
+    app.add_typer(group.app)
+app.add_typer(data.app, name="data")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="backchannel")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,34 @@
+"""Options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from backchannel.errors import InputError
+
+Agent = Annotated[
+    str,
+    typer.Argument(metavar="AGENT", help="expert, recite, random, silent, a checkpoint folder or module:attribute."),
+]
+Data = Annotated[str, typer.Option(help="town, multiwoz21-2k, multiwoz21 or a folder.")]
+Device = Annotated[str, typer.Option(help="Where torch trains: cpu or cuda.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace an earlier output.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result record.")]
+LogOut = Annotated[Path, typer.Option("--out", help="The Parquet file to write.")]
+Scoring = Annotated[str, typer.Option(help="strict, convlab2 or gdpl.")]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
+Threads = Annotated[int | None, typer.Option(help="By default, all cores to simulate and one to train.")]
+Users = Annotated[str, typer.Option(help="How users show their opinion: typical, blunt or reserved.")]
+
+
+def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
+    settings = {}
+    for pair in pairs or ():
+        name, _, text = pair.partition("=")
+        try:
+            settings[name.strip().replace("-", "_")] = json.loads(text)
+        except ValueError:
+            raise InputError(f"--set takes NAME=VALUE, such as epochs=5 or hidden=[200,200], not {pair!r}.") from None
+    return settings

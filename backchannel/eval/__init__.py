@@ -1,0 +1,1 @@
+"""Metrics over many episodes, the demo and the suites."""

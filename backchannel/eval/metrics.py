@@ -1,0 +1,48 @@
+"""Metrics over many dialogs."""
+
+import math
+
+import numpy as np
+from pydantic import BaseModel
+
+from backchannel.data.ontology import DOMAINS
+from backchannel.envs.sim import state
+from backchannel.envs.sim.state import Array
+from backchannel.envs.verdicts import dialog_metrics, inform_fractions
+from backchannel.intervals import Interval, ratio, wilson
+
+
+class DomainSummary(BaseModel):
+    dialogs: int
+    success: Interval
+    failures: dict[str, int]
+
+
+def summarise(verdicts: Array, scoring: str) -> dict[str, Interval]:
+    summary = {}
+    for name, values in dialog_metrics(verdicts, scoring).items():
+        values = values[~np.isnan(values)]
+        if name in ("success", "complete"):
+            summary[name] = wilson(float(values.sum()), len(values))
+        else:
+            summary[name] = ratio(values, np.ones(len(values)), math.inf if name == "turns" else 1)
+    if scoring == "gdpl":  # it pools counts over dialogs
+        pooled = {"match": (verdicts["match_sum"], verdicts["n_bookings"]), **inform_fractions(verdicts)}
+        summary |= {name: ratio(*pair) for name, pair in pooled.items()}
+    return summary
+
+
+def count_failures(causes: Array) -> dict[str, int]:
+    """The commonest cause first."""
+    counts = np.bincount(causes, minlength=len(state.CAUSES))
+    return {state.CAUSES[c]: int(counts[c]) for c in np.argsort(-counts, kind="stable") if c > state.OK and counts[c]}
+
+
+def summarise_domains(verdicts: Array) -> dict[str, DomainSummary]:
+    summaries = {}
+    for name, statuses in zip(DOMAINS, verdicts["domains"].T, strict=True):
+        total, failures = int(np.count_nonzero(statuses)), count_failures(statuses)
+        if total:
+            success = wilson(total - sum(failures.values()), total)
+            summaries[name] = DomainSummary(dialogs=total, success=success, failures=failures)
+    return summaries

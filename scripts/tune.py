@@ -1,0 +1,103 @@
+"""Choose each learner's settings, by strict success x Inform F1 on tuning seeds.
+
+    python scripts/tune.py supervised    # prints the grid for the starting agent
+    python scripts/tune.py learners      # rewrites backchannel/agents/learners/tuned.py
+
+Every learner gets the same number of candidates. No published table uses these seeds or their goals.
+"""
+
+import argparse
+import itertools
+import pprint
+import statistics
+from pathlib import Path
+
+from backchannel.agents.learners import tuned
+from backchannel.agents.learners.registry import OURS, RECIPES
+from backchannel.envs.sim.world import load_world
+from backchannel.eval.demo import LABELLED_DIALOGS
+from backchannel.eval.suites import run_trials
+from backchannel.eval.trials import Learned, Logging, Start, Workshop
+
+DATA = "multiwoz21-2k"
+FIRST_SEED = 1000
+PROTOCOLS = {"explored": (100_000, 1), "greedy": ("replay", 2)}  # the log, and how many seeds
+RATES = {"explored": (1e-3, 4e-3), "greedy": (1e-4, 1e-3)}
+
+
+def grid(**options):
+    return [dict(zip(options, values, strict=True)) for values in itertools.product(*options.values())]
+
+
+def candidates(learner, protocol):
+    """Two learning rates, times three values of what matters most to this learner."""
+    rates = RATES[protocol]
+    if learner == OURS:
+        if protocol == "explored":
+            return grid(learning_rate=(5e-3, 1e-2), pessimism=(0.01, 0.02, 0.04))
+        return grid(learning_rate=(1e-3, 3e-3), feedback_weight=(1, 3, 10))
+    if learner == "positive":
+        return grid(learning_rate=rates, max_steps=(100, 500, 2000))
+    if learner == "fixmatch":
+        return grid(learning_rate=rates, pseudo_weight=(0.1, 1, 3))
+    if learner == "ips":
+        return grid(learning_rate=rates, max_ratio=(1.5, 5, 20))
+    if learner == "banditnet":
+        return grid(learning_rate=rates, baseline=(0.1, 0.3, 0.5))
+    if learner.endswith(("-no-kl", "-no-all")):
+        return grid(learning_rate=rates, pseudo_weight=(0.03, 0.3, 1))
+    return grid(learning_rate=rates, kl_weight=(0.01, 0.1, 1))
+
+
+def best_of(workshop, name, options):
+    """`options` pairs each candidate with its trials."""
+    scored = []
+    for settings, trials in options:
+        results = [workshop.results(trial)["strict"] for trial in trials]
+        success, f1 = (
+            statistics.fmean(result.mean(metric) for result in results) for metric in ("success", "inform_f1")
+        )
+        print(f"{name:28} success {success:.3f}  Inform F1 {f1:.3f}  product {success * f1:.3f}  {settings}")
+        scored.append((success * f1, settings))
+    return max(scored, key=lambda pair: pair[0])[1]
+
+
+def starts(n_seeds, settings=None):
+    return [Start(DATA, LABELLED_DIALOGS, FIRST_SEED + seed, settings or {}) for seed in range(n_seeds)]
+
+
+def tune_supervised(workshop):
+    options = [
+        (settings, starts(4, settings)) for settings in grid(positive_weight=(1, 1.5, 2, 5), epochs=(20, 32, 50, 75))
+    ]
+    run_trials(workshop, [trial for _, trials in options for trial in trials], None, progress=True)
+    print("Best:", best_of(workshop, "supervised", options))
+
+
+def tune_learners(workshop):
+    options = {
+        (protocol, learner): [
+            (settings, [Learned(Logging(start, log), learner, settings) for start in starts(n_seeds)])
+            for settings in candidates(learner, protocol)
+        ]
+        for protocol, (log, n_seeds) in PROTOCOLS.items()
+        for learner in RECIPES
+    }
+    run_trials(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
+    chosen = {protocol: {} for protocol in PROTOCOLS}
+    for (protocol, learner), pairs in options.items():
+        chosen[protocol][learner] = best_of(workshop, f"{protocol} {learner}", pairs)
+    header = (
+        '"""Each learner\'s settings, for logs that explored and for greedy ones. scripts/tune.py writes this file."""'
+    )
+    table = pprint.pformat(chosen, width=110, sort_dicts=False)
+    Path(tuned.__file__).write_text(f"{header}\n\nTUNED: dict[str, dict[str, dict[str, float]]] = {table}\n")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["supervised", "learners"])
+    parser.add_argument("--out", type=Path, default=Path("runs"))
+    arguments = parser.parse_args()
+    tune = tune_supervised if arguments.what == "supervised" else tune_learners
+    tune(Workshop(arguments.out / load_world(DATA).checksum, 5000, FIRST_SEED))

@@ -1,0 +1,98 @@
+import gzip
+import json
+import os
+
+import pytest
+
+import backchannel
+from backchannel.data.catalog import data_folder, locate
+from backchannel.errors import InputError
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("BACKCHANNEL_FORBID_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"Skipping is forbidden here: {report.longrepr[-1]}"
+    return report
+
+
+def _require(name):
+    try:
+        locate(name)
+    except InputError as error:
+        pytest.skip(str(error))
+    return name
+
+
+@pytest.fixture(scope="session")
+def multiwoz():
+    return _require("multiwoz21-2k")
+
+
+@pytest.fixture(scope="session")
+def uss():
+    return _require("uss")
+
+
+@pytest.fixture(scope="session")
+def beside_data():
+    """A file of recordings or samples, which lie beside the data folder where they are to be had."""
+
+    def find(name):
+        path = data_folder().parent / name
+        if not path.exists():
+            pytest.skip(f"needs {path}")
+        return path
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def recorded(multiwoz, beside_data):
+    def read(name):
+        with gzip.open(beside_data(f"reference/convlab2/{name}.jsonl.gz")) as file:
+            return [json.loads(line) for line in file]
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def text_detector():
+    try:
+        return backchannel.load_detector("text")
+    except InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def start(tmp_path_factory):
+    """The folder of an agent that imitates the town's demonstrator."""
+    folder = tmp_path_factory.mktemp("agents") / "start"
+    backchannel.train("town", out=folder, labelled=843, settings={"epochs": 20}, threads=1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def log(start, tmp_path_factory):
+    out = tmp_path_factory.mktemp("logs") / "log.parquet"
+    return backchannel.log_dialogs(start, out=out, dialogs=300, noise=backchannel.Noise(missing=0.1))
+
+
+@pytest.fixture(scope="session")
+def large_log(start, tmp_path_factory):
+    return backchannel.log_dialogs(start, out=tmp_path_factory.mktemp("logs") / "large.parquet", dialogs=20_000)
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs a command in this process, and returns its exit status, output and errors."""
+    from backchannel.cli.main import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return run

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from helpers import write_json_lines
+
+import backchannel
+from backchannel.feedback.dialog_rows import LoggedTurns, Policy
+from backchannel.feedback.estimators import ESTIMATORS, Estimates, fill_estimates
+from backchannel.feedback.weighing import weigh
+
+# A task small enough to work out: two kinds of dialog, three acts, and feedback that is a sum over acts.
+LOGGING = np.array([[0.5, 0.3, 0.6], [0.4, 0.7, 0.5]], np.float32)
+TARGET = np.array([[1.0, 0.5, 0.0], [0.2, 1.0, 0.6]], np.float32)
+EFFECTS = np.array([[0.3, 0.1, -0.1], [-0.1, 0.25, 0.0]])
+BASE = 0.35
+
+
+def widen(three):
+    return np.pad(three, [(0, 0), (0, 206)])
+
+
+def toy_estimates(seed, target=TARGET, n_dialogs=300, length=6):
+    generator = np.random.default_rng(seed)
+    kinds, moods = (np.repeat(generator.integers(2, size=n_dialogs), length) for _ in range(2))
+    actions = generator.random((len(kinds), 3)) < LOGGING[kinds]
+    # A dialog's turns share a mood, which an interval over single turns would miss.
+    feedback = generator.random(len(kinds)) < BASE + (actions * EFFECTS[kinds]).sum(axis=1) + 0.4 * (moods - 0.5)
+    flags = np.ones(len(kinds), bool)
+    packed = (
+        np.packbits(np.eye(len(backchannel.FEATURES), dtype=bool)[kinds], axis=1),
+        np.packbits(widen(actions), axis=1),
+    )
+    episodes, policy = np.arange(len(kinds)) // length, Policy.from_dense(widen(LOGGING[kinds]))
+    turns = LoggedTurns(episodes, *packed, feedback.astype(np.float32), flags, ~flags, ~flags, policy)
+    weighed = weigh(turns, np.arange(len(kinds)), lambda observations: widen(target[observations[:, 1]]), seed)
+    return weighed, fill_estimates(Estimates(agent="", log=""), weighed, seed)
+
+
+def test_intervals_cover_the_true_value_and_are_no_wider_than_they_need_be():
+    truth = BASE + (TARGET * EFFECTS).sum(axis=1).mean()
+    trials = [toy_estimates(seed)[1].estimates for seed in range(100)]
+    for name in ESTIMATORS:
+        intervals = [trial[name] for trial in trials if name in trial]
+        assert sum(interval.low <= truth <= interval.high for interval in intervals) >= 90, name
+        spread = 2 * 1.96 * np.std([interval.mean for interval in intervals])
+        assert np.mean([interval.high - interval.low for interval in intervals]) <= 1.5 * spread, name
+
+
+def test_on_policy_weights_are_one():
+    weighed, result = toy_estimates(0, LOGGING)
+    assert set(weighed.weights) == set(weighed.additive_weights) == {1}
+    assert result.effective_sample_size == 1800
+    assert result.estimates["ips"].mean == pytest.approx(weighed.feedback.mean())
+
+
+def test_an_agents_estimate_from_its_own_exploration(large_log, start):
+    result = backchannel.estimate(start, large_log)
+    assert result.estimates["doubly_robust"].low > result.logged_feedback
+    assert result.estimates["ips"].mean == pytest.approx(result.estimates["doubly_robust"].mean, abs=0.02)
+
+
+def test_a_deterministic_log_gets_no_number(start, tmp_path, cli):
+    log = backchannel.log_dialogs(start, out=tmp_path / "log", dialogs=300, greedy=True)
+    assert backchannel.estimate(start, log).estimates == {}
+    assert "No estimate. The log is deterministic" in cli("estimate", start, "--log", log.path)[1]
+
+
+def test_too_little_overlap_gets_no_number(large_log):
+    result = backchannel.estimate("recite", large_log)
+    assert result.estimates == {}
+    assert "Too little overlap" in result.withheld["ips"]
+
+
+def test_propensities_of_only_the_taken_acts_get_no_number(tmp_path):
+    act = "general-bye-none-none"
+    acts = [[act] * (n % 2) for n in range(2000)]
+    rows = [
+        {"episode": n, "observation": [], "system_acts": a, "propensities": [0.5] * len(a), "feedback": 1}
+        for n, a in enumerate(acts)
+    ]
+    log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
+    assert "weights average 0.50" in backchannel.estimate("silent", log).withheld["ips"]

@@ -1,0 +1,201 @@
+import csv
+import json
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import HOTEL, write_json_lines
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import backchannel
+from backchannel.feedback.dialog_rows import read_turns
+
+PHONE, NAME = "Hotel-Inform-Phone-1", "Hotel-Inform-Name-1"
+TURNS = [
+    {
+        "episode": "a",
+        "user_acts": [["Inform", "Hotel", "Name", HOTEL["name"]]],
+        "system_acts": [NAME],
+        "propensities": {NAME: 0.75, PHONE: 0.25},
+        "feedback": 1,
+    },
+    {
+        "episode": "a",
+        "user_acts": [["Request", "Hotel", "Phone", "?"]],
+        "system_acts": [],
+        "propensities": {PHONE: 0.5},
+        "feedback": 0,
+    },
+    {"episode": "b", "user_acts": [], "system_acts": [PHONE], "propensities": {PHONE: 1}, "feedback": None},
+]
+PREDICTIONS = [
+    {
+        "text": "play jazz",
+        "domain": "music",
+        "intent": "play",
+        "tags": "O B-genre",
+        "propensities": "1 0.5 1 0.25",
+        "feedback": 1,
+    },
+    {"text": "=1+1", "domain": "sums", "intent": "add", "tags": "B-sum", "propensities": "0.5 1 1", "feedback": ""},
+]
+
+
+def write_csv(path, rows, header=str, before="", **dialect):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        file.write(before)
+        writer = csv.writer(file, **dialect)
+        writer.writerow(map(header, rows[0]))
+        writer.writerows([json.dumps(v) if isinstance(v, list | dict) else v for v in row.values()] for row in rows)
+    return path
+
+
+def write_parquet(path, rows):
+    pq.write_table(pa.Table.from_pylist(rows), path)
+    return path
+
+
+def bring_in(path):
+    return backchannel.import_log(path, out=path.with_name("log"), data="town", force=True)
+
+
+def round_trip(log, folder):
+    return bring_in(backchannel.export_log(log, to="jsonl", out=folder / "export.jsonl", force=True))
+
+
+def test_dialog_turns_are_tracked_and_keep_their_numbers(tmp_path):
+    turns = read_turns(bring_in(write_json_lines(tmp_path / "a.jsonl", TURNS)))
+    rows = np.arange(3)
+    assert [backchannel.decode_action(action) for action in turns.actions(rows)] == [[NAME], [], [PHONE]]
+    assert turns.policy.dense_probabilities(rows)[:, backchannel.SYSTEM_ACTS.index(PHONE)].tolist() == [0.25, 0.5, 1]
+    np.testing.assert_array_equal(turns.feedback, [1, 0, np.nan])
+    assert (turns.episodes.tolist(), turns.terminated.tolist()) == ([0, 0, 1], [False, True, True])
+    bits = {backchannel.FEATURES[index] for index in np.flatnonzero(turns.observations(rows)[1])}
+    assert {"open:Hotel-Phone", "stated:Hotel-Name", "matches:1", "offered"} <= bits
+
+
+@pytest.mark.parametrize("rows", [TURNS, PREDICTIONS], ids=["dialog", "slu"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda folder, rows: write_csv(folder / "a.csv", rows),
+        lambda folder, rows: write_csv(folder / "a.CSV", rows, str.title, "\ufeff\r\n;;\r\n", delimiter=";"),
+        lambda folder, rows: write_csv(
+            folder / "a.tsv", rows, lambda name: f" {name.replace('_', ' ')} ", delimiter="\t"
+        ),
+        lambda folder, rows: write_parquet(
+            folder / "a.parquet", [row | {"feedback": str(row["feedback"])} for row in rows]
+        ),
+    ],
+)
+def test_every_format_gives_the_same_log(tmp_path, rows, write):
+    expected = bring_in(write_json_lines(tmp_path / "a.jsonl", rows)).read()
+    assert bring_in(write(tmp_path, rows)).read().equals(expected)
+
+
+def test_turn_numbers_put_an_episode_in_order(tmp_path):
+    expected = bring_in(write_json_lines(tmp_path / "a.jsonl", TURNS[:2])).read()
+    shuffled = [TURNS[1] | {"turn": "10"}, TURNS[0] | {"turn": "9"}]
+    assert bring_in(write_json_lines(tmp_path / "a.jsonl", shuffled)).read().equals(expected)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"propensities": {}}, "propensities: .* has no propensity"),
+        ({"propensities": {PHONE: None}}, "propensities: .* has no propensity"),
+        ({"propensities": {PHONE: 0}}, "propensities: a probability is above 0"),
+        ({"propensities": {PHONE: 1e-60}}, "propensities: a probability is above 0"),
+        ({"propensities": [1.5]}, "propensities: .* not 1.5"),
+        ({"propensities": [float("nan")]}, "propensities: .* not nan"),
+        ({"propensities": "0,5"}, "propensities: expected a number such as 0.25"),
+        ({"propensities": [0.5, 0.5]}, "propensities: expected a number for each"),
+        ({"propensities": {PHONE: 1, NAME: 1}}, "propensities: .* wasn't taken"),
+        ({"system_acts": ["Hotel-Inform-Fax-1"]}, "system_acts: 'Hotel-Inform-Fax-1' isn't"),
+        ({"system_acts": [["Inform", "Police", "Area", "x"]]}, "system_acts: .* has no entry"),
+        ({"user_acts": [["Inform", "Bus", "Day", "x"]]}, "user_acts: The act"),
+        ({"feedback": 4}, "feedback: expected 1"),
+        ({"feedback": -1}, "feedback: the file has both 0 and -1"),
+        ({"episode": None}, "episode: the value is missing"),
+    ],
+)
+def test_a_bad_turn_is_refused_by_row_and_column(tmp_path, change, message):
+    with pytest.raises(backchannel.InputError, match=f"line 3, column {message}"):
+        bring_in(write_json_lines(tmp_path / "a.jsonl", [*TURNS[:2], TURNS[2] | change]))
+    assert not (tmp_path / "log").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"tags": "O O"}, "tags: there are 1 words but 2 tags"),
+        ({"tags": "sum"}, "tags: 'sum' isn't"),
+        ({"propensities": ""}, "propensities: expected 3 numbers"),
+        ({"propensities": "1 0 1"}, "propensities: a probability is above 0"),
+    ],
+)
+def test_a_bad_prediction_is_refused_by_row_and_column(tmp_path, change, message):
+    with pytest.raises(backchannel.InputError, match=f"row 3, column {message}"):
+        bring_in(write_csv(tmp_path / "a.csv", [PREDICTIONS[0], PREDICTIONS[1] | change]))
+
+
+def test_files_that_are_ambiguous_get_a_message(tmp_path):
+    with pytest.raises(backchannel.InputError, match="also has rows further up"):
+        bring_in(write_json_lines(tmp_path / "a.jsonl", [TURNS[0], TURNS[2], TURNS[1]]))
+    with pytest.raises(backchannel.InputError, match="first row"):
+        bring_in(write_csv(tmp_path / "a.csv", TURNS, before="Our log\n"))
+    (tmp_path / "a.csv").write_text("text,intent\n", encoding="utf-16")
+    with pytest.raises(backchannel.InputError, match="not UTF-8"):
+        bring_in(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(
+    ("agent", "greedy"), [("network", False), ("network", True), ("silent", True), ("random", False)]
+)
+def test_a_log_survives_json_lines(start, tmp_path, agent, greedy):
+    noise = backchannel.Noise(missing=0.2)
+    log = backchannel.log_dialogs(
+        start if agent == "network" else agent, out=tmp_path / "own", dialogs=100, greedy=greedy, noise=noise
+    )
+    again = round_trip(log, tmp_path)
+    assert again.manifest == log.manifest
+    assert again.read().equals(log.read())
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    words=st.lists(st.text(min_size=1), min_size=1, max_size=4),
+    propensity=st.floats(2**-100, 1, width=32),
+    feedback=st.sampled_from([True, False, None]),
+    sampled=st.booleans(),
+)
+def test_any_prediction_survives_json_lines(tmp_path, words, propensity, feedback, sampled):
+    parts = {"words": words, "tags": ["O"] * len(words), "propensities": [propensity] * (2 + len(words))}
+    rows = [{"domain": "d", "intent": "i", "feedback": feedback, "sampled": sampled, **parts}]
+    log = bring_in(write_json_lines(tmp_path / "a.jsonl", rows))
+    (row,) = log.read().to_pylist()
+    assert (row["words"], row["feedback"], row["probabilities" if sampled else "scores"][0]) == (
+        words,
+        feedback,
+        propensity,
+    )
+    assert round_trip(log, tmp_path).read().to_pylist() == [row]
+
+
+def test_a_log_survives_minari(log, tmp_path):
+    minari = pytest.importorskip("minari")
+    dataset = minari.MinariDataset(backchannel.export_log(log, to="minari", out=tmp_path / "set") / "data")
+    turns, episodes = read_turns(log), list(dataset.iterate_episodes())
+    rows = np.arange(len(turns))
+    assert [len(episode) for episode in episodes] == np.bincount(turns.episodes).tolist()
+    for ours, read in [
+        (turns.observations(rows), lambda episode: episode.observations[:-1]),
+        (turns.actions(rows), lambda episode: episode.actions),
+        (turns.policy.dense_probabilities(rows), lambda episode: episode.infos["probabilities"][1:]),
+        (turns.feedback, lambda episode: episode.infos["feedback"][1:]),
+        (np.select([turns.feedback == 1, turns.feedback == 0], [1, -1]), lambda episode: episode.rewards),
+        (turns.truncated, lambda episode: episode.truncations),
+    ]:
+        np.testing.assert_array_equal(np.concatenate([read(episode) for episode in episodes]), ours)

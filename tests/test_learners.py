@@ -1,0 +1,163 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+import torch
+from helpers import write_json_lines
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import backchannel
+from backchannel.agents.checkpoint import Card, Checkpoint
+from backchannel.agents.learners import loop
+from backchannel.agents.learners.base import Material, Step, to_module
+from backchannel.agents.learners.registry import RECIPES, find_recipe
+from backchannel.envs.recorded import Examples
+from backchannel.feedback.dialog_rows import read_turns
+from backchannel.feedback.log_format import shuffle_feedback
+
+N_BITS = len(backchannel.FEATURES)
+SITUATIONS, RIGHT = np.eye(N_BITS, dtype=np.int8)[:3], np.eye(209, dtype=np.int8)[:3]
+
+
+@pytest.fixture(scope="module")
+def unsure():
+    """In situation i, act i is right. This agent gives each of the three acts 40% everywhere."""
+    generator, biases = np.random.default_rng(0), np.full(209, -9, np.float32)
+    biases[:3] = np.log(0.4 / 0.6)
+    hidden = generator.normal(0, 0.5, (N_BITS, 16)).astype(np.float32), np.full(16, 0.3, np.float32)
+    card = Card(data="tiny", learner="none", settings={}, seed=0, hidden=(16,))
+    layers = [hidden, (np.zeros((16, 209), np.float32), biases)]
+    return Checkpoint(card, layers, Examples(SITUATIONS, RIGHT, np.arange(3)), np.full(N_BITS, 99), np.full(209, 99))
+
+
+def tiny_log(folder, sampled=True):
+    generator, names, rows = np.random.default_rng(0), backchannel.SYSTEM_ACTS[:3], []
+    for episode in range(1500):
+        acts = [name for name in names if generator.random() < 0.4]
+        turn = {"observation": [backchannel.FEATURES[episode % 3]], "system_acts": acts, "sampled": sampled}
+        rows.append(
+            {
+                "episode": episode,
+                **turn,
+                "propensities": dict.fromkeys(names, 0.4),
+                "feedback": acts == [names[episode % 3]],
+            }
+        )
+    return backchannel.import_log(write_json_lines(folder / "log.jsonl", rows), out=folder / "log")
+
+
+@pytest.mark.parametrize("learner", RECIPES)
+def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
+    steps = 600 if learner == "blame" else 150
+    settings = {"min_steps": steps, "max_steps": steps, "batch_size": 128, "learning_rate": 0.01}
+    if learner.endswith("-kl") and "-no-" not in learner:
+        settings["kl_weight"] = 0.1  # the start is wrong everywhere here
+    agent = backchannel.train_from_log(
+        tiny_log(tmp_path), unsure, out=tmp_path / "out", learner=learner, settings=settings, threads=1
+    )
+    np.testing.assert_array_equal(agent.act(SITUATIONS), RIGHT)
+
+
+def test_ours_solves_it_from_the_feedback_of_a_log_that_was_not_sampled(unsure, tmp_path):
+    unlabelled = Examples(np.eye(N_BITS, dtype=np.int8)[[9]], RIGHT[:1] * 0, np.arange(1))
+    init = Checkpoint(unsure.card, unsure.layers, unlabelled, unsure.seen_features, unsure.seen_acts)
+    agent = backchannel.train_from_log(
+        tiny_log(tmp_path, False), init, out=tmp_path / "out", settings={"learning_rate": 0.01}, threads=1
+    )
+    assert "flip_rate" in agent.card.settings
+    np.testing.assert_array_equal(agent.act(SITUATIONS), RIGHT)
+
+
+def test_ours_keeps_its_start_when_the_feedback_means_nothing(start, log, tmp_path):
+    agent = backchannel.train_from_log(
+        shuffle_feedback(log, tmp_path / "log", 0), start, out=tmp_path / "out", threads=1
+    )
+    before, after = (backchannel.evaluate(who, dialogs=2000).mean("success") for who in (start, agent))
+    assert after == pytest.approx(before, abs=0.03)
+
+
+def test_a_learner_sees_no_truth_and_skips_missing_feedback(log, start):
+    turns = read_turns(log)
+    assert not any("truth" in name for name in vars(turns))
+    batch = Step(Material(backchannel.load_agent(start).labelled, turns), 4000, 0, 0, 1, torch.device("cpu")).logged()
+    assert np.isnan(turns.feedback).any()
+    assert not batch.feedback.isnan().any()
+
+
+@pytest.mark.parametrize("learner", ["blame", "banditmatch"])
+def test_an_interrupted_run_resumes_and_ends_the_same(learner, start, log, tmp_path, monkeypatch):
+    arguments = {"learner": learner, "settings": {"min_steps": 40, "max_steps": 40}, "threads": 1}
+    whole = backchannel.train_from_log(log, start, out=tmp_path / "whole", **arguments)
+    kind, steps = find_recipe(learner, True).kind, []
+    losses = kind.losses
+
+    def interrupted_once(self, step):
+        steps.append(step.progress)
+        if len(steps) == 31:
+            raise KeyboardInterrupt
+        return losses(self, step)
+
+    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(kind, "losses", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        backchannel.train_from_log(log, start, out=tmp_path / "resumed", **arguments)
+    assert not (tmp_path / "resumed").exists()
+    resumed = backchannel.train_from_log(log, start, out=tmp_path / "resumed", **arguments)
+    assert len(steps) == 41
+    np.testing.assert_equal(resumed.layers, whole.layers)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["resumed", "whole"]
+
+
+def test_curves_go_to_tensorboard(start):
+    losses = [point.value for point in EventAccumulator(str(start / "curves")).Reload().Scalars("loss/labelled")]
+    assert losses[-1] < losses[0] / 2
+
+
+def test_the_compiled_network_equals_torchs(start):
+    agent = backchannel.load_agent(start)
+    observations = agent.labelled.observations[:500]
+    expected = to_module(agent.layers)(torch.tensor(observations).float()).detach().numpy()
+    np.testing.assert_allclose(agent.logits(observations), expected, atol=1e-4)
+    np.testing.assert_array_equal(agent.logits(observations[7]), agent.logits(observations)[7])
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"hidden": [100, 99]}, "layer1.weights"),
+        ({"format_version": 2}, "later release"),
+        ({"vocabulary": backchannel.SYSTEM_ACTS[:-1]}, "entry 208"),
+    ],
+)
+def test_a_checkpoint_that_does_not_fit_is_refused(start, tmp_path, change, message):
+    card = shutil.copytree(start, tmp_path / "agent") / "agent.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | change))
+    with pytest.raises(backchannel.InputError, match=message):
+        backchannel.load_agent(tmp_path / "agent")
+
+
+def test_labelled_is_a_share_or_a_count(tmp_path):
+    for labelled in (0.05, 50):
+        agent = backchannel.train(out=tmp_path / "a", labelled=labelled, settings={"max_steps": 1}, force=True)
+        assert len(set(agent.labelled.dialogs)) == 50
+    for labelled in (0, 1.5, 1001, float("nan")):
+        with pytest.raises(backchannel.InputError, match="--labelled"):
+            backchannel.train(out=tmp_path / "b", labelled=labelled)
+
+
+def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch):
+    from backchannel.agents.learners.supervised import Supervised
+
+    monkeypatch.setattr(Supervised, "defaults", Supervised.defaults.model_copy(update={"max_steps": 100}))
+    monkeypatch.setattr(loop, "count_steps", lambda *_: 20)
+    small = {"out": tmp_path, "seeds": 2, "dialogs": 50, "log_dialogs": 50, "learners": ["blame"], "processes": 1}
+    logs, rounds = (backchannel.bench(suite, "town", **small) for suite in ("policy-logs", "policy-rounds"))
+    assert [row.agent for row in logs.rows] == ["logging policy", "blame", "blame, feedback shuffled"]
+    assert [row.values for row in rounds.rows[:2]] == [row.values for row in logs.rows[:2]]
+    assert len(list(tmp_path.glob("*/runs/*.json"))) == 2 * (3 + 4)
+    assert len(backchannel.bench("policy-noise", "town", **small).rows) == 8
+    assert "| all labels |" in backchannel.bench("policy-corpus", "town", **small).markdown()
+    assert (tmp_path / "policy-corpus.png").read_bytes().startswith(b"\x89PNG")
+    monkeypatch.setattr(loop, "count_steps", None)
+    assert backchannel.bench("policy-logs", "town", force=True, **small) == logs
