@@ -30,12 +30,12 @@ def grid(**options):
 
 
 def candidates(learner, protocol):
-    """Two learning rates, times three values of what matters most to this learner."""
+    """Six for each learner: two values of one setting, times three of the one that matters most to it."""
     rates = RATES[protocol]
     if learner == OURS:
         if protocol == "explored":
-            return grid(learning_rate=(5e-3, 1e-2), pessimism=(0.01, 0.02, 0.04))
-        return grid(learning_rate=(1e-3, 3e-3), feedback_weight=(1, 3, 10))
+            return grid(suspicion=(5, 20), pessimism=(0.004, 0.008, 0.016))
+        return grid(dropout=(0.1, 0.2), feedback_weight=(1, 3, 10))
     if learner == "positive":
         return grid(learning_rate=rates, max_steps=(100, 500, 2000))
     if learner == "fixmatch":

@@ -17,6 +17,7 @@ def feedback_and_truth(log):
 def test_acts_finds_the_bad_turns_of_the_843_dialog_policy(multiwoz, tmp_path):
     agent = backchannel.train(multiwoz, out=tmp_path / "agent", labelled=843, threads=1)
     feedback, good = feedback_and_truth(backchannel.log_dialogs(agent, multiwoz, out=tmp_path / "log", dialogs=10_000))
+    assert backchannel.evaluate(agent, dialogs=1).data == multiwoz
     assert f1_score(~good, feedback == 0) >= 0.8
     assert feedback[~good].mean() >= 0.15
     assert 1 - feedback[good].mean() >= 0.05

@@ -38,10 +38,16 @@ class Checkpoint(Network):
     """A network, how it was made, and the labelled turns that it started from."""
 
     def __init__(
-        self, card: Card, layers: list[Layer], labelled: Examples, seen_features: Array, seen_acts: Array
+        self,
+        card: Card,
+        layers: list[Layer],
+        labelled: Examples,
+        seen_features: Array,
+        seen_acts: Array,
+        name: str = "unsaved",
     ) -> None:
         super().__init__(layers)
-        self.card, self.labelled, self.name = card, labelled, card.learner
+        self.card, self.labelled, self.name = card, labelled, name
         self.seen_features, self.seen_acts = seen_features, seen_acts
         """How many turns of known good behaviour had each bit and each act. Exploration favours the rare ones."""
 
@@ -90,9 +96,8 @@ class Checkpoint(Network):
             for name, size in (("observations", N_FEATURES), ("actions", N_ACTS))
         )
         labelled = Examples(observations, actions, take("labelled.dialogs", np.int64, n_turns))
-        return cls(
-            card, layers, labelled, take("seen.features", np.int64, N_FEATURES), take("seen.acts", np.int64, N_ACTS)
-        )
+        seen = take("seen.features", np.int64, N_FEATURES), take("seen.acts", np.int64, N_ACTS)
+        return cls(card, layers, labelled, *seen, name=str(folder))
 
 
 def _read_inside(folder: Path, name: str) -> bytes:

@@ -6,7 +6,7 @@ from tqdm import tqdm
 from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.demonstrations import load_examples
 from backchannel.agents.exploration import logging_chooser
-from backchannel.agents.loading import AgentLike, agent_name, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent
 from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.protocols import Agent, Detector, SamplingAgent
@@ -14,7 +14,7 @@ from backchannel.envs.recorded import Examples
 from backchannel.envs.rollout import MAX_SEED, Run, count_threads
 from backchannel.envs.sim.observation import FEATURES
 from backchannel.envs.sim.streams import LOGGING
-from backchannel.envs.sim.world import load_world
+from backchannel.envs.sim.world import World, load_world
 from backchannel.envs.users import Users, resolve_users
 from backchannel.errors import InputError, require_range
 from backchannel.feedback.collect import replay_rows, simulate_rows
@@ -25,13 +25,11 @@ from backchannel.files import PathLike
 MAX_SAMPLES = 1000
 
 
-def _manifest(
-    agent: AgentLike, detector: Detector, noise: Noise | None, data: str, checksum: str, seed: int
-) -> Manifest:
+def _manifest(agent: AgentLike, detector: Detector, noise: Noise | None, world: World, seed: int) -> Manifest:
     return Manifest(
         task="dialog",
-        data=data,
-        data_checksum=checksum,
+        data=world.name,
+        data_checksum=world.checksum,
         agent=agent_name(agent),
         detector=detector_name(detector),
         noise=noise or Noise(),
@@ -43,7 +41,7 @@ def _manifest(
 
 def log_dialogs(
     agent: AgentLike,
-    data: str = "town",
+    data: str | None = None,
     *,
     out: PathLike,
     dialogs: int,
@@ -57,11 +55,12 @@ def log_dialogs(
     progress: bool = False,
 ) -> Log:
     """Log simulated dialogs. Their goals are never those that `evaluate` draws, even with the same seed."""
-    loaded, world, detector = load_agent(agent), load_world(data), load_detector(feedback, noise)
+    loaded, detector = load_agent(agent), load_detector(feedback, noise)
+    world = load_world(data_for(loaded, data))
     run = Run(
         world, dialogs, seed, LOGGING, resolve_users(users), detector, threads=count_threads(threads, loaded, detector)
     )
-    manifest = _manifest(agent, detector, noise, data, world.checksum, seed)
+    manifest = _manifest(agent, detector, noise, world, seed)
     manifest.environment, manifest.users = ENVIRONMENT, run.users
     blocks = simulate_rows(run, logging_chooser(loaded, not greedy), not greedy or isinstance(loaded, SamplingAgent))
     n_blocks = -(-dialogs // run.batch_size)
@@ -84,7 +83,7 @@ def _unseen(agent: Agent, examples: Examples, data: str) -> Examples:
 
 def log_replay(
     agent: AgentLike,
-    data: str = "town",
+    data: str | None = None,
     *,
     out: PathLike,
     samples: int | None = None,
@@ -97,7 +96,8 @@ def log_replay(
     require_range("samples", 1 if samples is None else samples, 1, MAX_SAMPLES)
     require_range("seed", seed, 0, MAX_SEED)
     loaded, detector = load_agent(agent), load_detector(feedback, noise)
-    manifest = _manifest(agent, detector, noise, data, load_world(data).checksum, seed)
+    data = data_for(loaded, data)
+    manifest = _manifest(agent, detector, noise, load_world(data), seed)
     examples, sampled = (
         _unseen(loaded, load_examples(data), data),
         samples is not None or isinstance(loaded, SamplingAgent),

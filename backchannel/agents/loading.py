@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from backchannel.agents.scripted import SCRIPTED
+from backchannel.data.database import DIALOG_DATA
 from backchannel.envs.protocols import Agent
 from backchannel.errors import InputError
 from backchannel.files import PathLike
@@ -33,3 +34,11 @@ def load_agent(agent: AgentLike) -> Agent:
 
 def agent_name(agent: AgentLike) -> str:
     return str(agent) if isinstance(agent, str | os.PathLike) else getattr(agent, "name", type(agent).__name__)
+
+
+def data_for(agent: Agent, data: str | None) -> str:
+    """Unless the caller names it: the data that a trained agent learned from, or the town for any other agent."""
+    own = getattr(getattr(agent, "card", None), "data", "town")
+    if data is None and own not in DIALOG_DATA:
+        raise InputError(f"This agent learned from the folder {own!r}. Name its data with --data.")
+    return str(own if data is None else data)

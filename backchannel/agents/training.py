@@ -170,10 +170,9 @@ def _run(
     if material.log is not None:
         observations = material.log.observations(material.rated_rows[:: -(-len(material.rated_rows) // _COUNTED_TURNS)])
         seen = seen[0] + observations.sum(axis=0), seen[1] + Network(layers).act(observations).sum(axis=0)
-    checkpoint = Checkpoint(card, layers, material.labelled, *seen)
+    checkpoint = Checkpoint(card, layers, material.labelled, *seen, name=str(out))
     with staged(out, force, CARD) as draft:
         checkpoint.save(draft)
         shutil.copytree(work / CURVES, draft / CURVES)
     shutil.rmtree(work)
-    checkpoint.name = str(out)
     return checkpoint

@@ -24,7 +24,7 @@ def _report(result: Any, as_json: bool) -> None:
 @app.command()
 def evaluate(
     agent: options.Agent,
-    data: options.Data = "town",
+    data: options.AgentData = None,
     dialogs: Annotated[int, typer.Option(help="How many dialogs to play.")] = 1000,
     scoring: options.Scoring = "strict",
     users: options.Users = "typical",

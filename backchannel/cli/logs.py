@@ -22,7 +22,7 @@ def _report_written(log: Any) -> None:
 def log(
     agent: options.Agent,
     out: options.LogOut,
-    data: options.Data = "town",
+    data: options.AgentData = None,
     dialogs: Annotated[int | None, typer.Option(help="Log this many simulated dialogs.")] = None,
     replay: Annotated[
         bool, typer.Option("--replay", help="Answer the corpus turns that AGENT didn't train on.")

@@ -13,6 +13,9 @@ Agent = Annotated[
     typer.Argument(metavar="AGENT", help="expert, recite, random, silent, a checkpoint folder or module:attribute."),
 ]
 Data = Annotated[str, typer.Option(help="town, multiwoz21-2k, multiwoz21 or a folder.")]
+AgentData = Annotated[
+    str | None, typer.Option(help="town, multiwoz21-2k, multiwoz21 or a folder. By default the agent's own, or town.")
+]
 Device = Annotated[str, typer.Option(help="Where torch trains: cpu or cuda.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result record.")]

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel
 
-from backchannel.agents.loading import AgentLike, agent_name, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent
 from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import BATCH_SIZE, Cohort, Run, chooser, count_threads
 from backchannel.envs.sim.batch import SCORINGS
@@ -75,7 +75,7 @@ def play(agent: AgentLike, run: Run, scoring: str = "strict") -> Array:
 
 def evaluate(
     agent: AgentLike,
-    data: str = "town",
+    data: str | None = None,
     *,
     dialogs: int = 1000,
     seed: int = 0,
@@ -86,7 +86,8 @@ def evaluate(
 ) -> Result:
     """Play episodes 0 to `dialogs` - 1 of `seed`. Every agent meets the same goals."""
     require_known("scoring", scoring, SCORINGS)
-    loaded, world, users = load_agent(agent), load_world(data), resolve_users(users)
+    loaded, users = load_agent(agent), resolve_users(users)
+    world = load_world(data_for(loaded, data))
     run = Run(world, dialogs, seed, users=users, batch_size=batch_size, threads=count_threads(threads, loaded))
     verdicts = play(loaded, run, scoring)
     return _result(agent_name(agent), world, scoring, verdicts, seed=seed, environment=ENVIRONMENT, users=users)

@@ -21,7 +21,6 @@ LABEL_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 ROUNDS = 5
 _IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", OURS)
 _IN_NOISE = tuple(learner for learner in RECIPES if "-no-" not in learner)
-_IN_ROUNDS = ("banditmatch", OURS)
 
 Cell = tuple[str, str, Trial]
 """A table's condition, its row, and one seed's trial for it."""
@@ -61,7 +60,7 @@ def _noise(plan: _Plan) -> Iterator[Cell]:
 
 
 def _rounds(plan: _Plan) -> Iterator[Cell]:
-    for learner in plan.chosen(_IN_ROUNDS):
+    for learner in plan.chosen([OURS]):
         agent: Trial = plan.start
         yield "round 0", learner, agent
         for number in range(1, ROUNDS + 1):

@@ -20,13 +20,12 @@ _TRUSTED = (0.005, 0.02)
 """The shares of the held-out feedback's entropy that it must explain for any trust, and for full trust."""
 _MOMENTUM = 0.005
 _OUTLOOK_WEIGHT = 0.3
-_HABIT = 0.005
 _MOST_FORESEEN_GAIN = 0.3
 
 
 class BlameSettings(Settings):
     width: PositiveInt = 192
-    warm_up: Share = 0.6
+    warm_up: Share = 0.5
     """The share of the steps in which only the critic learns."""
     act_cost: NonNegativeFloat = 0.25
     """An act stays only if it adds this much to the worth of its turn."""
@@ -34,11 +33,20 @@ class BlameSettings(Settings):
     """A bad turn is imitated exp(-selectivity) times as much as a good one."""
     own_acts: Share = 0.75
     """How often the policy's own acts join the logged ones before pruning, which lets answers add up."""
-    foresight: Share = 0.5
+    foresight: Share = 0.8
     """How much a turn's effect on later turns counts."""
     discount: Share = 0.9
-    pessimism: NonNegativeFloat = 0.02
+    suspicion: NonNegativeFloat = 5.0
+    """Among acts that would do equally well, how firmly the one that earns least blame elsewhere is preferred."""
+    habit: NonNegativeFloat = 0.2
+    """How much the policy's own logit protects an act by the end, so that one of the equals prevails."""
+    pessimism: NonNegativeFloat = 0.008
     """Each pruned turn counts as this much negative feedback, so only what the log bears out looks good."""
+
+
+def _own_acts(logits: Tensor) -> Tensor:
+    """At least the likeliest act. Where several would do, none may pass one half until one is singled out."""
+    return ((logits > 0) | (logits == logits.amax(dim=1, keepdim=True))).float()
 
 
 class Blame(Learner[BlameSettings]):
@@ -76,7 +84,7 @@ class Blame(Learner[BlameSettings]):
     def _outlook_targets(self, batch: LoggedBatch) -> Tensor:
         """The discounted chance of a contented goodbye under the new policy. Going in circles drives it to zero."""
         following = batch.next_observations
-        own = (self.policy(following) > 0).float()
+        own = _own_acts(self.policy(following))
         good, outlook = self.critic.judge(self.critic.combine(self.critic.situation(following), own))
         return torch.lerp(batch.feedback, self.settings.discount * outlook * (1 + good) / 2, batch.continues)
 
@@ -94,12 +102,13 @@ class Blame(Learner[BlameSettings]):
     def _improved_turns(
         self, batch: LoggedBatch, situations: Tensor, logits: Tensor, step: Step
     ) -> tuple[Tensor, Tensor]:
-        settings, critic, own = self.settings, self.critic, (logits > 0).float()
+        settings, critic, own = self.settings, self.critic, _own_acts(logits)
         joined = as_tensor(step.generator.random((len(own), 1)) < settings.own_acts, step.device)
+        habit = settings.habit * ((step.progress - settings.warm_up) / (1 - settings.warm_up)) ** 2
         candidates = torch.maximum(batch.actions, own * joined)
-        targets = critic.prune(
-            situations, candidates, _HABIT * logits.clamp(-8, 8), settings.act_cost, settings.foresight
-        )
+        suspicion = settings.suspicion * critic.tally_blame(situations, batch.actions, settings.foresight)
+        reluctance = habit * logits.clamp(-8, 8) - suspicion
+        targets = critic.prune(situations, candidates, reluctance, settings.act_cost, settings.foresight)
         good, outlook = critic.judge(critic.combine(situations, targets))
         foreseen_gain = (outlook - critic.judge(critic.combine(situations, own))[1]).clamp(max=_MOST_FORESEEN_GAIN)
         return targets, torch.exp(settings.selectivity * (good - 1 + settings.foresight * foreseen_gain))

@@ -9,12 +9,16 @@ from backchannel.envs.sim.observation import N_FEATURES
 _TOP_UNITS = 48
 _EXTREMES = (0.1, 0.9)
 _MOMENTUM = 0.02
+_TIE = 0.1
+_PRESUMED_INNOCENT = 5.0
 
 
 class Critic(nn.Module):
     """Its first layer is a sum over the observation and the acts, so dropping one act is a subtraction."""
 
     extremes: Tensor
+    harm_done: Tensor
+    times_taken: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -22,6 +26,8 @@ class Critic(nn.Module):
         self.acts = nn.Parameter(0.05 * torch.randn(N_ACTS, width))
         self.top = nn.Sequential(nn.ReLU(), nn.Linear(width, _TOP_UNITS), nn.ReLU(), nn.Linear(_TOP_UNITS, 2))
         self.register_buffer("extremes", torch.tensor([0.3, 0.8]))
+        self.register_buffer("harm_done", torch.zeros(N_ACTS))
+        self.register_buffer("times_taken", torch.full((N_ACTS,), _PRESUMED_INNOCENT))
 
     def combine(self, situations: Tensor, actions: Tensor) -> Tensor:
         return torch.addmm(situations, actions, self.acts)
@@ -41,6 +47,15 @@ class Critic(nn.Module):
         good, outlook = self.judge(units)
         return good * (1 - foresight * (1 - outlook))
 
+    def tally_blame(self, situations: Tensor, actions: Tensor, foresight: float) -> Tensor:
+        """For each act, how much better the turns that had it would have been without it, on average so far."""
+        units, (rows, acts) = self.combine(situations, actions), actions.nonzero(as_tuple=True)
+        harm = torch.zeros_like(actions)
+        harm[rows, acts] = self.worth(units[rows] - self.acts[acts], foresight) - self.worth(units, foresight)[rows]
+        self.harm_done += harm.clamp(min=0).sum(dim=0)
+        self.times_taken += actions.sum(dim=0)
+        return self.harm_done / self.times_taken
+
     def prune(
         self, situations: Tensor, actions: Tensor, reluctance: Tensor, act_cost: float, foresight: float
     ) -> Tensor:
@@ -55,11 +70,10 @@ class Critic(nn.Module):
             positions, acts = actions[rows].nonzero(as_tuple=True)
             owners = rows[positions]
             without = self.worth(units[owners] - self.acts[acts], foresight)
-            appeal = actions.new_full((len(rows), actions.shape[1]), -torch.inf)
-            appeal[positions, acts] = torch.where(
-                without > worth[owners] - act_cost, without - reluctance[owners, acts], -torch.inf
-            )
-            best, dropped = appeal.max(dim=1)
+            outcomes = actions.new_full((len(rows), actions.shape[1]), -torch.inf)
+            outcomes[positions, acts] = without
+            droppable = outcomes > torch.maximum(worth[rows] - act_cost, outcomes.amax(dim=1) - _TIE)[:, None]
+            best, dropped = torch.where(droppable, outcomes - reluctance[rows], -torch.inf).max(dim=1)
             rows, dropped = rows[best.isfinite()], dropped[best.isfinite()]
             actions[rows, dropped] = 0
             units[rows] -= self.acts[dropped]

@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 
-from backchannel.agents.learners.base import Learner, Settings, Step
+from backchannel.agents.learners.base import Learner, Settings, Step, as_tensor
 from backchannel.agents.learners.terms import act_errors
 
 
@@ -18,6 +18,8 @@ class LikelihoodSettings(Settings):
     feedback_weight: NonNegativeFloat = 1.0
     flip_rate: Annotated[float, Field(gt=0, lt=0.5)] = 0.02
     """How often feedback is taken to be wrong."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.15
+    """The share of a labelled turn's bits that are hidden, so that no act hangs on a single one."""
 
 
 def feedback_loss(logits: Tensor, actions: Tensor, feedback: Tensor, flip_rate: float) -> Tensor:
@@ -26,12 +28,13 @@ def feedback_loss(logits: Tensor, actions: Tensor, feedback: Tensor, flip_rate: 
 
 
 class Likelihood(Learner[LikelihoodSettings]):
-    defaults = LikelihoodSettings(epochs=30, min_steps=300, learning_rate=2e-3, weight_decay=0.1)
+    defaults = LikelihoodSettings(epochs=30, min_steps=300, learning_rate=1e-3, weight_decay=0.1)
 
     def losses(self, step: Step) -> dict[str, Tensor]:
         settings, batch, (observations, actions) = self.settings, step.logged(), step.labelled()
+        kept = as_tensor(step.generator.random(observations.shape, "float32") >= settings.dropout, step.device)
         logged = feedback_loss(self.policy(batch.observations), batch.actions, batch.feedback, settings.flip_rate)
         return {
-            "labelled": act_errors(self.policy(observations), actions).mean(),
+            "labelled": act_errors(self.policy(observations * kept), actions).mean(),
             "feedback": settings.feedback_weight * logged,
         }

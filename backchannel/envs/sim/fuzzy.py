@@ -2,7 +2,6 @@
 
 import functools
 
-import numpy as np
 from rapidfuzz.distance import Indel
 
 from backchannel.data import ontology as o
@@ -29,10 +28,8 @@ def is_consistent(world: World, lexicon: v.Lexicon, dialog: Record, domain: int)
         rows = rows[table[rows, o.ARRIVE] <= latest_arrival]
     if dialog["details"][domain]:
         rows = rows[rows == dialog["first_booked_row"][domain]]
-    requested: Array = (
-        [] if domain == o.HOSPITAL else np.flatnonzero(dialog["requests"][domain] >> np.arange(o.REF) & 1)
-    )
-    answers = {int(slot): int(dialog["answers"][domain, slot]) for slot in requested}
+    requested = [] if domain == o.HOSPITAL else o.slots_in(dialog["requests"][domain])
+    answers = {slot: int(dialog["answers"][domain, slot]) for slot in requested}
     return any(
         all(_fits(lexicon, slot, answer, row[slot]) for slot, answer in answers.items()) for row in table[rows].tolist()
     )

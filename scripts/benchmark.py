@@ -1,0 +1,159 @@
+"""Speed, beside a yardstick measured in the same run. Needs multiwoz21-2k; run it on an otherwise idle machine.
+
+    python scripts/benchmark.py [simulator] [logging] [training]
+
+ConvLab-2 ran 122 turns/s with its rule policy, and 25.5 with a 340-100-100-209 network, on a core where
+CartPole-v1 ran 105,000 steps/s. Its rates here are those, scaled by CartPole's rate here.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import backchannel
+from backchannel.agents.demonstrations import load_examples
+
+DATA = "multiwoz21-2k"
+ID = "backchannel/MultiWOZ-v0"
+CARTPOLE_THEN = 105_000
+
+
+def fastest(work, repeats=5):
+    """The result, and the seconds of the quickest call. The first call may compile."""
+    seconds = []
+    for _ in range(repeats + 1):
+        started = time.perf_counter()
+        result = work()
+        seconds.append(time.perf_counter() - started)
+    return result, min(seconds)
+
+
+def command(*arguments):
+    """The seconds and the peak megabytes of a whole process."""
+    report_peak = "import atexit; atexit.register(lambda: print(*[l for l in open('/proc/self/status') if 'HWM' in l]))"
+    code = f"{report_peak}; from backchannel.cli.main import main; main()"
+    started = time.perf_counter()
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], check=True, stdout=subprocess.PIPE)
+    return time.perf_counter() - started, int(done.stdout.split()[-2]) / 1024
+
+
+def report(what, figure):
+    print(f"| {what} | {figure} |", flush=True)
+
+
+def report_command(what, *arguments, repeats=1):
+    seconds, megabytes = min(command(*arguments) for _ in range(repeats))
+    report(what, f"{seconds:.2f} s, {megabytes:,.0f} MB")
+    return seconds
+
+
+def single_rate(env, choose, steps=20_000):
+    def play():
+        observation, _ = env.reset(seed=0)
+        for _ in range(steps):
+            observation, _, terminated, truncated, _ = env.step(choose(observation))
+            if terminated or truncated:
+                observation, _ = env.reset()
+
+    return steps / fastest(play, 3)[1]
+
+
+def vector_rate(agent, size=512, steps=1000):
+    envs = gymnasium.make_vec(ID, size, data=DATA)
+
+    def play():
+        observations, turns = envs.reset(seed=0)[0], 0
+        for _ in range(steps):
+            observations, rewards, *_ = envs.step(agent.act(observations))
+            turns += np.count_nonzero(rewards)  # a step that only restarts a dialog is no turn
+        return turns
+
+    turns, seconds = fastest(play, 3)
+    return turns / seconds
+
+
+def batched_rate(agent, dialogs, **options):
+    result, seconds = fastest(lambda: backchannel.evaluate(agent, DATA, dialogs=dialogs, **options), 3)
+    return result.mean("turns") * dialogs / seconds
+
+
+def simulator(start, _):
+    yardstick = single_rate(gymnasium.make("CartPole-v1"), lambda observation: int(observation[2] > 0), 100_000)
+    rule, network = (rate * yardstick / CARTPOLE_THEN for rate in (122, 25.5))
+    report(
+        "CartPole-v1, the yardstick",
+        f"{yardstick:,.0f} steps/s, so ConvLab-2 would do {rule:.0f} and {network:.0f} turns/s",
+    )
+
+    def report_rate(what, rate, peer):
+        report(what, f"{rate:,.0f} turns/s, {rate / peer:,.0f}x ConvLab-2")
+        return rate
+
+    expert = backchannel.load_agent("expert")
+    one = report_rate("`expert`, `evaluate`, one thread", batched_rate(expert, 1_000_000, threads=1), rule)
+    two = batched_rate(expert, 1_000_000, threads=2)
+    report("The same, two threads", f"{two:,.0f} turns/s, {two / one:.2f}x one")
+    turns = backchannel.evaluate(expert, DATA, dialogs=2_000_000).mean("turns") * 2_000_000
+    seconds, _ = command("evaluate", "expert", "--data", DATA, "--dialogs", 2_000_000, "--threads", 1)
+    report_rate("`backchannel evaluate expert`, 2 million dialogs, one thread, whole process", turns / seconds, rule)
+    one = report_rate("A 100-100 network, `evaluate`, one thread", batched_rate(start, 100_000, threads=1), network)
+    two = batched_rate(start, 100_000, threads=2)
+    report("The same, two threads", f"{two:,.0f} turns/s, {two / one:.2f}x one")
+    for scoring in ("convlab2", "gdpl"):
+        report_rate(
+            f"The same, one thread, `{scoring}` scoring",
+            batched_rate(start, 100_000, threads=1, scoring=scoring),
+            network,
+        )
+    report_rate("`expert`, `gym.make_vec` of 512", vector_rate(expert), rule)
+    report_rate("`expert`, `gym.make`", single_rate(gymnasium.make(ID, data=DATA), expert.act), rule)
+    seconds = fastest(lambda: load_examples(DATA), 3)[1]
+    report(
+        "Reading and vectorising 1,999 dialogs",
+        f"{seconds:.2f} s, {410 * CARTPOLE_THEN / yardstick / seconds:,.0f}x ConvLab-2",
+    )
+    report_command("`backchannel evaluate expert --dialogs 1000`", "evaluate", "expert", "--data", DATA, repeats=3)
+    report_command("The same with the network", "evaluate", start, "--data", DATA, repeats=3)
+
+
+def logging(start, folder):
+    for threads in (1, 2):
+        options = {"dialogs": 100_000, "threads": threads}
+        logged = fastest(
+            lambda o=options: backchannel.log_dialogs(start, DATA, out=folder / "log", force=True, **o), 2
+        )[1]
+        evaluated = fastest(lambda o=options: backchannel.evaluate(start, DATA, **o), 2)[1]
+        report(
+            f"`log_dialogs`, 100,000 dialogs, threads={threads}",
+            f"{logged:.2f} s, {logged / evaluated:.2f}x `evaluate`",
+        )
+    for dialogs in (100_000, 1_000_000):
+        arguments = ("log", start, "--data", DATA, "--dialogs", dialogs, "--out", folder / f"{dialogs}", "--force")
+        report_command(f"`backchannel log`, {dialogs:,} dialogs", *arguments)
+    report("The log of 100,000 dialogs", f"{(folder / '100000').stat().st_size / 2**20:,.0f} MB on disk")
+    report_command("`backchannel estimate` on it", "estimate", start, "--log", folder / "100000")
+
+
+def training(start, folder):
+    for dialogs in (100_000, 1_000_000):
+        log = folder / f"{dialogs}"
+        if not log.exists():
+            backchannel.log_dialogs(start, DATA, out=log, dialogs=dialogs)
+        arguments = ("train", "--log", log, "--init", start, "--out", folder / "learned", "--force")
+        report_command(f"`backchannel train --log`, {dialogs:,} dialogs", *arguments)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (simulator, logging, training)}
+    with tempfile.TemporaryDirectory() as scratch:
+        agent = Path(scratch) / "start"
+        command("train", "--data", DATA, "--labelled", 843, "--out", agent)
+        print(f"| Workload ({os.cpu_count()} cores) | Measured |\n| --- | --- |")
+        for name in sys.argv[1:] or parts:
+            parts[name](agent, Path(scratch))
