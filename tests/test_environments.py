@@ -148,6 +148,15 @@ def test_batch_size_and_threads_change_nothing(agent, start):
     assert not (runs[0] == play(agent, Run(world, 600, 2))).all()
 
 
+def test_the_experts_own_kernel_plays_as_its_act_does():
+    class StepByStep(type(backchannel.load_agent("expert"))):
+        pass
+
+    run = Run(load_world("town"), 2000, 0)
+    assert StepByStep().finishing_kernel is None
+    assert (play("expert", run) == play(StepByStep(), run)).all()
+
+
 def test_every_agent_meets_the_same_goals():
     def goals(agent):
         env = gymnasium.make(ID)

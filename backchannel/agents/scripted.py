@@ -1,13 +1,17 @@
 """Agents that follow fixed rules. Like any agent, they see only the observation."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from backchannel.data import ontology as o
 from backchannel.data.vocabulary import N_ACTS, act_name, find_act
 from backchannel.envs.sim import observation as seen
 from backchannel.envs.sim.bits import REQUESTABLE, SEARCHABLE, lowest_bit
+from backchannel.envs.sim.engine import take_turn
 from backchannel.envs.sim.jit import kernel, rule
-from backchannel.envs.sim.state import Array
+from backchannel.envs.sim.prefetch import prefetch_after
+from backchannel.envs.sim.state import ONGOING, Array
 
 _NO_ACT = -1
 
@@ -65,22 +69,43 @@ def _respond(observation: Array, action: Array, topic: int) -> None:
         action[INFORM[o.TAXI, o.PHONE]] = topic == o.TAXI
 
 
+@rule
+def _decide(observation: Array, action: Array) -> None:
+    if observation[seen.CLOSING]:
+        action[_BYE] = 1
+        return
+    for topic in range(o.N_DOMAINS):
+        if observation[seen.TOPIC + topic]:
+            _respond(observation, action, topic)
+
+
 @kernel
 def _expert_actions(observations: Array, actions: Array) -> None:
     for row in range(len(observations)):
-        observation = observations[row]
-        if observation[seen.CLOSING]:
-            actions[row, _BYE] = 1
-            continue
-        for topic in range(o.N_DOMAINS):
-            if observation[seen.TOPIC + topic]:
-                _respond(observation, actions[row], topic)
+        _decide(observations[row], actions[row])
+
+
+@kernel
+def _expert_finishes(worlds: Array, styles: Array, dialogs: Array, rows: Array, observations: Array) -> None:
+    action = np.empty(N_ACTS, np.int8)
+    for index in range(len(rows)):
+        prefetch_after(dialogs, rows, index)
+        dialog, observation = dialogs[rows[index]], observations[index]
+        while dialog.ending == ONGOING:
+            action[:] = 0
+            _decide(observation, action)
+            take_turn(worlds[0], styles[0], dialog, action, observation)
 
 
 class Expert:
     """Answers what was asked, books when it has the details, and says nothing more."""
 
     thread_safe = True
+
+    @property
+    def finishing_kernel(self) -> Callable[..., None] | None:
+        """Plays whole dialogs without a return to Python. A subclass has its own `act`, so it gets none."""
+        return _expert_finishes if type(self) is Expert else None
 
     def act(self, observations: Array) -> Array:
         rows = seen.as_rows(observations)

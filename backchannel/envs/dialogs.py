@@ -1,6 +1,5 @@
 """Simulated dialogs with their users and, if wanted, a detector that listens in."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,19 +28,19 @@ class Dialogs:
         if detector is not None:
             require_supplied(detector, ("acts", "text", "opinion"), "the simulator")
         self.batch = Batch(world, size)
-        self._style, self._detector = users.record(), detector
+        self.style, self._detector = users.record(), detector
         self._needs = () if detector is None else detector.needs
         self._texts: list[list[str]] = [[] for _ in range(size if "text" in self._needs else 0)]
 
-    def start(self, rows: Array, keys: Array, goals: Sequence[Array] | None = None) -> Array:
-        observations = self.batch.start(rows, keys, goals)
+    def start(self, rows: Array, keys: Array, goal: Array | None = None) -> Array:
+        observations = self.batch.start(rows, keys, goal)
         if self._texts:
             for row in rows.tolist():
                 self._texts[row] = [self.user_text(row)]
         return observations
 
     def step(self, rows: Array, observations: Array, checked_actions: Array) -> Reply:
-        next_observations, endings = self.batch.step(self._style, rows, checked_actions)
+        next_observations, endings = self.batch.step(self.style, rows, checked_actions)
         if self._detector is None:
             return Reply(next_observations, endings, None)
         dialogs, needs = self.batch.dialogs, self._needs

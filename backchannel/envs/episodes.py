@@ -43,7 +43,7 @@ class Slots:
     def start(self, rows: Array, goal: Array | None = None) -> Array:
         keys = streams.episode_keys(self._roots[rows], self._next_episodes[rows])
         self._next_episodes[rows] += self._stride
-        observations = self.dialogs.start(rows, keys, None if goal is None else [goal] * len(rows))
+        observations = self.dialogs.start(rows, keys, goal)
         self._note(rows, fresh=True)
         return observations
 

@@ -83,9 +83,8 @@ def playable_goal(batch: Batch, goal: Any, order: Sequence[str] | None = None) -
         domains = {domain: domains[domain] for domain in map(o.DOMAINS.index, order)}
     elif o.TAXI in domains:
         domains[o.TAXI] = domains.pop(o.TAXI)  # a taxi runs between places that the user has already chosen
-    draft = Batch(batch.world, 1)
-    draft.clear(np.arange(1))
-    dialog = draft.dialogs[0]
+    draft = state.blank_dialogs(1)
+    dialog = draft[0]
     _write_wishes(dialog, batch.lexicon, domains)
     dialog["active"] = dialog["wanted"]
     for domain, parts in domains.items():
@@ -94,7 +93,7 @@ def playable_goal(batch: Batch, goal: Any, order: Sequence[str] | None = None) -
     places = [domain for domain in domains if domain in o.PLACES]
     if len(places) >= 2:
         dialog["taxi_ends"] = places[:2]
-    return draft.dialogs
+    return draft
 
 
 def _check_wishes(batch: Batch, dialog: Record, domain: int) -> None:

@@ -47,11 +47,10 @@ class Examples:
 
 
 class Recording:
-    """Collects turns for a batch of cleared dialogs, then replays them all in one call."""
+    """Collects turns for a batch of blank dialogs, then replays them all in one call."""
 
     def __init__(self, world: World, n_dialogs: int) -> None:
         self.batch = Batch(world, n_dialogs)
-        self.batch.clear(np.arange(n_dialogs))
         self._turns: list[tuple[int, int, int]] = []
         self._acts: list[tuple[int, int]] = []
 

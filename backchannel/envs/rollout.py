@@ -25,7 +25,10 @@ T = TypeVar("T")
 MAX_DIALOGS = 10_000_000
 MAX_SEED = 2**63 - 1
 MAX_THREADS = 256
-BATCH_SIZE = 512
+BATCH_SIZE = 1024
+"""Large enough to hide Python's share of a step, and small enough for the cache."""
+KERNEL_BATCH_SIZE = 512
+"""For an agent with a finishing kernel, which has no such share."""
 MAX_BATCH_SIZE = 65_536
 
 
@@ -100,6 +103,15 @@ class Cohort:
             yield Turn(number, rows, observations, choice, reply)
             going = np.flatnonzero(reply.endings == 0)
             rows, observations, number = rows[going], reply.observations.take(going, axis=0), number + 1
+
+    def finish(self, agent: Agent) -> None:
+        """Play every dialog to its end, when nobody needs to see the turns."""
+        finishing_kernel, batch = getattr(agent, "finishing_kernel", None), self.dialogs.batch
+        if finishing_kernel is None:
+            deque(self.play(chooser(agent)), maxlen=0)
+        else:
+            rows = np.arange(len(self.episodes))
+            finishing_kernel(batch.world.record, self.dialogs.style, batch.dialogs, rows, self._openings)
 
     def judge(self, scoring: str = "strict") -> Array:
         return self.dialogs.batch.judge(np.arange(len(self.episodes)), scoring)

@@ -1,6 +1,5 @@
 """Evaluating an agent against the simulator, and scoring anyone's transcripts."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -10,7 +9,7 @@ from pydantic import BaseModel
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent
 from backchannel.envs.dialogs import ENVIRONMENT
-from backchannel.envs.rollout import BATCH_SIZE, Cohort, Run, chooser, count_threads
+from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run, count_threads
 from backchannel.envs.sim.batch import SCORINGS
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.world import World, load_world
@@ -63,10 +62,10 @@ def _result(agent: str, world: World, scoring: str, verdicts: Array, **simulatio
 
 def play(agent: AgentLike, run: Run, scoring: str = "strict") -> Array:
     """The verdict of each episode of a run."""
-    choose = chooser(load_agent(agent))
+    loaded = load_agent(agent)
 
     def judge(cohort: Cohort) -> Array:
-        deque(cohort.play(choose), maxlen=0)
+        cohort.finish(loaded)
         return cohort.judge(scoring)
 
     blocks = list(run.map(judge))
@@ -82,12 +81,14 @@ def evaluate(
     scoring: str = "strict",
     users: Users | str = "typical",
     threads: int | None = None,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
 ) -> Result:
     """Play episodes 0 to `dialogs` - 1 of `seed`. Every agent meets the same goals."""
     require_known("scoring", scoring, SCORINGS)
     loaded, users = load_agent(agent), resolve_users(users)
     world = load_world(data_for(loaded, data))
+    if batch_size is None:
+        batch_size = KERNEL_BATCH_SIZE if getattr(loaded, "finishing_kernel", None) else BATCH_SIZE
     run = Run(world, dialogs, seed, users=users, batch_size=batch_size, threads=count_threads(threads, loaded))
     verdicts = play(loaded, run, scoring)
     return _result(agent_name(agent), world, scoring, verdicts, seed=seed, environment=ENVIRONMENT, users=users)

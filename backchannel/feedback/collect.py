@@ -1,6 +1,6 @@
 """Collecting a log: from simulated dialogs, or from a replay of labelled turns."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ from backchannel.envs.protocols import Detector, Exchange, detect, require_suppl
 from backchannel.envs.recorded import Examples
 from backchannel.envs.rollout import Chooser, Cohort, Run
 from backchannel.envs.sim import state, streams
+from backchannel.envs.sim.state import Array
 from backchannel.feedback.dialog_rows import Policy, feedback_column, turn_columns
 from backchannel.feedback.log_format import make_rows
 
@@ -23,28 +24,26 @@ def simulate_rows(run: Run, choose: Chooser, sampled: bool) -> Iterator[pa.Table
         for turn in cohort.play(choose):
             turns.append(turn)
             opinions.append(cohort.dialogs.opinions(turn.rows))
-        rows, observations, actions, endings, feedback = map(
-            np.concatenate,
-            zip(
-                *((t.rows, t.observations, t.choice.actions, t.reply.endings, t.reply.feedback) for t in turns),
-                strict=True,
-            ),
-        )
+        order = np.argsort(np.concatenate([turn.rows for turn in turns]).astype(np.uint16), kind="stable")
+
+        def by_episode(parts: Iterable[Array]) -> Array:
+            return np.concatenate(list(parts)).take(order, axis=0)
+
+        rows, endings = by_episode(turn.rows for turn in turns), by_episode(turn.reply.endings for turn in turns)
         truncated = endings == state.OUT_OF_TURNS
-        table = make_rows(
+        return make_rows(
             "dialog",
             episode=cohort.episodes[rows],
-            turn=np.repeat(np.arange(len(turns), dtype=np.int32), [len(turn.rows) for turn in turns]),
-            feedback=feedback_column(feedback),
+            turn=by_episode(np.full(len(turn.rows), turn.number, np.int32) for turn in turns),
+            feedback=feedback_column(by_episode(turn.reply.feedback for turn in turns)),
             sampled=np.full(len(rows), sampled),
             terminated=(endings != state.ONGOING) & ~truncated,
             truncated=truncated,
-            truth_feedback=np.concatenate(opinions),
+            truth_feedback=by_episode(opinions),
             truth_success=(cohort.judge()["cause"] == state.OK)[rows],
-            **turn_columns(observations, actions),
-            **Policy.join([turn.choice.details for turn in turns]).columns(),
+            **turn_columns(by_episode(t.observations for t in turns), by_episode(t.choice.actions for t in turns)),
+            **Policy.join([turn.choice.details for turn in turns]).take(order).columns(),
         )
-        return table.take(np.argsort(rows.astype(np.uint16), kind="stable"))
 
     return run.map(record)
 

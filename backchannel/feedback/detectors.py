@@ -15,14 +15,14 @@ from backchannel.errors import InputError, require_range
 from backchannel.plugins import is_reference, load_reference
 
 
-def _columns(names: tuple[str, ...], *parts: str) -> list[int]:
-    return [index for index, name in enumerate(names) if any(part in name for part in parts)]
+def _columns(names: tuple[str, ...], *parts: str) -> Array:
+    return np.flatnonzero([any(part in name for part in parts) for name in names])
 
 
-_OPEN_REQUESTS = [index for index in _columns(FEATURES, "open:") if not FEATURES[index].endswith("-Ref")]
-_NOTHING_FOUND = _columns(FEATURES, "matches:0", "trains:0")
+_LOOSE_ENDS = np.setdiff1d(
+    _columns(FEATURES, "open:", "matches:0", "trains:0", "system:NoOffer", "system:NoBook"), _columns(FEATURES, "-Ref")
+)
 _DETAILS_COMPLETE, _BOOKED = FEATURES.index("details_complete"), FEATURES.index("booked")
-_REFUSALS = _columns(FEATURES, "system:NoOffer", "system:NoBook")
 _BOOKINGS = _columns(SYSTEM_ACTS, "-Book-", "-OfferBooked-")
 
 
@@ -38,7 +38,7 @@ class ActsDetector:
         cues = exchange.acts.cues
         negative = cues & (tracker.REPEATED | tracker.ASKED_AGAIN | tracker.INTERRUPTED) != 0
         declined = np.flatnonzero(cues & tracker.DECLINED)
-        negative[declined] |= exchange.acts.actions[declined][:, _BOOKINGS].any(axis=1)
+        negative[declined] |= exchange.acts.actions[declined[:, None], _BOOKINGS].any(axis=1)
         left = np.flatnonzero((cues & (tracker.LEFT | tracker.THANKED)) == tracker.LEFT)
         negative[left] |= _is_unfinished(exchange.acts.next_observations[left])
         return ~negative
@@ -46,7 +46,7 @@ class ActsDetector:
 
 def _is_unfinished(observations: Array) -> Array:
     unbooked = observations[:, _DETAILS_COMPLETE] > observations[:, _BOOKED]
-    return observations[:, _OPEN_REQUESTS + _REFUSALS + _NOTHING_FOUND].any(axis=1) | unbooked
+    return observations[:, _LOOSE_ENDS].any(axis=1) | unbooked
 
 
 class OracleDetector:

@@ -65,6 +65,17 @@ class Policy:
         scored = any(part.scores is not None for part in parts)
         return cls(np.cumsum(lengths), acts, probabilities, other, np.concatenate(scores) if scored else None)
 
+    def take(self, rows: Array) -> "Policy":
+        offsets = np.concatenate([[0], np.cumsum(np.diff(self.offsets)[rows])])
+
+        def gather(values: Array) -> Array:
+            gathered = np.empty(offsets[-1], values.dtype)
+            _gather(self.offsets, values, rows, gathered)
+            return gathered
+
+        scores = None if self.scores is None else gather(self.scores)
+        return Policy(offsets, gather(self.acts), gather(self.probabilities), self.other_probability[rows], scores)
+
     def dense_probabilities(self, rows: Array) -> Array:
         dense = np.repeat(self.other_probability[rows, None], N_ACTS, axis=1)
         _scatter(self.offsets, self.acts, self.probabilities, rows, dense)
@@ -94,6 +105,16 @@ def _list_acts(taken: Array) -> tuple[Array, Array]:
             count += taken[row, act]
         offsets[row + 1] = count
     return offsets, acts[:count]
+
+
+@kernel
+def _gather(offsets: Array, values: Array, rows: Array, gathered: Array) -> None:
+    end = 0
+    for row in rows:
+        source, target = values[offsets[row] : offsets[row + 1]], gathered[end:]
+        for position in range(len(source)):
+            target[position] = source[position]
+        end += len(source)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 TUNED: dict[str, dict[str, dict[str, float]]] = {
     "explored": {
-        "blame": {"learning_rate": 0.005, "pessimism": 0.02},
+        "blame": {"suspicion": 5, "pessimism": 0.016},
         "positive": {"learning_rate": 0.004, "max_steps": 500},
         "fixmatch": {"learning_rate": 0.001, "pseudo_weight": 0.1},
         "ips": {"learning_rate": 0.001, "max_ratio": 5},
@@ -17,7 +17,7 @@ TUNED: dict[str, dict[str, dict[str, float]]] = {
         "banditmatch-no-all": {"learning_rate": 0.004, "pseudo_weight": 0.03},
     },
     "greedy": {
-        "blame": {"learning_rate": 0.001, "feedback_weight": 10},
+        "blame": {"dropout": 0.2, "feedback_weight": 3},
         "positive": {"learning_rate": 0.0001, "max_steps": 100},
         "fixmatch": {"learning_rate": 0.001, "pseudo_weight": 0.1},
         "ips": {"learning_rate": 0.0001, "max_ratio": 1.5},

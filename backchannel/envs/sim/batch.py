@@ -1,6 +1,5 @@
 """A batch of dialogs: the one Python object in front of the kernels."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,8 @@ from backchannel.envs.sim.world import World
 from backchannel.errors import InputError, require_known
 
 SCORINGS = ("strict", "convlab2", "gdpl")
+
+_BLANK = state.blank_dialogs(1).view(np.int64)
 
 
 def check_actions(actions: Any, shape: tuple[int, ...]) -> Array:
@@ -43,20 +44,14 @@ class Batch:
     def __init__(self, world: World, size: int) -> None:
         self.world = world
         self.lexicon = world.lexicon.fork()
-        self.dialogs = np.zeros(size, state.DIALOG)
+        self.dialogs = state.blank_dialogs(size)
         self._words = self.dialogs.view(np.int64).reshape(size, state.DIALOG.itemsize // 8)
 
-    def clear(self, rows: Array) -> None:
-        engine.clear(self.dialogs, self._words, rows)
-
-    def start(self, rows: Array, keys: Array, goals: Sequence[Array] | None = None) -> Array:
-        """Begin an episode in each of `rows`, on its own goal or one from `goals`, and return the observations."""
-        self.clear(rows)
-        if goals is not None:
-            for row, goal in zip(rows, goals, strict=True):
-                self.dialogs[row] = goal[0]
+    def start(self, rows: Array, keys: Array, goal: Array | None = None) -> Array:
+        """Begin an episode in each of `rows`, on `goal` or else its own, and return the observations."""
         observations = np.empty((len(rows), N_FEATURES), np.int8)
-        engine.start(self.world.record, self.dialogs, rows, keys, observations)
+        template = _BLANK if goal is None else goal.view(np.int64)
+        engine.start(self.world.record, self.dialogs, self._words, rows, keys, template, observations)
         return observations
 
     def step(self, style: Array, rows: Array, checked_actions: Array) -> tuple[Array, Array]:

@@ -8,22 +8,9 @@ from backchannel.envs.sim.filling import fill_action
 from backchannel.envs.sim.jit import kernel, rule, wide
 from backchannel.envs.sim.observation import observe
 from backchannel.envs.sim.opinion import form_opinion
+from backchannel.envs.sim.prefetch import prefetch_after
 from backchannel.envs.sim.sampler import draw_goal
 from backchannel.envs.sim.state import Array, Record
-
-
-@kernel
-def clear(dialogs: Array, words: Array, rows: Array) -> None:
-    """`words` is `dialogs` again, as one row of 64-bit words a dialog."""
-    for row in rows:
-        cleared = words[row]
-        for word in range(s.CLEARED_WORDS):
-            cleared[word] = 0
-        dialog = dialogs[row]
-        dialog.topic = dialog.last_named = o.GENERAL
-        for domain in range(o.N_DOMAINS):
-            dialog.n_matches[domain] = -1
-            dialog.booked_row[domain] = dialog.first_booked_row[domain] = s.NO_ROW
 
 
 @rule
@@ -33,11 +20,18 @@ def _hear_user(dialog: Record) -> None:
 
 
 @kernel
-def start(worlds: Array, dialogs: Array, rows: Array, keys: Array, observations: Array) -> None:
-    """Let the user of each cleared dialog speak first. A goal is drawn where none was put in."""
+def start(
+    worlds: Array, dialogs: Array, words: Array, rows: Array, keys: Array, template: Array, observations: Array
+) -> None:
+    """Begin each dialog as a copy of `template`, draw a goal if that has none, and let the user speak first.
+
+    `words` is `dialogs` again, and `template` one dialog, as 64-bit words.
+    """
     world = worlds[0]
     for index in range(len(rows)):
-        dialog = dialogs[rows[index]]
+        dialog, own_words = dialogs[rows[index]], words[rows[index]]
+        for word in range(s.CLEARED_WORDS):
+            own_words[word] = template[word]
         dialog.key = keys[index]
         if dialog.n_domains == 0:
             draw_goal(world, dialog)
@@ -65,26 +59,32 @@ def _reply(style: Record, dialog: Record) -> None:
         reactions.take_leave(style, dialog, dialog.ending == s.GOAL_MET)
 
 
+@rule
+def take_turn(world: Record, style: Record, dialog: Record, action: Array, observation: Array) -> None:
+    """One system turn and the user's reply, which `observation` then shows."""
+    dialog.turn += 1
+    fill_action(world, dialog, action)
+    for position in range(dialog.n_system_acts):
+        act = dialog.system_acts[position]
+        ledger.enter(world, dialog, act, wide(world.formats[min(value_of(act), s.MAX_VALUES - 1)]))
+    tracker.track_system_turn(dialog)
+    dialog.n_said = 0
+    user.listen(dialog)
+    dialog.complaints = form_opinion(world, dialog)
+    _reply(style, dialog)
+    _hear_user(dialog)
+    observe(world, dialog, observation)
+
+
 @kernel
 def step(
     worlds: Array, styles: Array, dialogs: Array, rows: Array, actions: Array, observations: Array, endings: Array
 ) -> None:
-    """Play one system turn and the user's reply in each of the dialogs at `rows`."""
     world = worlds[0]
     for index in range(len(rows)):
+        prefetch_after(dialogs, rows, index)
         dialog = dialogs[rows[index]]
-        dialog.turn += 1
-        fill_action(world, dialog, actions[index])
-        for position in range(dialog.n_system_acts):
-            act = dialog.system_acts[position]
-            ledger.enter(world, dialog, act, wide(world.formats[min(value_of(act), s.MAX_VALUES - 1)]))
-        tracker.track_system_turn(dialog)
-        dialog.n_said = 0
-        user.listen(dialog)
-        dialog.complaints = form_opinion(world, dialog)
-        _reply(styles[0], dialog)
-        _hear_user(dialog)
-        observe(world, dialog, observations[index])
+        take_turn(world, styles[0], dialog, actions[index], observations[index])
         endings[index] = dialog.ending
 
 

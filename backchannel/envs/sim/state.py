@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from backchannel.data.ontology import N_DOMAINS, N_VALUE_SLOTS
+from backchannel.data.ontology import GENERAL, N_DOMAINS, N_VALUE_SLOTS
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.sim.values import FIRST_STRING, MAX_ROWS
 
@@ -110,9 +110,20 @@ _BUFFERS = [
     ("said", np.int64, (MAX_USER_ACTS,)),
     ("system_acts", np.int64, (N_ACTS,)),
 ]
-_FIELDS: list[Any] = [*_EPISODE, *_GOAL, *_USER, *_TRACKER, *_LEDGER, *_BUFFERS]
-DIALOG = np.dtype(_FIELDS, align=True)
+# The small fields come first, together: every turn reads most of them, but only one domain's row of the tables.
+_FIELDS: list[Any] = sorted([*_EPISODE, *_GOAL, *_USER, *_TRACKER, *_LEDGER], key=lambda field: field[1:] == _BY_SLOT)
+DIALOG = np.dtype([*_FIELDS, *_BUFFERS], align=True)
+SMALL_FIELD_BYTES = np.dtype([field for field in _FIELDS if field[1:] != _BY_SLOT], align=True).itemsize
 CLEARED_WORDS = DIALOG.itemsize // 8 - 2 * MAX_USER_ACTS - N_ACTS
+
+
+def blank_dialogs(size: int) -> Array:
+    dialogs = np.zeros(size, DIALOG)
+    dialogs["topic"] = dialogs["last_named"] = GENERAL
+    dialogs["n_matches"] = -1
+    dialogs["booked_row"] = dialogs["first_booked_row"] = NO_ROW
+    return dialogs
+
 
 # Why a domain failed, or OK. A dialog's cause is that of its first failed domain, unless the user gave up.
 ABSENT, OK, UNANSWERED, WRONG_ANSWER, NOT_BOOKED, WRONG_ENTITY, WRONG_DETAILS, USER_GAVE_UP, TOO_SLOW = range(9)

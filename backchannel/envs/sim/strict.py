@@ -5,6 +5,7 @@ from backchannel.envs.sim import state as s
 from backchannel.envs.sim import values as v
 from backchannel.envs.sim.bits import ATTRIBUTES, count_bits, has, lowest_bit
 from backchannel.envs.sim.jit import kernel, rule, wide
+from backchannel.envs.sim.prefetch import prefetch_after
 from backchannel.envs.sim.search import field, next_match, row_passes
 from backchannel.envs.sim.state import NO_ROW, Array, Record
 
@@ -98,6 +99,7 @@ def first_fault(dialog: Record, verdict: Record) -> int:
 def judge_strictly(worlds: Array, dialogs: Array, rows: Array, verdicts: Array) -> None:
     world = worlds[0]
     for index in range(len(rows)):
+        prefetch_after(dialogs, rows, index)
         dialog, verdict = dialogs[rows[index]], verdicts[index]
         for domain in range(o.N_DOMAINS):
             welcome = dialog.requests[domain] | dialog.constraints[domain]
