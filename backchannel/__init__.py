@@ -15,7 +15,7 @@ _EXPORTS = {
     "data.download": ("fetch_data",),
     "data.vocabulary": ("SYSTEM_ACTS", "decode_action", "encode_action"),
     "envs.sim.observation": ("FEATURES",),
-    "envs.protocols": ("Agent", "Detector", "Exchange"),
+    "envs.protocols": ("Agent", "Detector", "Exchange", "SluAgent"),
     "envs.users": ("Users",),
     "feedback.detectors": ("Noise", "load_detector"),
     "feedback.log_format": ("Log",),
@@ -23,12 +23,22 @@ _EXPORTS = {
     "feedback.exporting": ("export_log",),
     "feedback.text": ("detect_feedback", "fit_text_detector"),
     "agents.loading": ("load_agent",),
-    "agents.town_slu": ("town_slu",),
+    "agents.slu.prediction": ("predict",),
+    "agents.convlab2_policy": ("convlab2_policy",),
+    "agents.online.training": ("train_online",),
+    "data.utterances": ("Utterance",),
+    "eval.records": ("Result",),
+    "eval.blame_report": ("report",),
+    "eval.leaderboard.building": ("leaderboard",),
+    "eval.human.exporting": ("human_export",),
+    "eval.human.scoring": ("human_score",),
+    "eval.chat": ("Chat",),
+    "envs.slu_data": ("load_slu_data", "town_slu"),
     "agents.deployment": ("log_dialogs", "log_replay"),
     "agents.training": ("train", "train_from_log"),
     "eval.off_policy": ("estimate",),
     "eval.demo": ("demo",),
-    "eval.suites": ("bench",),
+    "eval.bench.running": ("bench",),
     "eval.evaluation": ("evaluate", "score", "score_dialogs"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
@@ -50,3 +60,9 @@ gymnasium.register(
     entry_point="backchannel.envs.multiwoz:MultiWOZEnv",
     vector_entry_point="backchannel.envs.multiwoz_vector:MultiWOZVectorEnv",
 )
+gymnasium.register(
+    "backchannel/SLUReplay-v0",
+    entry_point="backchannel.envs.slu_replay:SLUReplayEnv",
+    vector_entry_point="backchannel.envs.slu_replay:SLUReplayVectorEnv",
+)
+gymnasium.register("backchannel/ConvLab2-v0", entry_point="backchannel.envs.convlab2.env:ConvLab2Env")

@@ -42,6 +42,21 @@ def read_lines(path: Path) -> Iterator[str]:
         raise InputError(f"Can't read {path}: {getattr(error, 'strerror', None) or error}.") from None
 
 
+def read_text(path: Path, max_characters: int) -> str:
+    lines, size = [], 0
+    for line in read_lines(path):
+        lines.append(line)
+        size += len(line)
+        if size > max_characters:
+            raise InputError(f"{path} is over the limit of {max_characters:,} characters. Split it.")
+    return "".join(lines)
+
+
+def ending_of(path: Path) -> str:
+    """Such as ".csv", also for a name that goes on with .gz."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
 def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
     """Each line's number and value."""
     for number, line in enumerate(read_lines(path), start=1):

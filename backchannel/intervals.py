@@ -1,6 +1,7 @@
 """Means with closed-form 95% intervals."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,3 +38,16 @@ def ratio(parts: NDArray[np.floating], wholes: NDArray[np.floating], ceiling: fl
     spread = float(np.square(parts - mean * wholes).sum()) * n_dialogs / max(n_dialogs - 1, 1)
     half = _Z * math.sqrt(spread) / total
     return Interval(mean=mean, low=max(mean - half, 0), high=min(mean + half, ceiling))
+
+
+def over_seeds(seeds: Sequence[Interval], ceiling: float = 1) -> Interval:
+    """The mean of several trainings' results on the same cases. Its interval covers both the seeds and the cases."""
+    from scipy.special import stdtrit
+
+    known = np.array([(seed.mean, seed.low, seed.high) for seed in seeds if seed.mean is not None], float)
+    if not len(known):
+        return Interval()
+    mean, low, high = known.mean(axis=0).tolist()
+    half = stdtrit(len(known) - 1, 0.975) * known[:, 0].std(ddof=1) / math.sqrt(len(known)) if len(known) > 1 else 0
+    low, high = max(mean - math.hypot(half, mean - low), 0), min(mean + math.hypot(half, high - mean), ceiling)
+    return Interval(mean=round(mean, 6), low=round(low, 6), high=round(high, 6))

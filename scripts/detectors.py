@@ -14,7 +14,7 @@ from sklearn.metrics import average_precision_score, precision_recall_fscore_sup
 
 import backchannel
 from backchannel.envs.users import PRESETS
-from backchannel.eval.summary import markdown_table
+from backchannel.eval.text_tables import markdown_table
 from backchannel.feedback import text
 from backchannel.feedback.conversations import read_conversations
 
@@ -37,9 +37,7 @@ def simulated(folder):
         detector = backchannel.load_detector(name)
         for users in PRESETS:
             bad, flagged = logged(agent, folder, dialogs=dialogs, feedback=detector, users=users)
-            lines.append(
-                [f"`{name}`", users, f"{len(bad):,}", *on_negatives(bad, flagged), f"{flagged[~bad].mean():.3f}"]
-            )
+            lines.append([name, users, f"{len(bad):,}", *on_negatives(bad, flagged), f"{flagged[~bad].mean():.3f}"])
     print(markdown_table(["Detector", "Users", "Turns", "Precision", "Recall", "F1", "Good turns flagged"], lines))
 
 
@@ -64,7 +62,7 @@ def people(_):
         ["fitted", *ranking, *on_negatives(bad, margins >= 0)],
         ["not fitted", "", "", *on_negatives(bad, unfitted)],
     ]
-    print(markdown_table(["`text`", "ROC AUC", "Average precision", "Precision", "Recall", "F1"], lines))
+    print(markdown_table(["text", "ROC AUC", "Average precision", "Precision", "Recall", "F1"], lines))
 
 
 if __name__ == "__main__":

@@ -14,11 +14,11 @@ from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.rollout import BATCH_SIZE, Run
 from backchannel.envs.sim.streams import LOGGING
 from backchannel.envs.sim.world import load_world
-from backchannel.eval.summary import markdown_table
+from backchannel.eval.text_tables import markdown_table
 from backchannel.feedback.estimators import ESTIMATORS
 
 DATA = "multiwoz21-2k"
-TRIALS, DIALOGS = 100, 1000
+TRIALS, DIALOGS = 100, 3000
 
 
 def true_value(logger, agent):

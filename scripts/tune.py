@@ -2,6 +2,7 @@
 
     python scripts/tune.py supervised    # prints the grid for the starting agent
     python scripts/tune.py learners      # rewrites backchannel/agents/learners/tuned.py
+    python scripts/tune.py online        # rewrites backchannel/agents/online/tuned.py
 
 Every learner gets the same number of candidates. No published table uses these seeds or their goals.
 """
@@ -13,11 +14,14 @@ import statistics
 from pathlib import Path
 
 from backchannel.agents.learners import tuned
-from backchannel.agents.learners.registry import OURS, RECIPES
-from backchannel.envs.sim.world import load_world
+from backchannel.agents.learners.registry import RECIPES
+from backchannel.agents.online import tuned as tuned_online
+from backchannel.agents.online.rewards import REWARDS
+from backchannel.agents.recipes import OURS
+from backchannel.eval.bench.running import run_locally
+from backchannel.eval.bench.trials import Learned, Logging, Online, Start
+from backchannel.eval.bench.workshop import Workshop, data_checksums
 from backchannel.eval.demo import LABELLED_DIALOGS
-from backchannel.eval.suites import run_trials
-from backchannel.eval.trials import Learned, Logging, Start, Workshop
 
 DATA = "multiwoz21-2k"
 FIRST_SEED = 1000
@@ -53,7 +57,7 @@ def best_of(workshop, name, options):
     """`options` pairs each candidate with its trials."""
     scored = []
     for settings, trials in options:
-        results = [workshop.results(trial)["strict"] for trial in trials]
+        results = [workshop.results(trial)[0] for trial in trials]
         success, f1 = (
             statistics.fmean(result.mean(metric) for result in results) for metric in ("success", "inform_f1")
         )
@@ -70,7 +74,7 @@ def tune_supervised(workshop):
     options = [
         (settings, starts(4, settings)) for settings in grid(positive_weight=(1, 1.5, 2, 5), epochs=(20, 32, 50, 75))
     ]
-    run_trials(workshop, [trial for _, trials in options for trial in trials], None, progress=True)
+    run_locally(workshop, [trial for _, trials in options for trial in trials], None, progress=True)
     print("Best:", best_of(workshop, "supervised", options))
 
 
@@ -83,21 +87,37 @@ def tune_learners(workshop):
         for protocol, (log, n_seeds) in PROTOCOLS.items()
         for learner in RECIPES
     }
-    run_trials(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
+    run_locally(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
     chosen = {protocol: {} for protocol in PROTOCOLS}
     for (protocol, learner), pairs in options.items():
         chosen[protocol][learner] = best_of(workshop, f"{protocol} {learner}", pairs)
-    header = (
-        '"""Each learner\'s settings, for logs that explored and for greedy ones. scripts/tune.py writes this file."""'
-    )
-    table = pprint.pformat(chosen, width=110, sort_dicts=False)
-    Path(tuned.__file__).write_text(f"{header}\n\nTUNED: dict[str, dict[str, dict[str, float]]] = {table}\n")
+    rewrite(tuned, chosen)
+
+
+def online_candidates(learner):
+    if learner == "gdpl":
+        return [{"learning_rate": 2e-5}, *grid(learning_rate=(1e-4, 1e-3), entropy_weight=(0.003,))]
+    return grid(learning_rate=(2e-5, 1e-4, 1e-3))
+
+
+def tune_online(workshop):
+    options = {
+        learner: [(settings, [Online(*starts(1), learner, settings)]) for settings in online_candidates(learner)]
+        for learner in REWARDS
+    }
+    run_locally(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
+    rewrite(tuned_online, {learner: best_of(workshop, learner, pairs) for learner, pairs in options.items()})
+
+
+def rewrite(module, chosen):
+    head = Path(module.__file__).read_text().partition(" = ")[0]
+    Path(module.__file__).write_text(f"{head} = {pprint.pformat(chosen, width=110, sort_dicts=False)}\n")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["supervised", "learners"])
+    parser.add_argument("what", choices=["supervised", "learners", "online"])
     parser.add_argument("--out", type=Path, default=Path("runs"))
     arguments = parser.parse_args()
-    tune = tune_supervised if arguments.what == "supervised" else tune_learners
-    tune(Workshop(arguments.out / load_world(DATA).checksum, 5000, FIRST_SEED))
+    tune = {"supervised": tune_supervised, "learners": tune_learners, "online": tune_online}[arguments.what]
+    tune(Workshop(arguments.out, data_checksums([DATA]), 5000, FIRST_SEED))

@@ -1,8 +1,11 @@
 import gzip
 import json
 import os
+import shutil
 
 import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run on every core
 
 import backchannel
 from backchannel.data.catalog import data_folder, locate
@@ -12,7 +15,7 @@ from backchannel.errors import InputError
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield
-    if report.skipped and os.environ.get("BACKCHANNEL_FORBID_SKIPS"):
+    if report.skipped and os.environ.get("BACKCHANNEL_FORBID_SKIPS") and "Optional:" not in report.longrepr[-1]:
         report.outcome, report.longrepr = "failed", f"Skipping is forbidden here: {report.longrepr[-1]}"
     return report
 
@@ -23,6 +26,29 @@ def _require(name):
     except InputError as error:
         pytest.skip(str(error))
     return name
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    return _require
+
+
+@pytest.fixture
+def page():
+    """A page of headless Chromium, which fails the test if it meets a script error or asks the network."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        opened, faults = (
+            playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"]).new_page(),
+            [],
+        )
+        opened.on("pageerror", lambda error: faults.append(error))
+        opened.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
+        yield opened
+    assert not faults
 
 
 @pytest.fixture(scope="session")

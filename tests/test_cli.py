@@ -75,7 +75,7 @@ def test_data_list(cli):
         ("evaluate no_such_module:Agent", "Can't load"),
         ("evaluate json:loads", "isn't an agent"),
         ("evaluate .", "isn't a checkpoint"),
-        ("evaluate expert --data mars", "Unknown dialog data"),
+        ("evaluate expert --data mars", "Unknown data"),
         ("evaluate expert --dialogs 0", "dialogs must be from 1"),
         ("evaluate expert --dialogs 1000000000", "dialogs must be from 1"),
         ("evaluate expert --seed -1", "seed must be"),

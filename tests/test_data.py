@@ -158,3 +158,18 @@ def test_the_sampler_serves_any_database(tmp_path):
 def test_a_bad_database_is_refused(tmp_path, tables, message):
     with pytest.raises(backchannel.InputError, match=message):
         load_world(str(write_town(tmp_path, **tables)))
+
+
+def test_the_unified_format_gives_multiwozs_own_turns_zipped_or_not(multiwoz, beside_data, tmp_path):
+    with zipfile.ZipFile(tmp_path / "data.zip", "w") as archive:
+        archive.write(beside_data("samples/convlab3-unified.json"), "data/dialogues.json")
+        archive.writestr("data/ontology.json", "{}")
+    unified, original = (
+        read_corpus(str(path)).dialogs for path in (tmp_path, beside_data("samples/multiwoz21-data.json"))
+    )
+    for ours, theirs in ((unified[1], original[1]), (unified[2], original[3])):  # the same dialogs
+        kinds = [
+            [sorted(act[:3] for act in side) for turn in dialog.turns for side in turn] for dialog in (ours, theirs)
+        ]
+        assert kinds[0] == kinds[1]
+    assert load_examples(str(tmp_path / "data.zip")).observations[:, backchannel.FEATURES.index("unavailable")].any()

@@ -12,9 +12,13 @@ from helpers import HOTEL, HOTEL_PHONE, STAY, Talk
 import backchannel
 from backchannel.envs.rollout import Run
 from backchannel.envs.sim.world import load_world
-from backchannel.eval.evaluation import play
+from backchannel.eval import evaluation
 
 ID = "backchannel/MultiWOZ-v0"
+
+
+def play(agent, run):
+    return evaluation.play(agent, run)[0]
 
 
 def python(code, **environment):

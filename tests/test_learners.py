@@ -8,8 +8,8 @@ from helpers import write_json_lines
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import backchannel
+from backchannel.agents import loop
 from backchannel.agents.checkpoint import Card, Checkpoint
-from backchannel.agents.learners import loop
 from backchannel.agents.learners.base import Material, Step, to_module
 from backchannel.agents.learners.registry import RECIPES, find_recipe
 from backchannel.envs.recorded import Examples
@@ -144,20 +144,3 @@ def test_labelled_is_a_share_or_a_count(tmp_path):
     for labelled in (0, 1.5, 1001, float("nan")):
         with pytest.raises(backchannel.InputError, match="--labelled"):
             backchannel.train(out=tmp_path / "b", labelled=labelled)
-
-
-def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch):
-    from backchannel.agents.learners.supervised import Supervised
-
-    monkeypatch.setattr(Supervised, "defaults", Supervised.defaults.model_copy(update={"max_steps": 100}))
-    monkeypatch.setattr(loop, "count_steps", lambda *_: 20)
-    small = {"out": tmp_path, "seeds": 2, "dialogs": 50, "log_dialogs": 50, "learners": ["blame"], "processes": 1}
-    logs, rounds = (backchannel.bench(suite, "town", **small) for suite in ("policy-logs", "policy-rounds"))
-    assert [row.agent for row in logs.rows] == ["logging policy", "blame", "blame, feedback shuffled"]
-    assert [row.values for row in rounds.rows[:2]] == [row.values for row in logs.rows[:2]]
-    assert len(list(tmp_path.glob("*/runs/*.json"))) == 2 * (3 + 4)
-    assert len(backchannel.bench("policy-noise", "town", **small).rows) == 8
-    assert "| all labels |" in backchannel.bench("policy-corpus", "town", **small).markdown()
-    assert (tmp_path / "policy-corpus.png").read_bytes().startswith(b"\x89PNG")
-    monkeypatch.setattr(loop, "count_steps", None)
-    assert backchannel.bench("policy-logs", "town", force=True, **small) == logs

@@ -1,34 +1,23 @@
-"""A trained policy on disk: `agent.json` and `weights.safetensors`. Nothing in either can run."""
+"""A trained dialog policy on disk."""
 
 import itertools
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import safetensors.numpy
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import PositiveInt
 
+from backchannel.agents import cards
 from backchannel.agents.network import Layer, Network
 from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS
 from backchannel.envs.recorded import Examples
 from backchannel.envs.sim.observation import FEATURES, N_FEATURES
 from backchannel.envs.sim.state import Array
-from backchannel.errors import InputError, explain, require_same
-
-CARD = "agent.json"
-_WEIGHTS = "weights.safetensors"
+from backchannel.errors import InputError, require_same
 
 
-class Card(BaseModel):
-    format_version: Literal[1] = 1
+class Card(cards.Origin):
     task: Literal["dialog"] = "dialog"
-    data: str
-    """Where the labelled dialogs came from."""
-    learner: str
-    settings: dict[str, Any]
-    seed: int
-    init: str | None = None
-    log: str | None = None
     hidden: tuple[PositiveInt, ...]
     vocabulary: tuple[str, ...] = SYSTEM_ACTS
     features: tuple[str, ...] = FEATURES
@@ -61,18 +50,11 @@ class Checkpoint(Network):
         }
         for index, (weights, biases) in enumerate(self.layers):
             arrays |= {f"layer{index}.weights": weights, f"layer{index}.biases": biases}
-        (folder / _WEIGHTS).write_bytes(safetensors.numpy.save({k: np.ascontiguousarray(a) for k, a in arrays.items()}))
-        (folder / CARD).write_text(self.card.model_dump_json(indent=1), encoding="utf-8")
+        cards.write_checkpoint(folder, self.card, arrays)
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint":
-        try:
-            card = Card.model_validate_json(_read_inside(folder, CARD).decode("utf-8-sig"))
-            arrays = safetensors.numpy.load(_read_inside(folder, _WEIGHTS))
-        except ValidationError as error:
-            raise InputError(f"Can't read {folder / CARD}: {explain(error)}.") from None
-        except (safetensors.SafetensorError, UnicodeDecodeError) as error:
-            raise InputError(f"The checkpoint {folder} is damaged: {error}.") from None
+        card, arrays = cards.read_model(folder, cards.CARD, Card), cards.read_weights(folder)
         require_same("vocabulary", card.vocabulary, SYSTEM_ACTS, folder)
         require_same("observation", card.features, FEATURES, folder)
 
@@ -98,12 +80,3 @@ class Checkpoint(Network):
         labelled = Examples(observations, actions, take("labelled.dialogs", np.int64, n_turns))
         seen = take("seen.features", np.int64, N_FEATURES), take("seen.acts", np.int64, N_ACTS)
         return cls(card, layers, labelled, *seen, name=str(folder))
-
-
-def _read_inside(folder: Path, name: str) -> bytes:
-    path = folder / name
-    if not path.is_file() or path.is_symlink():
-        raise InputError(
-            f"{folder} isn't a checkpoint: it needs {name}, as a plain file. `backchannel train` writes one."
-        )
-    return path.read_bytes()

@@ -10,6 +10,7 @@ from backchannel.data.corpus import read_corpus
 from backchannel.envs.recorded import Examples, vectorise
 from backchannel.envs.rollout import Cohort, Run, chooser
 from backchannel.envs.sim import streams
+from backchannel.envs.sim.observation import topics
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError
@@ -32,7 +33,7 @@ class Clerk:
 
     def probabilities(self, observations: Array) -> Array:
         right = self._expert.act(observations)
-        return np.where(right, self._diligence, self._chatter[scripted.topics(observations)])
+        return np.where(right, self._diligence, self._chatter[topics(observations)])
 
 
 def _town_examples() -> Examples:
@@ -49,22 +50,24 @@ def _town_examples() -> Examples:
 def load_examples(data: str) -> Examples:
     if data == "town":
         return _town_examples()
-    corpus = read_corpus(data)
+    world, corpus = load_world(data), read_corpus(data)
     if corpus.unannotated:
         ids = ", ".join(corpus.unannotated)
         _logger.warning("Left out %d dialogs that have no act annotations: %s", len(corpus.unannotated), ids)
-    return vectorise(load_world(data), corpus.dialogs)
+    examples = vectorise(world, corpus.dialogs)
+    if not len(examples):
+        raise InputError(f"No system act in {data} is one of MultiWOZ's, which backchannel.SYSTEM_ACTS lists.")
+    return examples
 
 
-def draw_labelled(examples: Examples, labelled: float | None, seed: int) -> Array:
-    """The numbers of a share (below 1) or a count of the dialogs; of all by default."""
-    numbers = np.unique(examples.dialogs)
+def draw_labelled(numbers: Array, labelled: float | None, seed: int) -> Array:
+    """A share (below 1) or a count of the numbers of dialogs or utterances; all by default."""
     if labelled is None:
         return numbers
     count = round(labelled * len(numbers)) if 0 < labelled < 1 else labelled
     if not 1 <= count <= len(numbers) or count != int(count):
         raise InputError(
-            f"--labelled is a share below 1 or a whole number of dialogs, from 1 to the {len(numbers):,} "
+            f"--labelled is a share below 1 or a whole number, from 1 to the {len(numbers):,} "
             f"that the data has; {labelled:g} is neither."
         )
     return np.sort(np.random.default_rng(seed).permutation(numbers)[: int(count)])

@@ -6,36 +6,42 @@ from tqdm import tqdm
 from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.demonstrations import load_examples
 from backchannel.agents.exploration import logging_chooser
-from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, load_policy, place
+from backchannel.agents.slu import replay as slu
+from backchannel.data.utterances import SluData
 from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.envs.dialogs import ENVIRONMENT
+from backchannel.envs.follow_ups import SLU_ENVIRONMENT, Reactions
 from backchannel.envs.protocols import Agent, Detector, SamplingAgent
 from backchannel.envs.recorded import Examples
-from backchannel.envs.rollout import MAX_SEED, Run, count_threads
+from backchannel.envs.rollout import Run
 from backchannel.envs.sim.observation import FEATURES
 from backchannel.envs.sim.streams import LOGGING
 from backchannel.envs.sim.world import World, load_world
+from backchannel.envs.slu_data import load_slu_data
 from backchannel.envs.users import Users, resolve_users
 from backchannel.errors import InputError, require_range
 from backchannel.feedback.collect import replay_rows, simulate_rows
 from backchannel.feedback.detectors import Noise, detector_name, load_detector
 from backchannel.feedback.log_format import Log, Manifest, write_log
 from backchannel.files import PathLike
+from backchannel.limits import MAX_SEED, count_threads
 
 MAX_SAMPLES = 1000
 
 
-def _manifest(agent: AgentLike, detector: Detector, noise: Noise | None, world: World, seed: int) -> Manifest:
+def _manifest(agent: AgentLike, detector: Detector, noise: Noise | None, data: World | SluData, seed: int) -> Manifest:
+    is_dialog = isinstance(data, World)
     return Manifest(
-        task="dialog",
-        data=world.name,
-        data_checksum=world.checksum,
+        task="dialog" if is_dialog else "slu",
+        data=data.name,
+        data_checksum=data.checksum,
         agent=agent_name(agent),
         detector=detector_name(detector),
         noise=noise or Noise(),
         seed=seed,
-        vocabulary=SYSTEM_ACTS,
-        features=FEATURES,
+        vocabulary=SYSTEM_ACTS * is_dialog,
+        features=FEATURES * is_dialog,
     )
 
 
@@ -55,7 +61,7 @@ def log_dialogs(
     progress: bool = False,
 ) -> Log:
     """Log simulated dialogs. Their goals are never those that `evaluate` draws, even with the same seed."""
-    loaded, detector = load_agent(agent), load_detector(feedback, noise)
+    loaded, detector = load_policy(agent), load_detector(feedback, noise)
     world = load_world(data_for(loaded, data))
     run = Run(
         world, dialogs, seed, LOGGING, resolve_users(users), detector, threads=count_threads(threads, loaded, detector)
@@ -89,14 +95,26 @@ def log_replay(
     samples: int | None = None,
     feedback: Detector | str = "reference",
     noise: Noise | None = None,
+    users: Users | str = "typical",
     seed: int = 0,
+    threads: int | None = None,
+    device: str = "cpu",
     force: bool = False,
 ) -> Log:
-    """Log the agent's best answer, or `samples` explored ones, to each corpus turn that it didn't train on."""
+    """Log the agent's best answer, or `samples` explored ones, to each turn or utterance that it didn't train on."""
     require_range("samples", 1 if samples is None else samples, 1, MAX_SAMPLES)
     require_range("seed", seed, 0, MAX_SEED)
     loaded, detector = load_agent(agent), load_detector(feedback, noise)
     data = data_for(loaded, data)
+    if not isinstance(loaded, Agent):
+        utterances, users = load_slu_data(data), resolve_users(users)
+        manifest = _manifest(agent, detector, noise, utterances, seed)
+        manifest.environment, manifest.users = SLU_ENVIRONMENT, users
+        place(loaded, device, threads)
+        unlabelled = slu.unlabelled_part(loaded, utterances)
+        return write_log(
+            out, manifest, slu.replay_rows(loaded, unlabelled, samples, Reactions(detector, users), seed), force
+        )
     manifest = _manifest(agent, detector, noise, load_world(data), seed)
     examples, sampled = (
         _unseen(loaded, load_examples(data), data),

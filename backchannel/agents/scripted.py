@@ -123,10 +123,6 @@ def everything_about_first_match() -> Array:
     return actions
 
 
-def topics(observations: Array) -> Array:
-    return observations[..., seen.TOPIC : seen.TOPIC + o.N_DOMAINS].argmax(axis=-1)
-
-
 class Recite(Expert):
     """Says everything about the first match. It succeeds, which is why success alone can't rank agents."""
 
@@ -135,7 +131,7 @@ class Recite(Expert):
     def act(self, observations: Array) -> Array:
         actions, observations = super().act(observations), np.asarray(observations)
         found = 1 - (observations[..., [seen.MATCHES]] | observations[..., [seen.TRAINS]])
-        return actions | self._RECITALS[topics(observations)] * found.astype(np.int8)
+        return actions | self._RECITALS[seen.topics(observations)] * found.astype(np.int8)
 
 
 class Silent:

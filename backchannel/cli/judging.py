@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -12,38 +12,33 @@ from backchannel.cli import options
 app = typer.Typer()
 
 
-def _report(result: Any, as_json: bool) -> None:
-    if as_json:
-        print(result.model_dump_json())
-    else:
-        from backchannel.cli.tables import print_result
-
-        print_result(result)
-
-
 @app.command()
 def evaluate(
     agent: options.Agent,
     data: options.AgentData = None,
     dialogs: Annotated[int, typer.Option(help="How many dialogs to play.")] = 1000,
-    scoring: options.Scoring = "strict",
+    scoring: Annotated[
+        str | None, typer.Option(help="strict (default), convlab2 or gdpl; for SLU, strict or conll.")
+    ] = None,
+    user: Annotated[str, typer.Option(help="agenda, or convlab2 for ConvLab-2's own user and evaluator.")] = "agenda",
     users: options.Users = "typical",
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: options.Device = "cpu",
     as_json: options.Json = False,
 ) -> None:
-    """Play an agent against simulated users, and report how it did."""
+    """Play a policy against simulated users, or run an SLU agent on a test set, and report how it did."""
     result = backchannel.evaluate(
-        agent, data, dialogs=dialogs, seed=seed, scoring=scoring, users=users, threads=threads
+        agent, data, dialogs=dialogs, seed=seed, scoring=scoring, user=user, users=users, threads=threads, device=device
     )
-    _report(result, as_json)
+    options.show(result, as_json, "print_result")
 
 
 @app.command()
 def score(
     file: Annotated[Path, typer.Argument(help="JSON Lines of transcripts, plain or .gz.")],
     data: options.Data = "multiwoz21-2k",
-    scoring: options.Scoring = "strict",
+    scoring: Annotated[str, typer.Option(help="strict, convlab2 or gdpl.")] = "strict",
     per_dialog: Annotated[bool, typer.Option("--per-dialog", help="Print one JSON object for each dialog.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -51,4 +46,4 @@ def score(
     if per_dialog:
         print(*map(json.dumps, backchannel.score_dialogs(file, data, scoring=scoring)), sep="\n")
     else:
-        _report(backchannel.score(file, data, scoring=scoring), as_json)
+        options.show(backchannel.score(file, data, scoring=scoring), as_json, "print_result")

@@ -1,4 +1,4 @@
-"""`log`, `import`, `export`, `estimate` and `detect`."""
+"""`log`, `import`, `export`, `estimate`, `report` and `detect`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,7 +25,7 @@ def log(
     data: options.AgentData = None,
     dialogs: Annotated[int | None, typer.Option(help="Log this many simulated dialogs.")] = None,
     replay: Annotated[
-        bool, typer.Option("--replay", help="Answer the corpus turns that AGENT didn't train on.")
+        bool, typer.Option("--replay", help="Answer the turns or utterances that AGENT didn't train on.")
     ] = False,
     samples: Annotated[int | None, typer.Option(help="In a replay, explore this many answers to each turn.")] = None,
     feedback: Annotated[
@@ -38,18 +38,22 @@ def log(
     missing: Annotated[float, typer.Option(help="The share of feedback to leave out.")] = 0,
     seed: options.Seed = 0,
     threads: options.Threads = None,
+    device: options.Device = "cpu",
     force: options.Force = False,
 ) -> None:
     """Log an agent's turns with the feedback that they drew."""
     if replay == (dialogs is not None) or (samples is not None and (greedy or not replay)):
         raise InputError("Give either --dialogs N (with --greedy, if wanted), or --replay (with --samples K).")
     shared = {"out": out, "noise": backchannel.Noise(false_alarms, misses, missing), "seed": seed, "force": force}
+    shared |= {"users": users, "threads": threads}
     if replay:
         _report_written(
-            backchannel.log_replay(agent, data, samples=samples, feedback=feedback or "reference", **shared)
+            backchannel.log_replay(
+                agent, data, samples=samples, feedback=feedback or "reference", device=device, **shared
+            )
         )
     else:
-        shared |= {"feedback": feedback or "acts", "users": users, "greedy": greedy, "threads": threads}
+        shared |= {"feedback": feedback or "acts", "greedy": greedy}
         _report_written(backchannel.log_dialogs(agent, data, dialogs=dialogs, progress=True, **shared))
 
 
@@ -83,13 +87,17 @@ def estimate(
     as_json: options.Json = False,
 ) -> None:
     """Estimate the feedback that an agent would have drawn on a log's turns."""
-    result = backchannel.estimate(agent, log, seed=seed)
-    if as_json:
-        print(result.model_dump_json())
-    else:
-        from backchannel.cli.tables import print_estimates
+    options.show(backchannel.estimate(agent, log, seed=seed), as_json, "print_estimates")
 
-        print_estimates(result)
+
+@app.command()
+def report(
+    log: Annotated[Path, typer.Argument(help="An SLU log.")],
+    agent: Annotated[str | None, typer.Option(help="A model that learned from it, to suggest corrections.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show which domains, intents and slots take the blame for a log's negative feedback."""
+    options.show(backchannel.report(log, agent), as_json, "print_report")
 
 
 @app.command()

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from backchannel.cli import data, judging, learning, logs
+from backchannel.cli import comparing, data, judging, learning, logs, trying
 from backchannel.errors import InputError
 
 app = typer.Typer(
@@ -14,8 +14,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (learning, judging, logs):
+for group in (learning, judging, logs, comparing, trying):
     app.add_typer(group.app)
+app.add_typer(comparing.human, name="human")
 app.add_typer(data.app, name="data")
 
 

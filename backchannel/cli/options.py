@@ -12,18 +12,29 @@ Agent = Annotated[
     str,
     typer.Argument(metavar="AGENT", help="expert, recite, random, silent, a checkpoint folder or module:attribute."),
 ]
-Data = Annotated[str, typer.Option(help="town, multiwoz21-2k, multiwoz21 or a folder.")]
+Data = Annotated[str, typer.Option(help="A name from `backchannel data list`, or a path.")]
 AgentData = Annotated[
-    str | None, typer.Option(help="town, multiwoz21-2k, multiwoz21 or a folder. By default the agent's own, or town.")
+    str | None,
+    typer.Option(help="A name from `backchannel data list`, or a path. By default the agent's own, or town."),
 ]
-Device = Annotated[str, typer.Option(help="Where torch trains: cpu or cuda.")]
+Device = Annotated[str, typer.Option(help="Where torch runs: cpu or cuda.")]
+Encoder = Annotated[str | None, typer.Option(help="For SLU: light, scratch, paper or any Hugging Face encoder.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result record.")]
 LogOut = Annotated[Path, typer.Option("--out", help="The Parquet file to write.")]
-Scoring = Annotated[str, typer.Option(help="strict, convlab2 or gdpl.")]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same result.")]
 Threads = Annotated[int | None, typer.Option(help="By default, all cores to simulate and one to train.")]
 Users = Annotated[str, typer.Option(help="How users show their opinion: typical, blunt or reserved.")]
+
+
+def show(record: Any, as_json: bool, printer: str) -> None:
+    """`printer` names a function of `tables`, which takes a while to import."""
+    if as_json:
+        print(record.model_dump_json())
+    else:
+        from backchannel.cli import tables
+
+        getattr(tables, printer)(record)
 
 
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:

@@ -8,15 +8,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from backchannel.eval.wording import METRIC_NAMES, format_mean
+
 if TYPE_CHECKING:
-    from backchannel.eval.evaluation import Result
+    from backchannel.eval.blame_report import Report
+    from backchannel.eval.human.scoring import Judgement
+    from backchannel.eval.records import Result
     from backchannel.feedback.estimators import Estimates
     from backchannel.intervals import Interval
 
-METRIC_NAMES = {
-    "success": "Success", "complete": "Complete", "match": "Match", "inform_precision": "Inform precision",
-    "inform_recall": "Inform recall", "inform_f1": "Inform F1", "turns": "Turns",
-}  # fmt: skip
+_SUSPECTS, _WITH_EXAMPLES = 20, 5
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -31,24 +32,26 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 def _cell(name: str, interval: "Interval") -> str:
     if interval.mean is None:
         return "undefined"
-    style = ".1%" if name in ("success", "complete") else ".2f" if name == "turns" else ".3f"
-    return f"{interval.mean:{style}} ({interval.low:{style}} to {interval.high:{style}})"
+    return "{} ({} to {})".format(*(format_mean(name, value) for value in (interval.mean, interval.low, interval.high)))
 
 
 def print_metrics(results: Mapping[str, "Result"]) -> None:
-    rows = ([title, *(_cell(name, r.metrics[name]) for r in results.values())] for name, title in METRIC_NAMES.items())
+    names = [name for name in METRIC_NAMES if all(name in result.metrics for result in results.values())]
+    rows = ([METRIC_NAMES[name], *(_cell(name, r.metrics[name]) for r in results.values())] for name in names)
     print_table(["Metric", *results], rows)
 
 
 def print_result(result: "Result") -> None:
     seed = "" if result.seed is None else f", seed {result.seed}"
-    print(f"{result.agent} on {result.data}: {result.dialogs:,} dialogs{seed}, {result.scoring} scoring\n")
+    cases, right = ("utterances", "Semantic accuracy") if result.task == "slu" else ("dialogs", "Success")
+    print(f"{result.agent} on {result.data}: {result.count:,} {cases}{seed}, {result.scoring} scoring\n")
     print_metrics({"Mean (95% interval)": result})
-    domains = ([name, f"{d.dialogs:,}", _cell("success", d.success)] for name, d in result.domains.items())
-    print_table(["Domain", "Dialogs", "Success"], domains)
+    domains = ([name, f"{d.count:,}", _cell("success", d.success)] for name, d in result.domains.items())
+    print_table(["Domain", cases.capitalize(), right], domains)
     if result.failures:
         print_table(
-            ["Why dialogs failed", "Dialogs"], ([c.replace("_", " "), f"{n:,}"] for c, n in result.failures.items())
+            [f"Why {cases} failed", cases.capitalize()],
+            ([c.replace("_", " "), f"{n:,}"] for c, n in result.failures.items()),
         )
 
 
@@ -63,3 +66,45 @@ def print_estimates(result: "Estimates") -> None:
     cells |= {name: f"No estimate. {reason}" for name, reason in result.withheld.items()}
     print_table(["Estimator", "Mean (95% interval)"], ([name.replace("_", " "), cell] for name, cell in cells.items()))
     print(f"The logging agent drew {result.logged_feedback:.3f}.")
+
+
+def print_report(report: "Report") -> None:
+    print(f"{report.log}: {report.negatives:,} of {report.answers:,} answers drew negative feedback\n")
+    rows = (
+        [
+            s.kind,
+            s.name,
+            f"{s.answers:,}",
+            f"{s.blame:,.0f}",
+            f"{s.blame / report.negatives:.1%}",
+            f"{s.blame / s.answers:.1%}",
+        ]
+        for s in report.suspects[:_SUSPECTS]
+    )
+    print_table(["Part", "Label given", "Answers", "Blamed", "Of all blame", "Of its answers"], rows)
+    for suspect in report.suspects[:_WITH_EXAMPLES]:
+        print(f"{suspect.kind} {suspect.name}")
+        for example in suspect.examples:
+            lines = [
+                example.text,
+                f"  answered {example.answer}",
+                *[f"  likelier {example.suggestion}"] * bool(example.suggestion),
+            ]
+            print(*(f"  {line}" for line in lines), sep="\n")
+
+
+def print_judgement(result: "Judgement") -> None:
+    print(
+        f"{' against '.join(result.agents)}: {result.answers:,} answers "
+        f"by {result.judges:,} judges on {result.goals:,} goals\n"
+    )
+    print_table(
+        [result.agents[0], "Share (95% interval)"], ([n, _cell("success", i)] for n, i in result.shares.items())
+    )
+    print(f"Sign test over goals: p = {result.p_value:.3g}")
+    if result.agreement is None:
+        print("Agreement between judges is unknown: no goal has two answers.")
+    else:
+        print(
+            f"Judges agree in {result.agreement:.1%} of pairs; Krippendorff's alpha is {format_mean('', result.alpha)}."
+        )

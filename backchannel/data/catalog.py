@@ -1,6 +1,7 @@
 """The public data sets: where each file comes from, its checksum, and where it is kept."""
 
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -57,6 +58,33 @@ _MULTIWOZ = Source(
         "train.json.zip": "git:ab9c65bb433f0a344494d28874f31e4916ab0efd",
     },
 )
+_SNIPS = Source(
+    folder="snips",
+    url=f"{_GITHUB}/MiuLab/SlotGated-SLU/61f0307c729b1fad479ef1de94aa5ac5dee601b0/data/snips",
+    credit="Coucke et al. 2018; split by Goo et al. 2018. CC0",
+    checksums={
+        "test/label": "37a26da3ad079bb41c42c85a3a8f827eb47efec4c5917ce5d08f4b2736e4f830",
+        "test/seq.in": "c1e341173fcea2951a8ca371956a6f81c76de87b9583c62eb87edd6158fa3a7c",
+        "test/seq.out": "58c07c9097d5e1f78889765c2a535a160f6455b90b3142055c8051847afcca47",
+        "train/label": "bfd7df6cf9dd76c5da5d8b61bc85f90386197bdd3d7510c1d324c051537b962f",
+        "train/seq.in": "04ad1e3f2121d83c6478f9a4b17d2dbdc21d06d6127f73cb7af835ed733f9855",
+        "train/seq.out": "fd5f2121d8055827e5d6b3d3bac30f3d7e94e82a5d437751960cbdd9e1b4f6d3",
+        "valid/label": "9c1dd041216f647bcfca838aaf1a48eb5781e4404256d31ff07cd38a5436c52f",
+        "valid/seq.in": "64e0f6d8ad8aab3a3828164d7d53731a0993d3ca1aed437ceaca6d3d568d410e",
+        "valid/seq.out": "712e6d34feb8d52d208b820a5f8bae6e6ff990f08374507dfde22de389088319",
+    },
+)
+_TOP = Source(
+    folder="top",
+    url=f"{_GITHUB}/sz128/slot_filling_and_intent_detection_of_SLU/40f334417a93bcfd4bb3da2cf043ab13973ae695"
+    "/data/multilingual_task_oriented_data/en",
+    credit="Schuster et al. 2019. CC BY-SA",
+    checksums={
+        "test": "36e4961e939b1936f665ff3938827789b4f548e53c55409d539af58c5e9ae17e",
+        "train": "258ed2df486a2673154278708e24b8431b6646780e5af8efc7a00881db3d8406",
+        "valid": "c5fa3eeea7b9d9c20121709442bd8687cfb759f967ca01f9172decc7b90df28d",
+    },
+)
 _USS = Source(
     folder="uss",
     url=f"{_GITHUB}/sunnweiwei/user-satisfaction-simulation/8ba06bd92570fd94d3ec0cb828aad45172be71b2/dataset",
@@ -69,9 +97,37 @@ _USS = Source(
 DATA_SETS = {
     "multiwoz21-2k": DataSet("MultiWOZ 2.1, the 1,999 val and test dialogs", _MULTIWOZ, ("train.json.zip",)),
     "multiwoz21": DataSet("MultiWOZ 2.1, the 8,434 train dialogs", _MULTIWOZ, ("val.json.zip", "test.json.zip")),
+    "snips": DataSet("SNIPS, 14,484 utterances with intents and slots", _SNIPS),
+    "top": DataSet("Multilingual TOP, its 43,323 English utterances", _TOP),
     "uss": DataSet("1,000 MultiWOZ dialogs whose turns people rated", _USS),
 }
-BUILT_IN = {"town": "An invented town with MultiWOZ's schema, and 1,000 scripted demonstrations"}
+BUILT_IN = {
+    "town": "An invented town with MultiWOZ's schema, and 1,000 scripted demonstrations",
+    "town-slu": "What the town's simulated users say, with intents and slots",
+}
+DIALOG_DATA = ("town", "multiwoz21-2k", "multiwoz21")
+SLU_DATA = ("town-slu", "snips", "top")
+
+
+def is_dialog_data(data: str) -> bool:
+    """Whether a name or a path holds dialogs, rather than SLU utterances."""
+    if data not in (*DIALOG_DATA, *SLU_DATA) and not Path(data).exists():
+        raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(DIALOG_DATA + SLU_DATA)}, or give a path.")
+    if data in (*DIALOG_DATA, *SLU_DATA):
+        return data in DIALOG_DATA
+    return (Path(data) / "db").is_dir() or bool(corpus_files(Path(data)))
+
+
+def corpus_files(path: Path) -> list[Path]:
+    """A .json or .zip file, or those of a folder that aren't known to hold something else."""
+    if not path.is_dir():
+        return [path] * (path.suffix.lower() in (".json", ".zip"))
+    return [file for file in sorted(path.iterdir()) if file.is_file() and may_hold_dialogs(file.name)]
+
+
+def may_hold_dialogs(name: str) -> bool:
+    others = r"^\.|(_db|_acts|listfile|_ids)\.json$|^(ontology|slot_descriptions|dummy_data)\."
+    return name.lower().endswith((".json", ".zip")) and not re.search(others, name.lower())
 
 
 def data_folder() -> Path:

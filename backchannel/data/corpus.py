@@ -1,14 +1,17 @@
-"""Reading human dialogs in MultiWOZ 2.1's layout."""
+"""Reading human dialogs in MultiWOZ 2.1's layout or ConvLab-3's."""
 
+import codecs
 import zipfile
+import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
-from backchannel.data.catalog import DATA_SETS
-from backchannel.data.database import dialog_folder
+from backchannel.data.catalog import DATA_SETS, corpus_files, locate, may_hold_dialogs
+from backchannel.data.unified import UnifiedDialog
 from backchannel.errors import InputError
 
 Act = tuple[str, str, str, str]
@@ -33,16 +36,15 @@ class Corpus:
 
 
 def read_corpus(data: str) -> Corpus:
-    """Read a named corpus, or every .json and .json.zip file directly inside a folder."""
-    folder = dialog_folder(data)
+    """Read a named corpus, or a .json or .zip file, or every such file directly inside a folder."""
     if data in DATA_SETS:
-        paths = [folder / name for name in DATA_SETS[data].files if name.endswith(".zip")]
+        paths = [locate(data) / name for name in DATA_SETS[data].files if name.endswith(".zip")]
     else:
-        paths = sorted([*folder.glob("*.json"), *folder.glob("*.json.zip")])
+        paths = corpus_files(Path(data))
     corpus = Corpus()
     seen: set[str] = set()
     for path in paths:
-        for dialog in _read_file(path):
+        for dialog in (dialog for content in _contents(path) for dialog in _parse(*content)):
             if dialog.id in seen:
                 raise InputError(f"Dialog {dialog.id} of {path} is also in another file there. Keep one copy.")
             seen.add(dialog.id)
@@ -51,20 +53,26 @@ def read_corpus(data: str) -> Corpus:
             else:
                 corpus.unannotated.append(dialog.id)
     if not corpus.dialogs:
-        raise InputError(f"{folder} holds no dialogs with act annotations. Put MultiWOZ's data.json beside db/.")
+        raise InputError(f"{data} holds no dialogs with act annotations, such as those of MultiWOZ 2.1's data.json.")
     return corpus
 
 
-def _read_bytes(path: Path) -> bytes:
-    if path.suffix != ".zip":
+def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
+    if path.suffix.lower() != ".zip":
         _require_size(path, path.stat().st_size)
-        return path.read_bytes()
+        yield str(path), path.read_bytes()
+        return
     try:
         with zipfile.ZipFile(path) as archive:
-            _require_size(path, archive.getinfo(path.stem).file_size)
-            return archive.read(path.stem)
-    except (zipfile.BadZipFile, KeyError):
-        raise InputError(f"{path} must be a whole zip archive that holds {path.stem}.") from None
+            members = [
+                m
+                for m in archive.infolist()
+                if m.filename.lower().endswith(".json") and may_hold_dialogs(Path(m.filename).name)
+            ]
+            _require_size(path, sum(member.file_size for member in members))
+            yield from ((f"{member.filename} in {path}", archive.read(member)) for member in members)
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+        raise InputError(f"{path} must be a whole zip archive, without a password: {error}.") from None
 
 
 def _require_size(path: Path, size: int) -> None:
@@ -75,7 +83,7 @@ def _require_size(path: Path, size: int) -> None:
 class _Turn(msgspec.Struct):
     """Naming only this field lets the parser skip the belief states, which are most of the file."""
 
-    dialog_act: dict[str, list[tuple[str, str | int]]] | None = None
+    dialog_act: dict[str, list[tuple[str, str | int]]] | Literal["No Annotation"] | None = None
 
 
 class _Dialog(msgspec.Struct):
@@ -83,11 +91,15 @@ class _Dialog(msgspec.Struct):
     goal: dict[str, Any] = {}
 
 
-def _read_file(path: Path) -> list[CorpusDialog]:
+def _parse(where: str, raw: bytes) -> list[CorpusDialog]:
     try:
-        content = msgspec.json.decode(_read_bytes(path).decode("utf-8-sig"), type=dict[str, _Dialog])
+        content = msgspec.json.decode(raw.removeprefix(codecs.BOM_UTF8), type=dict[str, _Dialog] | list[UnifiedDialog])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"{path} must be UTF-8 JSON in the layout of MultiWOZ 2.1's data.json: {error}.") from None
+        raise InputError(
+            f"{where} must be UTF-8 JSON like MultiWOZ 2.1's data.json, or in ConvLab-3's unified format: {error}."
+        ) from None
+    if isinstance(content, list):
+        return [CorpusDialog(dialog.dialogue_id, dialog.refusals(), dialog.exchanges()) for dialog in content]
     dialogs = []
     for dialog_id, dialog in content.items():
         sides = [_read_acts(turn) for turn in dialog.log]
@@ -97,7 +109,7 @@ def _read_file(path: Path) -> list[CorpusDialog]:
 
 def _read_acts(turn: _Turn) -> list[Act]:
     acts = []
-    for group, pairs in (turn.dialog_act or {}).items():
+    for group, pairs in turn.dialog_act.items() if isinstance(turn.dialog_act, dict) else ():
         domain, _, intent = group.partition("-")
         acts += [(intent, domain, slot, str(value)) for slot, value in pairs]
     return acts

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from backchannel.data.catalog import DATA_SETS, locate
+from backchannel.data.catalog import DATA_SETS, DIALOG_DATA, is_dialog_data, locate
 from backchannel.data.ontology import ATTRIBUTE_SLOTS, DOMAINS, FIELDS, TAXI
 from backchannel.errors import InputError
 from backchannel.files import parse_json
 
 Row = dict[str, str]
-
-DIALOG_DATA = ("town", "multiwoz21-2k", "multiwoz21")
 
 
 @dataclass(frozen=True)
@@ -20,15 +18,19 @@ class Database:
     taxi_makes: list[str]
 
 
-def dialog_folder(data: str, prefix: str = "") -> Path:
-    if data in DIALOG_DATA and data in DATA_SETS:
-        return locate(data, prefix)
-    if not (Path(data) / "db").is_dir():
+def database_folder(data: str) -> Path:
+    """The folder that holds db/. Dialogs that come without one are about MultiWOZ's entities."""
+    if not is_dialog_data(data):
         raise InputError(
-            f"Unknown dialog data {data!r}. Choose one of {', '.join(DIALOG_DATA)}, "
+            f"{data} isn't dialog data. Choose one of {', '.join(DIALOG_DATA)}, a file of dialogs, "
             "or a folder that holds db/hotel_db.json and the other tables."
         )
-    return Path(data)
+    folder = Path(data) if Path(data).is_dir() else Path(data).parent
+    return (
+        folder
+        if data not in DATA_SETS and (folder / "db").is_dir()
+        else locate(data if data in DATA_SETS else "multiwoz21-2k", "db/")
+    )
 
 
 def read_database(folder: Path) -> Database:

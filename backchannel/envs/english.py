@@ -1,8 +1,10 @@
 """Acts in English. The user's words carry slot tags, so the same templates also make SLU data."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
+from backchannel.data import ontology as o
 from backchannel.data.corpus import Act
 
 Phrase = list[tuple[str, str | None]]
@@ -179,3 +181,31 @@ def system_text(acts: Sequence[Act]) -> str:
     for (intent, domain), group in itertools.groupby(acts, key=lambda act: act[:2]):
         lines += _system_group(intent, domain, [(slot, value) for _, _, slot, value in group if slot != "none"])
     return " ".join(lines) or "..."
+
+
+def _wishes(domain: str, values: Mapping[str, str]) -> str:
+    return _listed([f"{_field_noun(domain, field)} {value}" for field, value in values.items()])
+
+
+def _field_noun(domain: str, field: str) -> str:
+    return _noun(domain.capitalize(), o.ACT_SLOTS[o.FIELDS.index(field)])
+
+
+def goal_lines(goal: Mapping[str, Mapping[str, Any]]) -> list[str]:
+    """A line for each domain."""
+    lines = []
+    for domain, parts in goal.items():
+        first_try = parts.get("fail_info") or parts["info"]
+        line = f"Find {_THINGS[domain.capitalize()]}{': ' + _wishes(domain, first_try) if first_try else ''}."
+        if parts.get("fail_info"):
+            line += f" If there is none, settle for {_wishes(domain, parts['info']) if parts['info'] else 'any'}."
+        if parts.get("reqt"):
+            line += f" Ask for the {_listed([_field_noun(domain, field) for field in parts['reqt']])}."
+        if parts.get("book"):
+            line += f" Book it: {_wishes(domain, parts['book'] | parts.get('fail_book', {}))}."
+        if parts.get("fail_book"):
+            line += (
+                f" If that fails, try {_wishes(domain, {field: parts['book'][field] for field in parts['fail_book']})}."
+            )
+        lines.append(line)
+    return lines

@@ -1,6 +1,6 @@
 """What the single and the vector environment share: slots that each play one episode after another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,22 +8,20 @@ import numpy as np
 from backchannel.envs import english
 from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.goals import describe_goal, playable_goal
-from backchannel.envs.protocols import Detector
+from backchannel.envs.protocols import Detector, require_detector
 from backchannel.envs.sim import state, streams
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.world import load_world
 from backchannel.envs.users import Users, resolve_users
-from backchannel.envs.verdicts import final_bonus
-from backchannel.errors import InputError, require_known
+from backchannel.envs.verdicts import describe_cause, final_bonus
+from backchannel.errors import require_known
 
 
 class Slots:
     """With one seed, slot i of n plays episodes i, i + n, i + 2n and so on: those that `evaluate` plays."""
 
     def __init__(self, size: int, data: str, users: Users | str, detector: Detector | None, transcribe: bool) -> None:
-        if detector is not None and not isinstance(detector, Detector):
-            raise InputError('An environment is handed its detector, such as backchannel.load_detector("acts").')
-        self.dialogs = Dialogs(load_world(str(data)), size, resolve_users(users), detector)
+        self.dialogs = Dialogs(load_world(str(data)), size, resolve_users(users), require_detector(detector))
         self.has_detector = detector is not None
         self.is_seeded = False
         self._roots, self._next_episodes, self._stride = np.zeros(size, np.uint64), np.arange(size), size
@@ -90,20 +88,10 @@ class Slots:
 
     def render(self, row: int) -> str:
         transcript = self.transcript(row)
-        lines = [f"Goal    {domain}: {_describe(parts)}" for domain, parts in transcript["initial_goal"].items()]
+        lines = [f"Goal    {line}" for line in english.goal_lines(transcript["initial_goal"])]
         for turn in transcript["turns"]:
             lines += [f"User    {turn['user_text']}"] + [f"System  {turn['system_text']}"] * bool(turn["system_text"])
         if self.dialogs.batch.dialogs["ending"][row]:
             cause = self.dialogs.batch.judge(np.array([row]))["cause"][0]
-            lines.append(f"Result  {'success' if cause == state.OK else state.CAUSES[cause].replace('_', ' ')}")
+            lines.append(f"Result  {describe_cause(int(cause))}")
         return "\n".join(lines) + "\n"
-
-
-def _describe(parts: Mapping[str, Any]) -> str:
-    words = {"fail_info": "first try", "info": "find", "reqt": "ask for", "fail_book": "first try", "book": "book"}
-    return "; ".join(f"{word} {_items(part, parts[part])}" for part, word in words.items() if parts.get(part))
-
-
-def _items(part: str, values: Mapping[str, str]) -> str:
-    items: Sequence[str] = list(values) if part == "reqt" else [f"{name}={value}" for name, value in values.items()]
-    return ", ".join(items)

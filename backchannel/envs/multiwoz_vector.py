@@ -13,13 +13,13 @@ from gymnasium.vector.utils import batch_space
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.episodes import Slots
 from backchannel.envs.protocols import Detector
-from backchannel.envs.rollout import MAX_BATCH_SIZE, count_threads
 from backchannel.envs.sim import state
 from backchannel.envs.sim.batch import check_actions
 from backchannel.envs.sim.observation import N_FEATURES
 from backchannel.envs.sim.state import Array
 from backchannel.envs.users import Users
 from backchannel.errors import InputError, require_known, require_range
+from backchannel.limits import MAX_BATCH_SIZE, count_threads
 
 
 class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):

@@ -1,11 +1,12 @@
 """What an agent and a detector must provide."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from backchannel.data.utterances import Utterance, Words, checked
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
 
@@ -26,6 +27,25 @@ class SamplingAgent(Protocol):
     """An agent that takes each act by chance. Its acts are drawn from the episode's own random stream."""
 
     def probabilities(self, observations: Array) -> Array: ...
+
+
+@runtime_checkable
+class SluAgent(Protocol):
+    def tag(self, sentences: Sequence[Words]) -> Sequence[Utterance]:
+        """For each tuple of words: those words, a domain, an intent and a tag for each word."""
+
+
+def tag_checked(agent: SluAgent, sentences: Sequence[Words]) -> list[Utterance]:
+    answers = agent.tag(sentences)
+    try:
+        answers = [
+            Utterance(tuple(words), str(domain), str(intent), tuple(tags)) for words, domain, intent, tags in answers
+        ]
+    except (TypeError, ValueError):
+        answers = []
+    if [answer.words for answer in answers] != list(sentences):
+        raise InputError("An SLU agent must return (words, domain, intent, tags) for each sentence, in order.")
+    return [checked(answer, "The agent's answer") for answer in answers]
 
 
 class Wording(NamedTuple):
@@ -70,6 +90,23 @@ class Detector(Protocol):
 
     def detect(self, exchange: Exchange) -> Array:
         """For each turn, 1 for positive feedback, 0 for negative and NaN for none."""
+
+
+class ReferenceDetector:
+    """Positive only for an exact match with the label."""
+
+    name = "reference"
+    needs = ("label",)
+    thread_safe = True
+
+    def detect(self, exchange: Exchange) -> Array:
+        return exchange.label
+
+
+def require_detector(detector: Detector | None) -> Detector | None:
+    if detector is not None and not isinstance(detector, Detector):
+        raise InputError('An environment is handed its detector, such as backchannel.load_detector("text").')
+    return detector
 
 
 def require_supplied(detector: Detector, supplied: Collection[str], source: str) -> None:

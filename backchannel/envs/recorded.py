@@ -67,6 +67,7 @@ class Recording:
         turns, acts = np.array(self._turns, np.int64).reshape(-1, 3), np.array(self._acts, np.int64).reshape(-1, 2)
         observations, cues = np.empty((len(turns), N_FEATURES), np.int8), np.empty(len(turns), np.int32)
         engine.replay(self.batch.world.record, self.batch.dialogs, turns, acts, observations, cues)
+        self._turns, self._acts = [], []
         return observations, cues
 
 

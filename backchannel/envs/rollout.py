@@ -1,6 +1,5 @@
 """Playing many dialogs to their end, a cohort at a time, on several threads."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -19,17 +18,15 @@ from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.world import World
 from backchannel.envs.users import Users
 from backchannel.errors import InputError, require_range
+from backchannel.limits import MAX_BATCH_SIZE, MAX_SEED
 
 T = TypeVar("T")
 
 MAX_DIALOGS = 10_000_000
-MAX_SEED = 2**63 - 1
-MAX_THREADS = 256
 BATCH_SIZE = 1024
 """Large enough to hide Python's share of a step, and small enough for the cache."""
 KERNEL_BATCH_SIZE = 512
 """For an agent with a finishing kernel, which has no such share."""
-MAX_BATCH_SIZE = 65_536
 
 
 class Choice(NamedTuple):
@@ -70,18 +67,6 @@ def chooser(agent: Agent | SamplingAgent) -> Chooser:
     if isinstance(agent, SamplingAgent):
         return lambda observations, keys: Choice(draw(keys(), agent.probabilities(observations)))
     return lambda observations, _: Choice(check_actions(agent.act(observations), (len(observations), N_ACTS)))
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def count_threads(threads: int | None, *callees: object) -> int:
-    """Users' own agents and detectors aren't assumed to be safe on several threads."""
-    if threads is not None:
-        require_range("threads", threads, 1, MAX_THREADS)
-    safe = all(getattr(callee, "thread_safe", False) for callee in callees if callee is not None)
-    return (threads or usable_cores()) if safe else 1
 
 
 class Cohort:

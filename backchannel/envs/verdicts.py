@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from backchannel.envs.sim.state import ABSENT, MAX_TURNS, OK, Array
+from backchannel.envs.sim.state import ABSENT, CAUSES, MAX_TURNS, OK, Array
 
 SUCCESS_REWARD = 40
 
@@ -48,6 +48,10 @@ def plain_metrics(verdicts: Array, scoring: str) -> list[dict[str, bool | int | 
 
 _COUNTS = {"tp": "true_positives", "fp": "false_positives", "fn": "false_negatives"}
 _TYPES: dict[str, type] = {"success": bool, "complete": bool, "turns": int, **{f"inform_{n}": int for n in _COUNTS}}
+
+
+def describe_cause(cause: int) -> str:
+    return {OK: "success", ABSENT: "not judged"}.get(cause, CAUSES[cause].replace("_", " "))
 
 
 def final_bonus(verdicts: Array) -> Array:

@@ -7,14 +7,20 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from backchannel.agents.deployment import log_dialogs
+from backchannel.agents.deployment import log_dialogs, log_replay
 from backchannel.agents.training import train, train_from_log
+from backchannel.data.catalog import is_dialog_data
 from backchannel.envs.sim.world import load_world
-from backchannel.eval.evaluation import Result, evaluate
+from backchannel.envs.slu_data import load_slu_data
+from backchannel.errors import InputError
+from backchannel.eval.evaluation import command_line, evaluate
+from backchannel.eval.records import Result
 from backchannel.files import PathLike, staged
 
 LABELLED_DIALOGS = 843
 """10% of MultiWOZ's training set, as in the BanditMatch paper."""
+LABELLED_UTTERANCES = 0.05
+"""As in the feedback attribution paper."""
 EVALUATED_DIALOGS = 10_000
 
 _SUMMARY = "demo.json"
@@ -35,29 +41,43 @@ def demo(
     force: bool = False,
     progress: bool = False,
 ) -> Demo:
-    """Train on a few labels, log dialogs with feedback, learn from the log, and evaluate both agents."""
+    """Train on a few labels, log answers with feedback, learn from the log, and evaluate both agents."""
 
     def say(message: str) -> None:
         if progress:
             print(message, file=sys.stderr)
 
-    load_world(data)
+    if is_dialog := is_dialog_data(data):
+        load_world(data)
+    elif not load_slu_data(data).is_split:
+        raise InputError(f"The demo needs a test set, which {data} lacks. Give a folder with a train and a test file.")
     # The town is for a first look, so it gets a shorter run; its regular habits need less feedback too.
     n_logged, settings = (40_000, {"max_steps": 2000}) if data == "town" else (100_000, {})
-    shared: dict[str, Any] = {"seed": seed, "threads": threads, "progress": progress}
+    shared: dict[str, Any] = {"seed": seed, "threads": threads}
+    training: dict[str, Any] = {**shared, "device": device, "progress": progress}
     with tempfile.TemporaryDirectory() as scratch, staged(Path(out or f"{scratch}/demo"), force, _SUMMARY) as folder:
-        say(f"1/4 Training on {LABELLED_DIALOGS} labelled dialogs of {data} (a first run also compiles the simulator)")
-        before = train(data, out=folder / "before", labelled=LABELLED_DIALOGS, device=device, **shared)
+        few = f"{LABELLED_DIALOGS} labelled dialogs" if is_dialog else f"{LABELLED_UTTERANCES:.0%} of the labels"
+        say(f"1/4 Training on {few} of {data} (a first run also compiles)")
+        before = train(
+            data, out=folder / "before", labelled=LABELLED_DIALOGS if is_dialog else LABELLED_UTTERANCES, **training
+        )
         before.name = "before"
-        say(f"2/4 Logging {n_logged:,} dialogs, with feedback read from the users' acts")
-        log = log_dialogs(before, data, out=folder / "log.parquet", dialogs=n_logged, **shared)
+        if is_dialog:
+            say(f"2/4 Logging {n_logged:,} dialogs, with feedback read from the users' acts")
+            log = log_dialogs(before, data, out=folder / "log.parquet", dialogs=n_logged, progress=progress, **shared)
+        else:
+            say("2/4 Logging its answers to the other utterances, with feedback on whether each is right")
+            log = log_replay(before, data, out=folder / "log.parquet", device=device, **shared)
         say(f"3/4 Learning offline from {log.n_turns:,} turns")
-        after = train_from_log(log, before, out=folder / "after", settings=settings, device=device, **shared)
+        log.name = "log.parquet"
+        after = train_from_log(log, before, out=folder / "after", settings=settings, **training)
         after.name = "after"
-        say(f"4/4 Evaluating both agents on {EVALUATED_DIALOGS:,} new goals")
+        say(f"4/4 Evaluating both agents on {f'{EVALUATED_DIALOGS:,} new goals' if is_dialog else 'the test set'}")
         results = [
-            evaluate(agent, data, dialogs=EVALUATED_DIALOGS, seed=seed, threads=threads) for agent in (before, after)
+            evaluate(agent, data, dialogs=EVALUATED_DIALOGS, device=device, **shared) for agent in (before, after)
         ]
+        for result in results:
+            result.command = command_line("demo", data=data, seed=seed)
         outcome = Demo(before=results[0], after=results[1])
-        (folder / _SUMMARY).write_text(outcome.model_dump_json(indent=1), encoding="utf-8")
+        (folder / _SUMMARY).write_text(outcome.model_dump_json(), encoding="utf-8")
     return outcome

@@ -1,75 +1,59 @@
-"""Evaluating an agent against the simulator, and scoring anyone's transcripts."""
+"""Evaluating an agent of either task, and scoring anyone's transcripts."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import os
+import shlex
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
-from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, place
 from backchannel.envs.dialogs import ENVIRONMENT
-from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run, count_threads
+from backchannel.envs.protocols import Agent
+from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
+from backchannel.envs.sim import state
 from backchannel.envs.sim.batch import SCORINGS
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.world import World, load_world
 from backchannel.envs.transcripts import judge_transcripts
-from backchannel.envs.users import Users, resolve_users
+from backchannel.envs.users import PRESETS, Users, resolve_users
 from backchannel.envs.verdicts import plain_metrics
 from backchannel.errors import InputError, require_known
-from backchannel.eval.metrics import DomainSummary, count_failures, summarise, summarise_domains
+from backchannel.eval.examples import transcribe
+from backchannel.eval.metrics import dialog_result
+from backchannel.eval.records import Result, training_of
 from backchannel.files import PathLike, read_json_lines
-from backchannel.intervals import Interval
+from backchannel.limits import count_threads
 
 Transcripts = PathLike | Iterable[Mapping[str, Any]]
 
-
-class Result(BaseModel):
-    """What `evaluate` and `score` report. Rates run from 0 to 1. Transcripts have no seed, environment or users."""
-
-    format_version: Literal[1] = 1
-    task: Literal["dialog"] = "dialog"
-    agent: str
-    data: str
-    data_checksum: str
-    seed: int | None = None
-    environment: str | None = None
-    users: Users | None = None
-    scoring: str
-    dialogs: int
-    metrics: dict[str, Interval]
-    domains: dict[str, DomainSummary]
-    failures: dict[str, int]
-
-    def mean(self, metric: str) -> float:
-        mean = self.metrics[metric].mean
-        return np.nan if mean is None else mean
+_EXAMPLES = 2
+"""This many of the first dialogs, and as many of the first failures, are kept in words."""
 
 
-def _result(agent: str, world: World, scoring: str, verdicts: Array, **simulation: Any) -> Result:
-    return Result(
-        agent=agent,
-        data=world.name,
-        data_checksum=world.checksum,
-        scoring=scoring,
-        dialogs=len(verdicts),
-        metrics=summarise(verdicts, scoring),
-        domains=summarise_domains(verdicts),
-        failures=count_failures(verdicts["cause"]),
-        **simulation,
-    )
-
-
-def play(agent: AgentLike, run: Run, scoring: str = "strict") -> Array:
-    """The verdict of each episode of a run."""
+def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> list[Array]:
+    """For each scoring, the verdict of each episode of a run."""
     loaded = load_agent(agent)
 
-    def judge(cohort: Cohort) -> Array:
+    def judge(cohort: Cohort) -> list[Array]:
         cohort.finish(loaded)
-        return cohort.judge(scoring)
+        return [cohort.judge(scoring) for scoring in scorings]
 
-    blocks = list(run.map(judge))
-    return np.frombuffer(b"".join(blocks), blocks[0].dtype)  # far quicker than concatenating records
+    # Joining bytes is far quicker than concatenating records.
+    return [np.frombuffer(b"".join(blocks), state.VERDICT) for blocks in zip(*run.map(judge), strict=True)]
+
+
+def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
+    """One result for each scoring, from the same dialogs."""
+    results = []
+    for scoring, verdicts in zip(scorings, play(agent, run, scorings), strict=True):
+        failed = np.flatnonzero(verdicts["cause"] > state.OK)[:_EXAMPLES]
+        episodes = np.union1d(np.arange(min(_EXAMPLES, len(verdicts))), failed)
+        setting = {"seed": run.seed, "environment": ENVIRONMENT, "users": run.users}
+        examples = transcribe(agent, run, episodes, scoring)
+        results.append(dialog_result(agent_name(agent), run.world, scoring, verdicts, examples=examples, **setting))
+    return results
 
 
 def evaluate(
@@ -78,20 +62,53 @@ def evaluate(
     *,
     dialogs: int = 1000,
     seed: int = 0,
-    scoring: str = "strict",
+    scoring: str | None = None,
+    user: str = "agenda",
     users: Users | str = "typical",
     threads: int | None = None,
+    device: str = "cpu",
     batch_size: int | None = None,
 ) -> Result:
-    """Play episodes 0 to `dialogs` - 1 of `seed`. Every agent meets the same goals."""
-    require_known("scoring", scoring, SCORINGS)
+    """Play episodes 0 to `dialogs` - 1 of `seed`, on goals that every agent shares; or tag SLU data's test set.
+
+    `user` is our own agenda user, or convlab2 for ConvLab-2's. The scoring is strict, or with that user convlab2.
+    """
+    require_known("user", user, ("agenda", "convlab2"))
     loaded, users = load_agent(agent), resolve_users(users)
-    world = load_world(data_for(loaded, data))
-    if batch_size is None:
-        batch_size = KERNEL_BATCH_SIZE if getattr(loaded, "finishing_kernel", None) else BATCH_SIZE
-    run = Run(world, dialogs, seed, users=users, batch_size=batch_size, threads=count_threads(threads, loaded))
-    verdicts = play(loaded, run, scoring)
-    return _result(agent_name(agent), world, scoring, verdicts, seed=seed, environment=ENVIRONMENT, users=users)
+    scoring = scoring or ("convlab2" if user == "convlab2" else "strict")
+    options: dict[str, Any] = {"dialogs": dialogs, "seed": seed}
+    if not isinstance(loaded, Agent):
+        from backchannel.eval.slu_metrics import evaluate_slu
+
+        if user != "agenda":
+            raise InputError("An SLU agent is judged on a test set, not by a user. Leave out --user.")
+        place(loaded, device, threads)
+        result, options = evaluate_slu(loaded, data_for(loaded, data), scoring), {}
+    elif user == "convlab2":
+        from backchannel.eval.convlab2 import evaluate_in_convlab2
+
+        result = evaluate_in_convlab2(loaded, data or "multiwoz21-2k", dialogs, seed, scoring)
+        options["user"] = user
+    else:
+        require_known("scoring", scoring, SCORINGS)
+        size = KERNEL_BATCH_SIZE if getattr(loaded, "finishing_kernel", None) else BATCH_SIZE
+        speed: dict[str, Any] = {
+            "batch_size": size if batch_size is None else batch_size,
+            "threads": count_threads(threads, loaded),
+        }
+        [result] = simulate(
+            loaded, Run(load_world(data_for(loaded, data)), dialogs, seed, users=users, **speed), [scoring]
+        )
+        options["users"] = next((name for name, preset in PRESETS.items() if preset == users), None)
+    result.agent, result.training = agent_name(agent), training_of(loaded)
+    if isinstance(agent, str | os.PathLike) and None not in options.values():
+        result.command = command_line("evaluate", agent, data=result.data, scoring=scoring, **options)
+    return result
+
+
+def command_line(*arguments: Any, **options: Any) -> str:
+    flags = [str(word) for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
+    return shlex.join(["backchannel", *map(str, arguments), *flags])
 
 
 def _judge(transcripts: Transcripts, world: World, scoring: str) -> Array:
@@ -109,9 +126,10 @@ def _judge(transcripts: Transcripts, world: World, scoring: str) -> Array:
 
 def score(transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str = "strict") -> Result:
     """Score a JSON Lines file of transcripts, or transcripts in memory, against the database of `data`."""
-    world = load_world(data)
-    name = str(transcripts) if isinstance(transcripts, str | Path) else "transcripts"
-    return _result(name, world, scoring, _judge(transcripts, world, scoring))
+    world, is_file = load_world(data), isinstance(transcripts, str | Path)
+    command = command_line("score", transcripts, data=data, scoring=scoring) if is_file else None
+    name = str(transcripts) if is_file else "transcripts"
+    return dialog_result(name, world, scoring, _judge(transcripts, world, scoring), command=command)
 
 
 def score_dialogs(

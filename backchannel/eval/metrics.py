@@ -1,26 +1,22 @@
 """Metrics over many dialogs."""
 
 import math
+from typing import Any
 
 import numpy as np
-from pydantic import BaseModel
 
 from backchannel.data.ontology import DOMAINS
 from backchannel.envs.sim import state
 from backchannel.envs.sim.state import Array
+from backchannel.envs.sim.world import World
 from backchannel.envs.verdicts import dialog_metrics, inform_fractions
+from backchannel.eval.records import Column, DomainSummary, Result
 from backchannel.intervals import Interval, ratio, wilson
 
 
-class DomainSummary(BaseModel):
-    dialogs: int
-    success: Interval
-    failures: dict[str, int]
-
-
-def summarise(verdicts: Array, scoring: str) -> dict[str, Interval]:
+def _summarise(verdicts: Array, by_dialog: dict[str, Array], scoring: str) -> dict[str, Interval]:
     summary = {}
-    for name, values in dialog_metrics(verdicts, scoring).items():
+    for name, values in by_dialog.items():
         values = values[~np.isnan(values)]
         if name in ("success", "complete"):
             summary[name] = wilson(float(values.sum()), len(values))
@@ -44,5 +40,21 @@ def summarise_domains(verdicts: Array) -> dict[str, DomainSummary]:
         total, failures = int(np.count_nonzero(statuses)), count_failures(statuses)
         if total:
             success = wilson(total - sum(failures.values()), total)
-            summaries[name] = DomainSummary(dialogs=total, success=success, failures=failures)
+            summaries[name] = DomainSummary(count=total, success=success, failures=failures)
     return summaries
+
+
+def dialog_result(agent: str, world: World, scoring: str, verdicts: Array, **details: Any) -> Result:
+    by_dialog = dialog_metrics(verdicts, scoring)
+    return Result(
+        agent=agent,
+        data=world.name,
+        data_checksum=world.checksum,
+        scoring=scoring,
+        count=len(verdicts),
+        metrics=_summarise(verdicts, by_dialog, scoring),
+        domains=summarise_domains(verdicts),
+        failures=count_failures(verdicts["cause"]),
+        outcomes={name: Column(by_dialog[name]) for name in ("success", "inform_f1", "turns")},
+        **details,
+    )

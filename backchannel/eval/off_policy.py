@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from backchannel.agents.loading import AgentLike, agent_name, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, load_policy
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.protocols import SamplingAgent
-from backchannel.envs.rollout import MAX_SEED, check_probabilities
+from backchannel.envs.rollout import check_probabilities
 from backchannel.envs.sim.batch import check_actions
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError, require_range
@@ -14,12 +14,13 @@ from backchannel.feedback.estimators import Estimates, fill_estimates
 from backchannel.feedback.log_format import Log
 from backchannel.feedback.weighing import weigh
 from backchannel.files import PathLike
+from backchannel.limits import MAX_SEED
 
 
 def estimate(agent: AgentLike, log: Log | PathLike, *, seed: int = 0) -> Estimates:
     """Estimates of the agent's mean feedback on the logged states, not on those that it would reach itself."""
     require_range("seed", seed, 0, MAX_SEED)
-    loaded, log = load_agent(agent), open_dialog_log(log)
+    loaded, log = load_policy(agent), open_dialog_log(log)
     result, turns = Estimates(agent=agent_name(agent), log=str(log.path)), read_turns(log)
     if not turns.sampled.any():
         return result.refuse("The log is deterministic: it never tried another action. Log without --greedy.")

@@ -10,8 +10,8 @@ from backchannel.envs.recorded import Examples
 from backchannel.envs.rollout import Chooser, Cohort, Run
 from backchannel.envs.sim import state, streams
 from backchannel.envs.sim.state import Array
-from backchannel.feedback.dialog_rows import Policy, feedback_column, turn_columns
-from backchannel.feedback.log_format import make_rows
+from backchannel.feedback.dialog_rows import Policy, turn_columns
+from backchannel.feedback.log_format import feedback_column, make_rows
 
 _REPLAY_ROWS = 8192
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from backchannel.data.catalog import locate
 from backchannel.envs.protocols import Wording
 from backchannel.errors import InputError
-from backchannel.feedback.tabular import Row, read_rows
 from backchannel.files import PathLike, read_lines
+from backchannel.tabular import Row, read_rows
 
 _SPEAKERS = {"user": True, "customer": True, "system": False, "assistant": False, "agent": False, "bot": False}
 _REMEMBERED_TURNS = 40

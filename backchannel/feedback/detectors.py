@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backchannel.data.vocabulary import SYSTEM_ACTS
-from backchannel.envs.protocols import Detector, Exchange, detect
+from backchannel.envs.protocols import Detector, Exchange, ReferenceDetector, detect
 from backchannel.envs.sim import tracker
 from backchannel.envs.sim.observation import FEATURES
 from backchannel.envs.sim.state import Array
@@ -58,17 +58,6 @@ class OracleDetector:
 
     def detect(self, exchange: Exchange) -> Array:
         return exchange.opinion
-
-
-class ReferenceDetector:
-    """Positive only for an exact match with the label."""
-
-    name = "reference"
-    needs = ("label",)
-    thread_safe = True
-
-    def detect(self, exchange: Exchange) -> Array:
-        return exchange.label
 
 
 @dataclass(frozen=True)

@@ -139,10 +139,6 @@ def turn_columns(observations: Array, actions: Array) -> dict[str, Any]:
     return {"observation": fixed.cast(pa.binary()), "acts": _to_list("acts", *_list_acts(actions.view(np.bool_)))}
 
 
-def feedback_column(feedback: Array) -> pa.Array:
-    return pa.array(feedback == 1, mask=np.isnan(feedback))
-
-
 def read_feedback(column: pa.Array) -> Array:
     return pc.cast(column, pa.float32()).fill_null(np.nan).to_numpy()
 

@@ -99,19 +99,20 @@ def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
         return result.refuse(f"Too little overlap: the effective sample size is under {MIN_EFFECTIVE_TURNS}. Log more.")
     point, resampled = _resample(turns, dialogs, seed)
     errors, unseen = resampled.std(axis=0), unseen_share(turns.own_weights)
-    if unseen > max(errors[1], _NEGLIGIBLE):
+    if unseen > max(2 * errors[1], _NEGLIGIBLE):
         return result.refuse(
             f"Too little overlap: in {unseen:.1%} of turns the agent does what the log hardly ever tried."
         )
-    if abs(point[-1] - 1) > 4 * errors[-1] + _NEGLIGIBLE:
+    if abs(point[-1] - 1) > 4 * errors[-1] + unseen + _NEGLIGIBLE:
         return result.refuse(
             f"The weights average {point[-1]:.2f}, not 1, so the propensities aren't those that the acts were drawn "
             "with. Do they include the acts that could have been taken but weren't?"
         )
+    margin = max(unseen - errors[1], 0)  # the turns that the log lacks may have drawn any feedback
     for name, mean, (low, high) in zip(
         ESTIMATORS, point, np.quantile(resampled, [0.025, 0.975], axis=0).T, strict=False
     ):
-        result.estimates[name] = Interval(mean=mean, low=low, high=high)
+        result.estimates[name] = Interval(mean=mean, low=low - margin, high=high + margin)
     if abs(point[2] - point[3]) > 3 * (resampled[:, 2] - resampled[:, 3]).std() + _NEGLIGIBLE:
         del result.estimates["pseudo_inverse"]
         result.withheld["pseudo_inverse"] = "It takes feedback to be a sum over acts, which this log contradicts."

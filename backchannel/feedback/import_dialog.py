@@ -12,7 +12,7 @@ from backchannel.envs.sim.world import World
 from backchannel.envs.transcripts import known_kind, read_acts
 from backchannel.errors import InputError
 from backchannel.feedback.dialog_rows import turn_columns
-from backchannel.feedback.tabular import Row
+from backchannel.tabular import Row
 
 _FEATURE_IDS = {name: index for index, name in enumerate(FEATURES)}
 _UNAVAILABLE = FEATURES.index("unavailable")

@@ -1,11 +1,10 @@
 """The columns of a user's own SLU predictions."""
 
-import re
 from typing import Any
 
-from backchannel.feedback.tabular import Row
-
-_TAG = re.compile(r"O|[BI]-.+")
+from backchannel.data.slu_files import read_utterance
+from backchannel.data.utterances import checked
+from backchannel.tabular import Row
 
 
 def slu_columns(episodes: list[list[Row]]) -> dict[str, Any]:
@@ -14,20 +13,12 @@ def slu_columns(episodes: list[list[Row]]) -> dict[str, Any]:
 
 
 def _read(row: Row) -> dict[str, Any]:
-    words = [str(word) for word in row.items("words")] if row.has("words") else row.text("text").split()
-    tags = [str(tag) for tag in row.items("tags")]
-    if not words or len(tags) != len(words):
-        raise row.error("tags", f"there are {len(words)} words but {len(tags)} tags")
-    for tag in tags:
-        if not _TAG.fullmatch(tag):
-            raise row.error("tags", f"{tag!r} isn't O, B-slot or I-slot")
+    answer = checked(read_utterance(row), f"{row.where}, column tags: the answer")
+    words = answer.words
     sampled, given = row.flag("sampled", True), _per_part(row, "propensities", len(words))
     scores = _per_part(row, "scores", len(words)) if row.has("scores") else None if sampled else given
     return {
-        "words": words,
-        "domain": row.text("domain"),
-        "intent": row.text("intent"),
-        "tags": tags,
+        **answer._asdict(),
         "sampled": sampled,
         "probabilities": given if sampled else [1.0] * len(given),
         "scores": scores,

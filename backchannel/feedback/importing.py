@@ -16,8 +16,8 @@ from backchannel.errors import InputError, explain, require_same
 from backchannel.feedback.import_dialog import dialog_columns
 from backchannel.feedback.import_slu import slu_columns
 from backchannel.feedback.log_format import Log, Manifest, make_rows, write_log
-from backchannel.feedback.tabular import FeedbackReader, Row, read_rows
 from backchannel.files import PathLike
+from backchannel.tabular import BLANK, FALSE, TRUE, Row, read_rows
 
 _BLOCK_ROWS = 4096
 MAX_EPISODE_TURNS = 10_000
@@ -66,6 +66,30 @@ def _new_manifest(first: Row, path: Path) -> Manifest:
     )
 
 
+class _FeedbackReader:
+    """Feedback is 1, true or positive; 0, -1, false or negative; or empty where it is missing."""
+
+    def __init__(self) -> None:
+        self._negative_numbers: set[float] = set()
+
+    def read(self, row: Row) -> bool | None:
+        if "feedback" not in row.cells:
+            raise row.error("feedback", "the column is missing. Leave its value empty or null where there is none")
+        word = str(row.cells["feedback"]).strip().lower()
+        if word in ("0", "0.0", "-1", "-1.0"):
+            self._negative_numbers.add(float(word))
+            if len(self._negative_numbers) > 1:
+                raise row.error(
+                    "feedback", "the file has both 0 and -1. Use one for negative, and leave missing feedback empty"
+                )
+            return False
+        if word not in (*TRUE, *FALSE, *BLANK, "+1", "positive", "negative"):
+            raise row.error(
+                "feedback", f"expected 1 (positive), 0 (negative) or nothing, not {row.cells['feedback']!r}"
+            )
+        return None if word in BLANK else word in (*TRUE, "+1", "positive")
+
+
 @dataclass
 class _Blocks:
     """Groups rows into episodes, and fills in the columns that both tasks have."""
@@ -74,7 +98,7 @@ class _Blocks:
     convert: Callable[[list[list[Row]]], dict[str, Any]]
 
     def __post_init__(self) -> None:
-        self._feedback = FeedbackReader()
+        self._feedback = _FeedbackReader()
         self._n_episodes = 0
 
     def read(self, rows: Iterable[Row]) -> Iterator[pa.Table]:

@@ -85,6 +85,10 @@ def make_rows(task: Task, **columns: Any) -> pa.Table:
     return pa.table({f.name: columns.get(f.name, pa.nulls(size, f.type)) for f in schema}, schema=schema)
 
 
+def feedback_column(feedback: Any) -> pa.Array:
+    return pa.array(feedback == 1, mask=np.isnan(feedback))
+
+
 def write_log(path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], force: bool = False) -> "Log":
     """Stream blocks of rows, in order of episode and turn, to a new log."""
     schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: manifest.model_dump_json()})
@@ -113,7 +117,7 @@ class Log:
     """A log on disk. Opening it reads only the manifest."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
+        self.path, self.name = Path(path), str(path)
         if not self.path.is_file():
             raise InputError(f"There is no log at {path}. `backchannel log` or `backchannel import` writes one.")
         try:

@@ -22,7 +22,7 @@ from backchannel.feedback.detectors import load_detector
 from backchannel.feedback.encoder import DEFAULT_ENCODER, SentenceEncoder
 from backchannel.files import PathLike, read_lines, require_writable, staged
 
-REPHRASING = 0.8
+REPHRASING = 0.65
 """A reply at least this similar to one of the user's earlier turns is taken as a retry."""
 DISSATISFIED = 2.5
 """A mean rating up to this, of 5, is negative."""
@@ -75,7 +75,11 @@ class TextDetector:
         assert exchange.text is not None
         if self.fitted is not None:
             return self.features(exchange.text) @ np.array(self.fitted.weights) < self.fitted.threshold
-        return ~(_turndowns(exchange.text) | (self._likeness(exchange.text, back=0) >= REPHRASING))
+        negative = _turndowns(exchange.text)
+        doubtful = np.flatnonzero(~negative & [bool(turn.reply) for turn in exchange.text])
+        if len(doubtful):
+            negative[doubtful] = self._likeness([exchange.text[row] for row in doubtful], back=0) >= REPHRASING
+        return ~negative
 
     def _likeness(self, turns: Sequence[Wording], back: int) -> Array:
         """How like its speaker's earlier turns the reply (back=0) or the response (back=1) is, at most."""

@@ -1,1 +1,1 @@
-"""Dialog policy learners. Each is a loss; `loop` is the one place that optimises."""
+"""Dialog policy learners. Each is a loss for the shared loop."""

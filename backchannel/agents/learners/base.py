@@ -4,30 +4,17 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 import numpy as np
 import torch
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from backchannel.agents.loop import S, Trainee, Update
 from backchannel.agents.network import Layer
 from backchannel.envs.recorded import Examples
 from backchannel.envs.sim.state import Array
 from backchannel.feedback.dialog_rows import LoggedTurns
-
-
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-    epochs: PositiveFloat = 20
-    min_steps: PositiveInt = 100
-    max_steps: PositiveInt = 2000
-    """Caps the time that a large log takes."""
-    batch_size: PositiveInt = 256
-    learning_rate: PositiveFloat = 1e-3
-    """It falls to zero in a straight line."""
-    weight_decay: NonNegativeFloat = 0.0
 
 
 def build_mlp(sizes: Sequence[int]) -> nn.Sequential:
@@ -114,12 +101,11 @@ class LoggedBatch:
         return as_tensor(self._log.observations(np.minimum(self._rows + 1, len(self._log) - 1)), self._device)
 
 
-class Step:
-    """One update's random batches. They depend only on the seed and the step's number, so a run resumes exactly."""
+class Step(Update):
+    """One update's random batches."""
 
     def __init__(self, material: Material, size: int, seed: int, number: int, total: int, device: torch.device) -> None:
-        self.progress, self.device = number / total, device
-        self.generator = np.random.default_rng([seed, number])
+        super().__init__(seed, number, total, device)
         self._material, self._size = material, size
 
     def labelled(self) -> tuple[Tensor, Tensor]:
@@ -135,19 +121,11 @@ class Step:
         return LoggedBatch(self._material.log, rows, self.device)
 
 
-S = TypeVar("S", bound=Settings)
+class Learner(Trainee[S]):
+    """A loss over `self.policy`, which maps observations to a logit for each act."""
 
-
-class Learner(nn.Module, Generic[S]):
-    """A loss over `self.policy`, which maps observations to a logit for each act. State goes in buffers."""
-
-    defaults: ClassVar[Settings] = Settings()
     needs_propensities: ClassVar[bool] = False
 
     def __init__(self, policy: nn.Sequential, settings: S, material: Material) -> None:
-        super().__init__()
-        self.policy, self.settings = policy, settings
-
-    def losses(self, step: Step) -> dict[str, Tensor]:
-        """The terms of the loss. The loop minimises their sum and draws a curve for each."""
-        raise NotImplementedError
+        super().__init__(settings)
+        self.policy = policy

@@ -8,9 +8,10 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from backchannel.agents.learners.base import Learner, LoggedBatch, Material, Settings, Step, as_tensor
+from backchannel.agents.learners.base import Learner, LoggedBatch, Material, Step, as_tensor
 from backchannel.agents.learners.critic import Critic
 from backchannel.agents.learners.terms import act_errors, frozen_copy, masked_mean
+from backchannel.agents.loop import Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -6,8 +6,9 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
-from backchannel.agents.learners.base import Learner, Material, Settings, Step
+from backchannel.agents.learners.base import Learner, Material, Step
 from backchannel.agents.learners.terms import bernoulli_kl, frozen_copy, log_ratios
+from backchannel.agents.loop import Settings
 
 
 class CounterfactualSettings(Settings):

@@ -6,8 +6,9 @@ import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
-from backchannel.agents.learners.base import Learner, Settings, Step
+from backchannel.agents.learners.base import Learner, Step
 from backchannel.agents.learners.terms import act_errors, masked_mean, mix_up
+from backchannel.agents.loop import Settings
 
 
 class FixMatchSettings(Settings):

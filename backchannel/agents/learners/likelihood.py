@@ -10,8 +10,9 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy
 
-from backchannel.agents.learners.base import Learner, Settings, Step, as_tensor
+from backchannel.agents.learners.base import Learner, Step, as_tensor
 from backchannel.agents.learners.terms import act_errors
+from backchannel.agents.loop import Settings
 
 
 class LikelihoodSettings(Settings):

@@ -1,28 +1,14 @@
 """Learners by name."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
-
 from backchannel.agents.learners.banditmatch import BanditMatch
-from backchannel.agents.learners.base import Learner
 from backchannel.agents.learners.blame import Blame
 from backchannel.agents.learners.counterfactual import Counterfactual
 from backchannel.agents.learners.fixmatch import FixMatch
 from backchannel.agents.learners.likelihood import Likelihood
 from backchannel.agents.learners.supervised import Positive
 from backchannel.agents.learners.tuned import TUNED
+from backchannel.agents.recipes import OURS, Recipe
 from backchannel.errors import choose
-
-OURS = "blame"
-
-
-@dataclass(frozen=True)
-class Recipe:
-    kind: type[Learner[Any]]
-    settings: Mapping[str, Any] = field(default_factory=dict)
-    """Changes to the defaults of `kind`."""
-
 
 RECIPES = {
     OURS: Recipe(Blame),
@@ -41,11 +27,7 @@ RECIPES = {
 }
 
 
-def untuned_recipe(name: str, explored: bool) -> Recipe:
-    return Recipe(Likelihood) if name == OURS and not explored else choose("learner", name, RECIPES)
-
-
 def find_recipe(name: str, explored: bool) -> Recipe:
     """A learner, with the settings that were tuned for logs that did, or did not, explore."""
-    recipe = untuned_recipe(name, explored)
-    return Recipe(recipe.kind, {**recipe.settings, **TUNED["explored" if explored else "greedy"].get(name, {})})
+    recipe = Recipe(Likelihood) if name == OURS and not explored else choose("learner", name, RECIPES)
+    return recipe.with_settings(TUNED["explored" if explored else "greedy"].get(name, {}))

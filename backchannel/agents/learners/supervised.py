@@ -5,8 +5,9 @@ from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from backchannel.agents.learners.base import Learner, Settings, Step
+from backchannel.agents.learners.base import Learner, Step
 from backchannel.agents.learners.terms import imitate
+from backchannel.agents.loop import Settings
 
 
 class SupervisedSettings(Settings):

@@ -60,14 +60,26 @@ def _reply(style: Record, dialog: Record) -> None:
 
 
 @rule
-def take_turn(world: Record, style: Record, dialog: Record, action: Array, observation: Array) -> None:
-    """One system turn and the user's reply, which `observation` then shows."""
+def _speak(world: Record, dialog: Record, action: Array) -> None:
     dialog.turn += 1
     fill_action(world, dialog, action)
     for position in range(dialog.n_system_acts):
         act = dialog.system_acts[position]
         ledger.enter(world, dialog, act, wide(world.formats[min(value_of(act), s.MAX_VALUES - 1)]))
     tracker.track_system_turn(dialog)
+
+
+@kernel
+def answer(worlds: Array, dialogs: Array, actions: Array) -> None:
+    """Only the system's turn, for dialogs whose user isn't ours."""
+    for index in range(len(dialogs)):
+        _speak(worlds[0], dialogs[index], actions[index])
+
+
+@rule
+def take_turn(world: Record, style: Record, dialog: Record, action: Array, observation: Array) -> None:
+    """One system turn and the user's reply, which `observation` then shows."""
+    _speak(world, dialog, action)
     dialog.n_said = 0
     user.listen(dialog)
     dialog.complaints = form_opinion(world, dialog)

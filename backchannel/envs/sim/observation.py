@@ -111,6 +111,10 @@ def observe(world: Record, dialog: Record, observation: Array) -> None:
     observation[BOOKED] = has(dialog.referenced, topic)
 
 
+def topics(observations: Array) -> Array:
+    return observations[..., TOPIC : TOPIC + o.N_DOMAINS].argmax(axis=-1)
+
+
 def as_rows(observations: Array) -> Array:
     """One observation or many, as the rows that compiled agents trust."""
     array = np.asarray(observations)

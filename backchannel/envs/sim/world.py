@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backchannel.data import ontology as o
-from backchannel.data.database import Database, dialog_folder, read_database
+from backchannel.data.database import Database, database_folder, read_database
 from backchannel.data.town import build_town
 from backchannel.envs.sim import search, state
 from backchannel.envs.sim import values as v
@@ -46,7 +46,7 @@ class World:
 
 
 def load_world(data: str) -> World:
-    return _town() if data == "town" else build_world(data, read_database(dialog_folder(data, "db/")))
+    return _town() if data == "town" else build_world(data, read_database(database_folder(str(data))))
 
 
 @functools.cache

@@ -15,10 +15,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from backchannel.errors import InputError
-from backchannel.files import read_json_lines, read_lines
+from backchannel.files import ending_of, read_json_lines, read_lines
 
-_TRUE, _FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
-_BLANK = ("", "null", "none", "nan", "na", "n/a")
+TABLE_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
+TRUE, FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
+BLANK = ("", "null", "none", "nan", "na", "n/a")
 
 
 @dataclass(frozen=True)
@@ -60,9 +61,9 @@ class Row:
 
     def flag(self, column: str, default: bool | None = None) -> bool | None:
         word = str(self.cells.get(column)).strip().lower()
-        if word not in (*_TRUE, *_FALSE, *_BLANK):
+        if word not in (*TRUE, *FALSE, *BLANK):
             raise self.error(column, f"expected true or false, not {self.cells[column]!r}")
-        return default if word in _BLANK else word in _TRUE
+        return default if word in BLANK else word in TRUE
 
     def number(self, column: str, value: Any) -> float:
         try:
@@ -84,47 +85,16 @@ class Row:
         return stored
 
 
-class FeedbackReader:
-    """Feedback is 1, true or positive; 0, -1, false or negative; or empty where it is missing."""
-
-    def __init__(self) -> None:
-        self._negative_numbers: set[float] = set()
-
-    def read(self, row: Row) -> bool | None:
-        if "feedback" not in row.cells:
-            raise row.error("feedback", "the column is missing. Leave its value empty or null where there is none")
-        word = str(row.cells["feedback"]).strip().lower()
-        if word in ("0", "0.0", "-1", "-1.0"):
-            self._negative_numbers.add(float(word))
-            if len(self._negative_numbers) > 1:
-                raise row.error(
-                    "feedback", "the file has both 0 and -1. Use one for negative, and leave missing feedback empty"
-                )
-            return False
-        if word not in (*_TRUE, *_FALSE, *_BLANK, "+1", "positive", "negative"):
-            raise row.error(
-                "feedback", f"expected 1 (positive), 0 (negative) or nothing, not {row.cells['feedback']!r}"
-            )
-        return None if word in _BLANK else word in (*_TRUE, "+1", "positive")
-
-
 def _column_name(name: Any) -> str:
     return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
 
 def read_rows(path: Path) -> Iterator[Row]:
     """The file's ending gives its format. Column names are taken in lower case."""
-    readers = {
-        ".jsonl": _json_rows,
-        ".ndjson": _json_rows,
-        ".csv": _csv_rows,
-        ".tsv": _csv_rows,
-        ".parquet": _parquet_rows,
-    }
-    ending = Path(path.name.lower().removesuffix(".gz")).suffix
-    if ending not in readers:
-        raise InputError(f"{path} must end in one of {', '.join(readers)}, which says how to read it.")
-    return readers[ending](path)
+    ending = ending_of(path)
+    if ending not in TABLE_ENDINGS:
+        raise InputError(f"{path} must end in one of {', '.join(TABLE_ENDINGS)}, which says how to read it.")
+    return {".csv": _csv_rows, ".tsv": _csv_rows, ".parquet": _parquet_rows}.get(ending, _json_rows)(path)
 
 
 def _json_rows(path: Path) -> Iterator[Row]:

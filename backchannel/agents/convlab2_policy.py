@@ -1,0 +1,23 @@
+"""One of our agents as a ConvLab-2 `Policy`."""
+
+from typing import Any
+
+from backchannel.agents.loading import AgentLike, load_policy
+from backchannel.envs.conversation import Conversation
+from backchannel.envs.convlab2.peer import import_convlab2, in_peer_spelling
+from backchannel.envs.sim.world import load_world
+
+
+def convlab2_policy(agent: AgentLike, data: str = "multiwoz21-2k") -> Any:
+    """A system policy for a `PipelineAgent`, with or without a DST: it tracks the user's acts itself."""
+    loaded, conversation = load_policy(agent), Conversation(load_world(data))
+
+    class BackchannelPolicy(import_convlab2("policy").Policy):  # type: ignore[misc]
+        def init_session(self) -> None:
+            conversation.reset()
+
+        def predict(self, state: Any) -> list[list[str]]:
+            observation = conversation.hear(state["user_action"] if isinstance(state, dict) else state)
+            return [list(act) for act in in_peer_spelling(conversation.say(loaded.act(observation[None])[0]))]
+
+    return BackchannelPolicy()

@@ -1,0 +1,1 @@
+"""The online baselines: one policy-gradient learner, with four rewards."""

@@ -1,0 +1,1 @@
+"""SLU models and their learners."""

@@ -1,0 +1,61 @@
+"""Logging an SLU agent's answers to the utterances that it didn't train on."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from backchannel.data.utterances import SluData, Utterance
+from backchannel.envs.follow_ups import Reactions
+from backchannel.envs.protocols import SluAgent, tag_checked
+from backchannel.envs.sim import streams
+from backchannel.errors import InputError
+from backchannel.feedback.log_format import feedback_column, make_rows
+from backchannel.feedback.slu_rows import utterance_table
+
+_ANSWERS_AT_ONCE = 32_768
+
+
+def unlabelled_part(agent: Any, data: SluData) -> list[Utterance]:
+    rows = agent.labelled.root if hasattr(agent, "labelled") else []
+    used = {number for number, *fields in rows if number < len(data.train) and data.train[number] == tuple(fields)}
+    if len(used) == len(data.train):
+        raise InputError(
+            f"The agent trained on all of {data.name}, so nothing is left to replay. Train it with --labelled."
+        )
+    return [utterance for number, utterance in enumerate(data.train) if number not in used]
+
+
+def replay_rows(
+    agent: SluAgent, utterances: Sequence[Utterance], samples: int | None, reactions: Reactions, seed: int
+) -> Iterator[pa.Table]:
+    answer, n_each = getattr(agent, "answer", None), samples or 1
+    if samples and answer is None:
+        raise InputError("Only a model that `backchannel train` wrote can be sampled. Leave out --samples.")
+    root, size = streams.root_key(seed, streams.LOGGING), _ANSWERS_AT_ONCE // n_each
+    for first in range(0, len(utterances), size):
+        block = utterances[first : first + size]
+        episodes, sentences = first * n_each + np.arange(len(block) * n_each), [u.words for u in block]
+        keys, labels = streams.episode_keys(root, episodes), [u for u in block for _ in range(n_each)]
+        if answer is None:
+            answers, chances = tag_checked(agent, sentences), None
+        else:
+            own_keys = streams.turn_keys(keys, 0, streams.AGENT).reshape(-1, n_each) if samples else None
+            answers, chances = map(list, zip(*answer(sentences, own_keys), strict=True))
+        right, feedback = reactions.judge(labels, answers, streams.turn_keys(keys, 0, streams.DETECTOR))
+        table = utterance_table(answers)
+        yield make_rows(
+            "slu",
+            episode=episodes,
+            turn=np.zeros(len(episodes), np.int32),
+            feedback=feedback_column(feedback),
+            sampled=np.full(len(episodes), bool(samples)),
+            terminated=np.ones(len(episodes), bool),
+            truncated=np.zeros(len(episodes), bool),
+            probabilities=chances if samples else [[1.0] * (2 + len(words)) for words in sentences],
+            **({} if samples or chances is None else {"scores": chances}),
+            truth_label=[label.label for label in labels],
+            truth_feedback=right,
+            **{name: table[name] for name in table.column_names},
+        )

@@ -1,0 +1,72 @@
+"""MultiWOZ dialogs in ConvLab-3's unified format, as MultiWOZ's own acts and goals."""
+
+from typing import Any
+
+import msgspec
+
+from backchannel.data import ontology as o
+
+_SLOTS = {
+    **{field.lower(): slot for field, slot in zip(o.FIELDS, o.ACT_SLOTS, strict=False)},
+    **{"price range": "Price", "leave at": "Leave", "arrive by": "Arrive", "train id": "Id", "": "none"},
+    **{"ref": "Ref", "choice": "Choice"},
+}
+
+
+class _Act(msgspec.Struct):
+    intent: str
+    domain: str
+    slot: str = ""
+    value: str | int | None = None
+
+
+class _Turn(msgspec.Struct):
+    speaker: str
+    dialogue_acts: dict[str, list[_Act]] = {}
+
+
+class _Goal(msgspec.Struct):
+    inform: dict[str, dict[str, str]] = {}
+
+
+class UnifiedDialog(msgspec.Struct):
+    dialogue_id: str
+    turns: list[_Turn]
+    goal: _Goal | None = None
+
+    def refusals(self) -> dict[str, Any]:
+        """A booking detail such as "3|2" was refused at its first value."""
+        return {
+            domain: {"fail_book": {s[5:]: v.split("|")[0] for s, v in wishes.items() if s[:5] == "book " and "|" in v}}
+            for domain, wishes in (self.goal.inform if self.goal else {}).items()
+        }
+
+    def exchanges(self) -> list[tuple[list[Any], list[Any]]]:
+        pairs: list[tuple[list[Any], list[Any]]] = []
+        by_user = False
+        for turn in self.turns:
+            was_user, by_user = by_user, turn.speaker == "user"
+            if not pairs or (by_user and not was_user):
+                pairs.append(([], []))
+            acts = [act for group in turn.dialogue_acts.values() for act in group]
+            pairs[-1][not by_user].extend(_convert(act, by_user, acts) for act in acts if not _is_implied(act, acts))
+        return pairs
+
+
+def _is_implied(act: _Act, turn: list[_Act]) -> bool:
+    """In MultiWOZ's own acts, a reference or a taxi's details are the booking."""
+    return act.intent == "book" and (act.domain == "taxi" or any(other.slot == "ref" for other in turn))
+
+
+def _convert(act: _Act, by_user: bool, turn: list[_Act]) -> tuple[str, str, str, str]:
+    """The unified format folded the pseudo-domain Booking into the others; this takes it out again."""
+    intent = o.INTENTS[o.INTENT_IDS[act.intent]] if act.intent in o.INTENT_IDS else act.intent
+    domain = o.ACT_DOMAINS[o.DOMAIN_IDS[act.domain]] if act.domain in o.DOMAIN_IDS else act.domain
+    slot = "Car" if (act.domain, act.slot) == ("taxi", "type") else _SLOTS.get(act.slot.removeprefix("book "), act.slot)
+    is_detail = act.slot.startswith("book ") or act.slot == "ref"
+    books = act.slot == "ref" or any(other.intent == "book" for other in turn)
+    if not by_user and domain in ("Hotel", "Restaurant") and (is_detail or intent in ("Book", "NoBook", "OfferBook")):
+        domain, intent = "Booking", {"OfferBook": "Inform", "Inform": "Book" if books else "Inform"}.get(intent, intent)
+    elif not by_user and domain == "Train" and books and intent in ("Inform", "Book"):
+        intent = "OfferBooked"
+    return intent, domain, slot, "?" if intent == "Request" else "none" if act.value is None else str(act.value)

@@ -1,0 +1,1 @@
+"""The real ConvLab-2, which the user installs, behind our interface."""

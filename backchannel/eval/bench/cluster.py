@@ -1,0 +1,104 @@
+"""Sending trials to a Ray cluster. Each takes its files along and brings its own back, so no disk is shared."""
+
+import contextlib
+import dataclasses
+import os
+import tempfile
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from backchannel.agents.cards import CARD
+from backchannel.data.catalog import BUILT_IN, DATA_SETS, data_folder
+from backchannel.errors import InputError
+from backchannel.eval.bench.trials import Trial, start_of
+from backchannel.eval.bench.workshop import Workshop
+from backchannel.files import staged
+
+Files = dict[str, bytes]
+
+_RETRIES = 5
+
+
+def _pack(root: Path, paths: Iterable[Path]) -> Files:
+    files = (file for path in paths for file in (path, *path.rglob("*")) if file.is_file())
+    return {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
+
+
+def _unpack(files: Files, root: Path) -> None:
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content)
+
+
+def _pack_data(data: str) -> tuple[Files, Files]:
+    """What goes into a worker's data folder, and what into its working folder."""
+    named = DATA_SETS.get(data, DATA_SETS["multiwoz21-2k"])  # a corpus without a database uses MultiWOZ's
+    public = {} if data in BUILT_IN else _pack(data_folder(), (named.folder / name for name in named.files))
+    if data in BUILT_IN or data in DATA_SETS:
+        return public, {}
+    if Path(data).is_absolute() or ".." in Path(data).parts:
+        raise InputError(f"To send {data} to a cluster, give it as a relative path inside the working folder.")
+    return public, _pack(Path(), [Path(data), Path(data).parent / "db"])
+
+
+def _work(
+    workshop: Workshop, trial: Trial, data: tuple[Files, Files], agents: Files, version: str
+) -> tuple[Files, bytes]:
+    if version != metadata.version("backchannel"):
+        raise InputError(
+            f"A worker has Backchannel {metadata.version('backchannel')}. Install {version} on every node."
+        )
+    with tempfile.TemporaryDirectory() as scratch:
+        public, own, runs = (Path(scratch) / name for name in ("data", "work", "runs"))
+        for files, root in zip((*data, agents), (public, own, runs), strict=True):
+            root.mkdir()
+            _unpack(files, root)
+        os.environ["BACKCHANNEL_DATA"] = str(public)
+        here = dataclasses.replace(workshop, folder=runs)
+        with contextlib.chdir(own):
+            here.carry_out([trial])
+        return _pack(here.agent_path(trial), [here.agent_path(trial)]), here.result_path(trial).read_bytes()
+
+
+def _keep(workshop: Workshop, trial: Trial, agent: Files, result: bytes) -> None:
+    with staged(workshop.agent_path(trial), force=True, marker=CARD) as draft:
+        _unpack(agent, draft)
+    with staged(workshop.result_path(trial), force=True) as draft:
+        draft.write_bytes(result)
+
+
+def run_on_ray(workshop: Workshop, waves: list[list[Trial]], address: str, progress: bool) -> None:
+    try:
+        import ray
+    except ModuleNotFoundError:
+        raise InputError("--ray needs Ray. Install Backchannel with its extra [ray], here and on every node.") from None
+    packed = {data: _pack_data(data) for data in workshop.checksums}
+    with contextlib.ExitStack() as stack:
+        if not ray.is_initialized():
+            try:
+                ray.init(address, log_to_driver=False, logging_level="ERROR")
+            except (ConnectionError, ValueError) as error:
+                raise InputError(f"Can't reach a Ray cluster at {address}: {str(error).splitlines()[0]}") from None
+            stack.callback(ray.shutdown)
+        work: Any = ray.remote(num_cpus=1, num_gpus=int(workshop.device != "cpu"), max_retries=_RETRIES)(_work)
+        data, version = {name: ray.put(files) for name, files in packed.items()}, metadata.version("backchannel")
+        for wave in waves:
+            running = {}
+            for trial in wave:
+                agents = _pack(
+                    workshop.folder, (workshop.agent_path(t) for t in (trial.parent, trial) if t is not None)
+                )
+                running[work.remote(workshop, trial, data[start_of(trial).data], agents, version)] = trial
+            failures = []
+            for _ in tqdm(wave, "Runs", leave=False, disable=None if progress else True):
+                [finished], _ = ray.wait(list(running))
+                try:
+                    _keep(workshop, running.pop(finished), *ray.get(finished))
+                except ray.exceptions.RayError as error:  # the other runs of the wave are still worth keeping
+                    failures.append(getattr(error, "cause", None) or error)
+            if failures:
+                raise InputError(f"A run failed on the cluster: {failures[0]!r}. The finished runs are kept.")

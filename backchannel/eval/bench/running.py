@@ -1,0 +1,109 @@
+"""Running a suite, and writing its record, its tables and its figure."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import joblib
+from tqdm import tqdm
+
+from backchannel.data.catalog import is_dialog_data
+from backchannel.envs.rollout import MAX_DIALOGS
+from backchannel.errors import InputError, choose, require_known, require_range
+from backchannel.eval.bench.suites import SUITES, Plan
+from backchannel.eval.bench.summary import Summary, SummaryRow
+from backchannel.eval.bench.tables import draw_figure, suite_markdown
+from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_of
+from backchannel.eval.bench.workshop import Workshop, data_checksums
+from backchannel.eval.demo import EVALUATED_DIALOGS
+from backchannel.eval.evaluation import command_line
+from backchannel.files import PathLike, require_writable, staged
+from backchannel.limits import MAX_SEED, count_threads
+
+
+def pending_waves(workshop: Workshop, trials: Iterable[Trial]) -> list[list[Trial]]:
+    """The trials that aren't done, each in a later wave than the one that it builds on."""
+    waves: dict[int, dict[Path, Trial]] = {}
+    for trial in trials:
+        for depth, needed in enumerate([] if workshop.is_done(trial) else lineage(trial)):
+            if not workshop.is_done(needed):
+                waves.setdefault(depth, {})[workshop.result_path(needed)] = needed
+    return [list(waves[depth].values()) for depth in sorted(waves)]
+
+
+def run_locally(workshop: Workshop, trials: Iterable[Trial], processes: int | None, progress: bool) -> None:
+    with joblib.Parallel(count_threads(processes), return_as="generator_unordered", batch_size=1) as parallel:
+        for wave in pending_waves(workshop, trials):
+            jobs: dict[object, list[Trial]] = {}  # those that share a log stay together
+            for trial in wave:
+                jobs.setdefault(trial.log if isinstance(trial, Learned) else trial, []).append(trial)
+            finished = parallel(joblib.delayed(workshop.carry_out)(job) for job in jobs.values())
+            name = "Starts" if isinstance(wave[0], Start) else "Learners"
+            list(tqdm(finished, name, len(jobs), leave=False, disable=None if progress else True))
+
+
+def bench(
+    suite: str,
+    data: str | None = None,
+    *,
+    out: PathLike = "runs",
+    seeds: int | None = None,
+    first_seed: int = 0,
+    dialogs: int = EVALUATED_DIALOGS,
+    log_dialogs: int = 100_000,
+    learners: Sequence[str] | None = None,
+    encoder: str | None = None,
+    processes: int | None = None,
+    ray: str | None = None,
+    device: str = "cpu",
+    force: bool = False,
+    progress: bool = False,
+) -> Summary:
+    """Run a suite, and write its tables into `out`. Finished runs there are reused, by any suite that needs them.
+
+    Every dialog agent is evaluated on the same goals: those of `first_seed`. `ray` is a cluster's address.
+    """
+    chosen, folder = choose("suite", suite, SUITES), Path(out)
+    for learner in learners or ():
+        require_known("learner", learner, chosen.learners)
+    names, seeds = [data] if data else chosen.data, chosen.seeds if seeds is None else seeds
+    if is_dialog_data(names[0]) != chosen.is_dialog or (encoder and chosen.is_dialog):
+        raise InputError(f"{suite} needs {'dialog data, and no encoder' if chosen.is_dialog else 'SLU data'}.")
+    require_range("seeds", seeds, 1, 1000)
+    require_range("seed", first_seed, 0, MAX_SEED // 2)
+    require_range("dialogs", dialogs, 1, MAX_DIALOGS)
+    require_range("log_dialogs", log_dialogs, 1, MAX_DIALOGS)
+    require_writable(folder / f"{suite}.json", force)
+    table: dict[tuple[str, str, str], list[Trial]] = {}
+    for name in names:
+        for seed in range(first_seed, first_seed + seeds):
+            for condition, row, trial in chosen.cells(Plan(name, seed, learners, log_dialogs, encoder)):
+                table.setdefault((start_of(trial).data, condition, row), []).append(trial)
+    workshop = Workshop(folder, data_checksums(names), dialogs, first_seed, device)
+    trials = [trial for own in table.values() for trial in own]
+    if ray is None:
+        run_locally(workshop, trials, processes, progress)
+    else:
+        from backchannel.eval.bench.cluster import run_on_ray
+
+        run_on_ray(workshop, pending_waves(workshop, trials), ray, progress)
+    sizes = {"dialogs": dialogs, "log_dialogs": log_dialogs} if chosen.is_dialog else {}
+    options = {"data": data, "encoder": encoder, "seeds": seeds, "seed": first_seed, **sizes}
+    only = [word for learner in learners or () for word in ("--learner", learner)]
+    command = command_line(
+        "bench", suite, *only, **{name: value for name, value in options.items() if value is not None}
+    )
+    rows = [SummaryRow.of(*key[1:], [workshop.results(trial) for trial in own], command) for key, own in table.items()]
+    summary = Summary(suite=suite, encoder=encoder, command=command, rows=rows)
+    _write(summary, folder, force)
+    return summary
+
+
+def _write(summary: Summary, folder: Path, force: bool) -> None:
+    """The record comes last, so that an interrupted call can be repeated without --force."""
+    with staged(folder / f"{summary.suite}.md", force=True) as draft:
+        draft.write_text(suite_markdown(summary), encoding="utf-8")
+    if summary.task == "dialog" and summary.conditions():
+        with staged(folder / f"{summary.suite}.png", force=True) as draft:
+            draw_figure(summary, draft)
+    with staged(folder / f"{summary.suite}.json", force) as draft:
+        draft.write_text(summary.model_dump_json() + "\n", encoding="utf-8")

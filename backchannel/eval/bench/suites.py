@@ -1,0 +1,119 @@
+"""The suites of `backchannel bench`: which trials make up each table."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from backchannel.agents.learners.registry import RECIPES
+from backchannel.agents.online.rewards import REWARDS
+from backchannel.agents.recipes import OURS
+from backchannel.agents.slu.blame import AUGMENTATION
+from backchannel.agents.slu.registry import RECIPES as SLU_RECIPES
+from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN
+from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial, start_of
+from backchannel.eval.demo import LABELLED_DIALOGS, LABELLED_UTTERANCES
+
+FLIP_RATES = (0.0, 0.1, 0.2, 0.3)
+LABEL_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
+ROUNDS = 5
+_IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", OURS)
+_IN_NOISE = tuple(learner for learner in RECIPES if "-no-" not in learner)
+
+Cell = tuple[str, str, Trial]
+"""A table's condition, its row, and one seed's trial for it."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    data: str
+    seed: int
+    learners: Sequence[str] | None
+    log_dialogs: int
+    encoder: str | None
+
+    def start(self, labelled: float | None = LABELLED_DIALOGS) -> Start:
+        return Start(self.data, labelled, self.seed, encoder=self.encoder)
+
+    def chosen(self, usual: Iterable[str]) -> Iterable[str]:
+        return dict.fromkeys(self.learners or usual)
+
+    def learn(self, condition: str, log: Logging, usual: Iterable[str] = RECIPES) -> Iterator[Cell]:
+        yield condition, LOGGING_POLICY, start_of(log.agent)
+        yield from ((condition, learner, Learned(log, learner)) for learner in self.chosen(usual))
+
+
+def _corpus(plan: Plan) -> Iterator[Cell]:
+    yield MAIN, ALL_LABELS, plan.start(None)
+    yield from plan.learn(MAIN, Logging(plan.start(), "replay"))
+    for share in LABEL_SHARES:
+        yield from plan.learn(f"{share:.0%} labelled", Logging(plan.start(share), "replay"), _IN_FIGURE)
+
+
+def _logs(plan: Plan) -> Iterator[Cell]:
+    yield from plan.learn(MAIN, Logging(plan.start(), plan.log_dialogs))
+    if OURS in plan.chosen(RECIPES):
+        yield MAIN, f"{OURS}, feedback shuffled", Learned(Logging(plan.start(), plan.log_dialogs, shuffled=True), OURS)
+
+
+def _noise(plan: Plan) -> Iterator[Cell]:
+    for flips in FLIP_RATES:
+        yield from plan.learn(f"{flips:.0%} flipped", Logging(plan.start(), plan.log_dialogs, flips), _IN_NOISE)
+
+
+def _rounds(plan: Plan) -> Iterator[Cell]:
+    for learner in plan.chosen([OURS]):
+        agent: Trial = plan.start()
+        yield "round 0", learner, agent
+        for number in range(1, ROUNDS + 1):
+            agent = Learned(Logging(agent, plan.log_dialogs), learner)
+            yield f"round {number}", learner, agent
+
+
+def _online(plan: Plan) -> Iterator[Cell]:
+    yield MAIN, LOGGING_POLICY, plan.start()
+    yield from ((MAIN, learner, Online(plan.start(), learner)) for learner in plan.chosen(REWARDS))
+
+
+def _slu_paper(plan: Plan) -> Iterator[Cell]:
+    start = plan.start(LABELLED_UTTERANCES)
+    for condition, options in (("argmax", {}), ("5 samples", {"samples": 5})):
+        log = Logging(start, "replay", options=options)
+        yield from plan.learn(condition, log, SLU_RECIPES)
+        if plan.learners is None:
+            yield condition, f"{OURS}, no augmentation", Learned(log, OURS, {"augmentation": 0})
+            yield condition, "positive, augmented", Learned(log, "positive", {"augmentation": AUGMENTATION})
+            yield condition, ALL_LABELS, plan.start(None)
+
+
+def _slu_argmax(plan: Plan) -> Iterator[Cell]:
+    yield from plan.learn("argmax", Logging(plan.start(LABELLED_UTTERANCES), "replay"), ("positive", OURS))
+
+
+def _slu_noise(plan: Plan) -> Iterator[Cell]:
+    start = plan.start(LABELLED_UTTERANCES)
+    logs = {f"{flips:.0%} flipped": Logging(start, "replay", flips) for flips in FLIP_RATES[:3]}
+    for condition, log in (logs | {"text detector": Logging(start, "replay", options={"feedback": "text"})}).items():
+        yield from plan.learn(condition, log, ("positive", OURS))
+
+
+@dataclass(frozen=True)
+class Suite:
+    cells: Callable[[Plan], Iterator[Cell]]
+    learners: Collection[str]
+    data: Sequence[str] = ("multiwoz21-2k",)
+    seeds: int = 5
+
+    @property
+    def is_dialog(self) -> bool:
+        return self.learners is not SLU_RECIPES
+
+
+SUITES = {
+    "policy-corpus": Suite(_corpus, RECIPES),
+    "policy-logs": Suite(_logs, RECIPES),
+    "policy-noise": Suite(_noise, RECIPES),
+    "policy-rounds": Suite(_rounds, RECIPES),
+    "policy-online": Suite(_online, REWARDS),
+    "slu-paper": Suite(_slu_paper, SLU_RECIPES, ("snips", "top"), 3),
+    "slu-argmax": Suite(_slu_argmax, SLU_RECIPES, ("snips",), 1),
+    "slu-noise": Suite(_slu_noise, SLU_RECIPES, ("snips",), 3),
+}

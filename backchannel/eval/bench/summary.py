@@ -1,0 +1,81 @@
+"""A suite's record: for each row, its results over all training seeds."""
+
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from backchannel.eval.records import Column, DomainSummary, Result
+from backchannel.intervals import over_seeds
+
+MAIN, LOGGING_POLICY, ALL_LABELS = "main", "logging policy", "all labels"
+
+
+def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
+    return dict(sum(map(Counter, counts), Counter[str]()).most_common())
+
+
+def pool_seeds(seeds: Sequence[Result], name: str, command: str) -> Result:
+    """Failures are summed over the seeds. The examples are the first seed's."""
+    first = seeds[0]
+    domains = {
+        domain: DomainSummary(
+            count=sum(seed.domains[domain].count for seed in seeds),
+            success=over_seeds([seed.domains[domain].success for seed in seeds]),
+            failures=_added([seed.domains[domain].failures for seed in seeds]),
+        )
+        for domain in first.domains
+    }
+    means = {metric: [seed.metrics[metric].mean for seed in seeds] for metric in first.metrics}
+    pooled = {
+        "agent": name,
+        "command": command,
+        "metrics": {m: over_seeds([seed.metrics[m] for seed in seeds], np.inf if m == "turns" else 1) for m in means},
+        "seed_means": {m: [None if mean is None else round(mean, 4) for mean in own] for m, own in means.items()},
+        "domains": domains,
+        "failures": _added([seed.failures for seed in seeds]),
+        "training": [origin for seed in seeds for origin in seed.training],
+        "outcomes": {m: Column(np.mean([seed.outcomes[m].values for seed in seeds], axis=0)) for m in first.outcomes},
+    }
+    return first.model_copy(update=pooled)
+
+
+class SummaryRow(BaseModel):
+    condition: str
+    result: Result
+    """Under strict scoring."""
+    other_scorings: dict[str, dict[str, list[float | None]]]
+    """By scoring and metric, each seed's mean."""
+
+    @classmethod
+    def of(cls, condition: str, agent: str, seeds: Sequence[Sequence[Result]], command: str) -> "SummaryRow":
+        strict, *others = (pool_seeds(own, agent, command) for own in zip(*seeds, strict=True))
+        return cls(condition=condition, result=strict, other_scorings={r.scoring: r.seed_means for r in others})
+
+    @property
+    def agent(self) -> str:
+        return self.result.agent
+
+    def spread(self, metric: str, scoring: str = "strict") -> tuple[float, float]:
+        """The mean and the standard deviation over seeds."""
+        means = self.other_scorings.get(scoring, self.result.seed_means)[metric]
+        values = [value for value in means if value is not None]
+        return statistics.fmean(values or [float("nan")]), statistics.stdev(values) if len(values) > 1 else 0.0
+
+
+class Summary(BaseModel):
+    format_version: Literal[1] = 1
+    suite: str
+    encoder: str | None = None
+    command: str
+    rows: list[SummaryRow] = Field(min_length=1)
+
+    @property
+    def task(self) -> str:
+        return self.rows[0].result.task
+
+    def conditions(self) -> list[str]:
+        return list(dict.fromkeys(row.condition for row in self.rows if row.condition != MAIN))

@@ -1,0 +1,36 @@
+"""Evaluating an agent against ConvLab-2's own user."""
+
+import numpy as np
+
+from backchannel.envs.convlab2.env import CONVLAB2_ENVIRONMENT, ConvLab2Env
+from backchannel.envs.protocols import Agent
+from backchannel.envs.rollout import chooser
+from backchannel.envs.sim import streams
+from backchannel.envs.sim.batch import SCORINGS
+from backchannel.envs.transcripts import judge_transcripts
+from backchannel.errors import require_known, require_range
+from backchannel.eval.metrics import dialog_result
+from backchannel.eval.records import Result
+from backchannel.limits import MAX_SEED
+
+MAX_DIALOGS = 100_000
+
+
+def evaluate_in_convlab2(agent: Agent, data: str, dialogs: int, seed: int, scoring: str) -> Result:
+    """The convlab2 scoring is then its evaluator's own; the other two are ours, on the transcripts."""
+    require_known("scoring", scoring, SCORINGS)
+    require_range("dialogs", dialogs, 1, MAX_DIALOGS)
+    require_range("seed", seed, 0, MAX_SEED)
+    env, choose, verdicts, transcripts = ConvLab2Env(data), chooser(agent), [], []
+    for episode, key in enumerate(streams.episode_keys(streams.root_key(seed, streams.EVALUATION), np.arange(dialogs))):
+        observation, turn, ended = env.reset(seed=None if episode else seed)[0], 0, False
+        while not ended:
+            choice = choose(observation[None], streams.turn_keys(key[None], turn, streams.AGENT).copy)
+            observation, _, terminated, truncated, _ = env.step(choice.actions[0])
+            turn, ended = turn + 1, terminated or truncated
+        if scoring == "convlab2":
+            verdicts.append(env.verdict())
+        else:
+            transcripts.append((f"Dialog {episode}", env.transcript()))
+    verdicts += judge_transcripts(env.world, transcripts, scoring)
+    return dialog_result("", env.world, scoring, np.concatenate(verdicts), seed=seed, environment=CONVLAB2_ENVIRONMENT)

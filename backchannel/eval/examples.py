@@ -1,0 +1,32 @@
+"""Dialogs in English, for people to read."""
+
+import numpy as np
+
+from backchannel.envs import english
+from backchannel.envs.dialogs import Dialogs
+from backchannel.envs.goals import describe_goal
+from backchannel.envs.protocols import Agent
+from backchannel.envs.rollout import Cohort, Run, chooser
+from backchannel.envs.sim import streams
+from backchannel.envs.sim.state import Array
+from backchannel.envs.verdicts import describe_cause
+from backchannel.eval.records import Example
+
+
+def transcribe(agent: Agent, run: Run, episodes: Array, scoring: str = "strict") -> list[Example]:
+    """Play some of a run's episodes again."""
+    dialogs, rows = Dialogs(run.world, len(episodes), run.users), range(len(episodes))
+    cohort = Cohort(dialogs, episodes, streams.episode_keys(streams.root_key(run.seed, run.purpose), episodes))
+    goals = [english.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
+    turns = [[("user", dialogs.user_text(row))] for row in rows]
+    for turn in cohort.play(chooser(agent)):
+        for row in turn.rows.tolist():
+            turns[row] += [
+                ("system", english.system_text(dialogs.batch.system_acts(row))),
+                ("user", dialogs.user_text(row)),
+            ]
+    verdicts = map(describe_cause, cohort.judge(scoring)["cause"].tolist())
+    return [
+        Example(episode=episode, goal=goal, turns=spoken, verdict=verdict)
+        for episode, goal, spoken, verdict in zip(np.asarray(episodes).tolist(), goals, turns, verdicts, strict=True)
+    ]

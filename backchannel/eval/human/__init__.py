@@ -1,0 +1,1 @@
+"""Human evaluation: pairs of dialogs for judges, and what their answers say."""

@@ -1,0 +1,81 @@
+"""Playing two agents on the same goals, for people to compare blind."""
+
+import hashlib
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
+from backchannel.envs.dialogs import ENVIRONMENT
+from backchannel.envs.rollout import Run
+from backchannel.envs.sim.world import load_world
+from backchannel.errors import InputError, require_range
+from backchannel.eval import text_tables
+from backchannel.eval.examples import transcribe
+from backchannel.eval.human.key import KEY, Key
+from backchannel.eval.records import Example
+from backchannel.files import PathLike, require_writable, staged
+
+MAX_GOALS = 5000
+
+
+class Item(NamedTuple):
+    id: str
+    left: Example
+    right: Example
+
+
+def _as_text(example: Example) -> str:
+    return "\n".join(f"{speaker.capitalize()}: {text}" for speaker, text in example.turns)
+
+
+def human_export(
+    first: AgentLike,
+    second: AgentLike,
+    data: str | None = None,
+    *,
+    out: PathLike,
+    dialogs: int = 100,
+    seed: int = 0,
+    force: bool = False,
+) -> Path:
+    """Write `judges/judge.html` and `judges/crowd.csv` into `out`, and the key beside that folder. Return the page."""
+    require_range("dialogs", dialogs, 1, MAX_GOALS)
+    require_writable(Path(out), force, KEY)
+    if Path(out).is_dir() and (
+        extra := {p.name for p in Path(out).rglob("*")} - {KEY, "judges", "judge.html", "crowd.csv"}
+    ):
+        raise InputError(f"{out} also holds {min(extra)}, which may be a judge's answers. Choose another path.")
+    agents = [load_policy(agent) for agent in (first, second)]
+    own = {data_for(agent, data) for agent in agents if hasattr(agent, "card")} or {data or "town"}
+    if len(own) > 1:
+        raise InputError(f"The agents learned from {' and '.join(sorted(own))}. Name the data with --data.")
+    run = Run(load_world(own.pop()), dialogs, seed)
+    pairs = list(zip(*(transcribe(agent, run, np.arange(dialogs)) for agent in agents), strict=True))
+    # From the dialogs themselves, so that neither the seed nor another study gives the sides away.
+    digest = hashlib.sha256(repr((agent_name(first), agent_name(second), pairs)).encode()).digest()
+    study, swaps = f"study-{digest[:4].hex()}", np.random.default_rng(list(digest[4:])).permutation(dialogs) % 2
+    items = [
+        Item(f"{study}-{n + 1}", *pair[:: -1 if swap else 1])
+        for n, (pair, swap) in enumerate(zip(pairs, swaps, strict=True))
+    ]
+    sides: Any = {item.id: "right" if swap else "left" for item, swap in zip(items, swaps, strict=True)}
+    key = Key(
+        agents=(agent_name(first), agent_name(second)),
+        data=run.world.name,
+        environment=ENVIRONMENT,
+        seed=seed,
+        first_agent_sides=sides,
+    )
+    rows = ([item.id, "\n".join(item.left.goal), _as_text(item.left), _as_text(item.right), "", ""] for item in items)
+    files = {
+        "judges/judge.html": text_tables.render_page("judge.html", study=study, items=items),
+        "judges/crowd.csv": text_tables.csv_table(["item", "goal", "left", "right", "judge", "choice"], rows),
+        KEY: key.model_dump_json(indent=1),
+    }
+    with staged(Path(out), force, KEY) as draft:
+        (draft / "judges").mkdir()
+        for name, text in files.items():
+            (draft / name).write_text(text, encoding="utf-8", newline="")
+    return Path(out) / "judges" / "judge.html"

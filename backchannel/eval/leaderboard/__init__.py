@@ -1,0 +1,1 @@
+"""Comparing results: the page and its tables."""
