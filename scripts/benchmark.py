@@ -1,11 +1,12 @@
 """Speed, beside a yardstick measured in the same run. Needs multiwoz21-2k; run it on an otherwise idle machine.
 
-    python scripts/benchmark.py [simulator] [logging] [training]
+    python scripts/benchmark.py [simulator] [logging] [training] [slu] [commands]
 
 ConvLab-2 ran 122 turns/s with its rule policy, and 25.5 with a 340-100-100-209 network, on a core where
 CartPole-v1 ran 105,000 steps/s. Its rates here are those, scaled by CartPole's rate here.
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -18,7 +19,9 @@ import numpy as np
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
+from backchannel.envs.sim.batch import SCORINGS
 
+LEARNERS = ("positive", "fixmatch", "banditnet-kl", "banditmatch", "blame")  # one of each loss
 DATA = "multiwoz21-2k"
 ID = "backchannel/MultiWOZ-v0"
 CARTPOLE_THEN = 105_000
@@ -120,6 +123,7 @@ def simulator(start, _):
     )
     report_command("`backchannel evaluate expert --dialogs 1000`", "evaluate", "expert", "--data", DATA, repeats=3)
     report_command("The same with the network", "evaluate", start, "--data", DATA, repeats=3)
+    report_command("`backchannel --help`", "--help", repeats=5)
 
 
 def logging(start, folder):
@@ -149,8 +153,78 @@ def training(start, folder):
         report_command(f"`backchannel train --log`, {dialogs:,} dialogs", *arguments)
 
 
+def slu(_, folder):
+    report_command("`backchannel demo --data snips`", "demo", "--data", "snips", "--out", folder / "snips")
+    agent = backchannel.load_agent(folder / "snips" / "after")
+    sentences = [utterance.words for utterance in backchannel.load_slu_data("snips").train]
+    report(
+        "`light`, `tag`, one thread",
+        f"{len(sentences) / fastest(lambda: agent.tag(sentences), 1)[1]:,.0f} utterances/s",
+    )
+    envs = gymnasium.make_vec("backchannel/SLUReplay-v0", 512, data="snips")
+    envs.reset(seed=0)
+    actions = envs.action_space.sample()
+    report("`SLUReplay-v0`, `gym.make_vec` of 512", f"{512 / fastest(lambda: envs.step(actions))[1]:,.0f} steps/s")
+
+
+def write_inputs(start, folder, scale):
+    env, agent = gymnasium.make(ID, data=DATA).unwrapped, backchannel.load_agent(start)
+    with (folder / "transcripts.jsonl").open("w") as file:
+        for episode in range(1000 * scale):
+            observation, ended = env.reset(seed=None if episode else 0)[0], False
+            while not ended:
+                observation, _, terminated, truncated, _ = env.step(agent.act(observation))
+                ended = terminated or truncated
+            print(json.dumps(env.transcript()), file=file)
+    lines = (f"{utterance.text}\n" for utterance in backchannel.load_slu_data("top").train[: 3000 * scale])
+    (folder / "sentences.txt").write_text("".join(lines), encoding="utf-8")
+    result = backchannel.evaluate(start, DATA, dialogs=10_000)
+    records = (result.model_copy(update={"agent": f"agent {number}"}).model_dump_json() for number in range(10 * scale))
+    (folder / "results.jsonl").write_text("\n".join(records), encoding="utf-8")
+
+
+def commands(start, folder):
+    """Each command on a usual input, and on one ten times as large."""
+    tagger = folder / "tagger"
+    backchannel.train("top", out=tagger, labelled=0.01, settings={"max_steps": 50})
+    figures = {}
+    for scale in (1, 10):
+        (own := folder / f"scale{scale}").mkdir()
+        write_inputs(start, own, scale)
+        log, transcripts, out = own / "log", own / "transcripts.jsonl", ("--out", own / "out", "--force")
+        lines = {
+            "`evaluate`, 100,000 dialogs": ("evaluate", start, "--dialogs", 100_000 * scale, "--threads", 1),
+            **{f"`score --scoring {s}`, 1,000 dialogs": ("score", transcripts, "--scoring", s) for s in SCORINGS},
+            "`log`, 2,000 dialogs": ("log", start, "--dialogs", 2000 * scale, "--threads", 1, "--out", log),
+            "`export --to jsonl`, that log": ("export", log, "--to", "jsonl", "--out", own / "log.jsonl"),
+            "`export --to minari`, that log": ("export", log, "--to", "minari", "--out", own / "minari"),
+            "`import`, that log": ("import", own / "log.jsonl", "--out", own / "imported"),
+            "`estimate`, that log": ("estimate", start, "--log", log),
+            **{
+                f"`train --learner {name}`, that log": ("train", "--log", log, "--init", start, "--learner", name, *out)
+                for name in LEARNERS
+            },
+            "`predict --file`, 3,000 sentences": ("predict", tagger, "--file", own / "sentences.txt"),
+            "`leaderboard`, 10 results": ("leaderboard", own / "results.jsonl", "--out", own / "board"),
+            "`human export`, 100 goals": (
+                "human",
+                "export",
+                start,
+                "expert",
+                "--dialogs",
+                100 * scale,
+                "--out",
+                own / "study",
+            ),
+        }
+        for what, arguments in lines.items():
+            figures.setdefault(what, []).append("{:.1f} s, {:,.0f} MB".format(*command(*arguments)))
+    for what, (usual, large) in figures.items():
+        report(what, f"{usual}; ten times as much: {large}")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulator, logging, training)}
+    parts = {part.__name__: part for part in (simulator, logging, training, slu, commands)}
     with tempfile.TemporaryDirectory() as scratch:
         agent = Path(scratch) / "start"
         command("train", "--data", DATA, "--labelled", 843, "--out", agent)

@@ -4,6 +4,7 @@
     python scripts/tune.py learners      # rewrites backchannel/agents/learners/tuned.py
     python scripts/tune.py online        # rewrites backchannel/agents/online/tuned.py
 
+The online baselines are chosen by success alone, which is all that their rewards are about.
 Every learner gets the same number of candidates. No published table uses these seeds or their goals.
 """
 
@@ -53,7 +54,7 @@ def candidates(learner, protocol):
     return grid(learning_rate=rates, kl_weight=(0.01, 0.1, 1))
 
 
-def best_of(workshop, name, options):
+def best_of(workshop, name, options, by_success=False):
     """`options` pairs each candidate with its trials."""
     scored = []
     for settings, trials in options:
@@ -62,7 +63,7 @@ def best_of(workshop, name, options):
             statistics.fmean(result.mean(metric) for result in results) for metric in ("success", "inform_f1")
         )
         print(f"{name:28} success {success:.3f}  Inform F1 {f1:.3f}  product {success * f1:.3f}  {settings}")
-        scored.append((success * f1, settings))
+        scored.append((success if by_success else success * f1, settings))
     return max(scored, key=lambda pair: pair[0])[1]
 
 
@@ -106,7 +107,10 @@ def tune_online(workshop):
         for learner in REWARDS
     }
     run_locally(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
-    rewrite(tuned_online, {learner: best_of(workshop, learner, pairs) for learner, pairs in options.items()})
+    rewrite(
+        tuned_online,
+        {learner: best_of(workshop, learner, pairs, by_success=True) for learner, pairs in options.items()},
+    )
 
 
 def rewrite(module, chosen):

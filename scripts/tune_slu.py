@@ -1,24 +1,27 @@
-"""Choose each SLU learner's settings, and rewrite backchannel/agents/slu/tuned.py. Needs snips.
+"""Judge settings of the SLU learners. Needs snips.
 
-Only 5% of the labels exist for a learner, so candidates are judged on held-out feedback: the logging policy gives 60
-widely sampled answers to each of 2,000 utterances that are kept out of the log, and a candidate scores where its own
-answer is one that was liked. Every learner gets the same candidates. No published table uses this seed.
+    python scripts/tune_slu.py '{"learning_rate": 0.003}' '{"learning_rate": 0.008}'
+
+Only 5% of the labels exist for a learner, so settings are judged on held-out feedback: the logging policy gives 60
+widely sampled answers to each of 2,000 utterances that are kept out of the log, and a model scores where its own
+answer is one that was liked. No published table uses this seed.
 """
 
-import pprint
+import itertools
+import json
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
 import backchannel
-from backchannel.agents.slu import replay, tuned
+from backchannel.agents.slu import replay
 from backchannel.agents.slu.registry import RECIPES
 from backchannel.envs.follow_ups import Reactions
 from backchannel.feedback.log_format import Manifest, write_log
 
 DATA, SEED, HELD_OUT = "snips", 1000, 2000
-CANDIDATES = [{"learning_rate": 3e-3}, {"learning_rate": 8e-3}]
 
 
 def log_answers(agent, utterances, samples, out):
@@ -37,7 +40,7 @@ def liked_answers(agent, utterances, out):
     return {(tuple(row["words"]), row["domain"], row["intent"], tuple(row["tags"])) for row in liked}
 
 
-def tune(folder):
+def judge(folder, candidates):
     start = backchannel.train(DATA, out=folder / "start", labelled=0.05, seed=SEED)
     rest = replay.unlabelled_part(start, backchannel.load_slu_data(DATA))
     rest = [rest[row] for row in np.random.default_rng(0).permutation(len(rest))]
@@ -46,18 +49,14 @@ def tune(folder):
         log_answers(start, rest[HELD_OUT:], None, folder / "log"),
     )
 
-    def judge(learner, settings):
+    for learner, settings in itertools.product(RECIPES, candidates):
         agent = backchannel.train_from_log(
             log, start, out=folder / "a", learner=learner, settings=settings, seed=SEED, force=True
         )
         share = np.mean([answer in liked for answer in agent.tag([u.words for u in rest[:HELD_OUT]])])
         print(f"{learner:12} {share:.3f} {settings}", flush=True)
-        return share
-
-    return {learner: max(CANDIDATES, key=lambda settings: judge(learner, settings)) for learner in RECIPES}
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        table = pprint.pformat(tune(Path(scratch)), width=110, sort_dicts=False)
-    Path(tuned.__file__).write_text(f'"""{tuned.__doc__}"""\n\nTUNED: dict[str, dict[str, float]] = {table}\n')
+        judge(Path(scratch), [json.loads(text) for text in sys.argv[1:]] or [{}])

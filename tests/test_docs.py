@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -12,8 +13,16 @@ EXAMPLES = {
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_each_example_in_the_docs_runs(name, tmp_path, monkeypatch):
+def test_each_example_in_the_docs_runs(name, tmp_path, monkeypatch, public_data):
+    if name.startswith("data.md"):
+        public_data("multiwoz21-2k")
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(EXAMPLES[name], names)
     assert "backchannel" in names
+
+
+def test_the_tables_are_those_of_the_committed_summaries():
+    page = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+    assert runpy.run_path(str(ROOT / "scripts" / "results.py"))["with_tables"](page) == page
+    assert page.count("<!-- table:") == len(list((ROOT / "docs" / "results").glob("*.json")))

@@ -94,7 +94,10 @@ def write_log(path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], fo
     schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: manifest.model_dump_json()})
     strings = ["domain", "intent", "words.list.element", "tags.list.element", "truth_label.list.element"]
     options = {"compression": "lz4", "use_dictionary": strings, "write_statistics": False, "write_page_checksum": True}
-    with staged(Path(path), force) as draft, pq.ParquetWriter(draft, schema, **options) as writer:
+    with (
+        staged(Path(path), force) as draft,
+        pq.ParquetWriter(draft, schema, write_batch_size=1 << 16, **options) as writer,
+    ):
         for group in _regroup(blocks):
             writer.write_table(group)
     return Log(path)

@@ -19,6 +19,8 @@ class LikelihoodSettings(Settings):
     feedback_weight: NonNegativeFloat = 1.0
     flip_rate: Annotated[float, Field(gt=0, lt=0.5)] = 0.02
     """How often feedback is taken to be wrong."""
+    act_cost: NonNegativeFloat = 0.3
+    """A labelled turn is fitted with every logit this much higher, so an act that people are split on is left out."""
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.15
     """The share of a labelled turn's bits that are hidden, so that no act hangs on a single one."""
 
@@ -36,6 +38,6 @@ class Likelihood(Learner[LikelihoodSettings]):
         kept = as_tensor(step.generator.random(observations.shape, "float32") >= settings.dropout, step.device)
         logged = feedback_loss(self.policy(batch.observations), batch.actions, batch.feedback, settings.flip_rate)
         return {
-            "labelled": act_errors(self.policy(observations * kept), actions).mean(),
+            "labelled": act_errors(self.policy(observations * kept) + settings.act_cost, actions).mean(),
             "feedback": settings.feedback_weight * logged,
         }

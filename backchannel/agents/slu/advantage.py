@@ -72,6 +72,7 @@ def advantages(estimate: Callable[[Tensor], Tensor], parts: Tensor, chances: Cha
 def by_advantage(learner: Learner[Any], uniform: bool) -> Attribution:
     steps = max(round(_ESTIMATOR_STEPS * learner.n_steps), 1)
     changes = {"min_steps": steps, "max_steps": steps, "learning_rate": learner.settings.estimator_rate}
+    changes["augmentation"] = 0
     estimator = Estimator(learner.network, learner.settings.changed(changes), learner.material)
     learner.material.fit(estimator, "estimator")
     estimator.eval()

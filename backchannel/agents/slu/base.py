@@ -24,8 +24,8 @@ _MOST_MADE_UP = 100_000
 
 
 class SluSettings(Settings):
-    augmentation: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    """The share of the right answers in a batch that are made up, by swapping slot values."""
+    augmentation: Annotated[float, Field(ge=0, le=0.95)] = 0.0
+    """The share of the right answers in a batch that are made up, by swapping slot values. The run grows by as much."""
     head_rate: PositiveFloat = 1.0
     """The learning rate of all that isn't a pretrained transformer, as a multiple of `learning_rate`."""
     domain_rate: PositiveFloat = 1.0
@@ -72,7 +72,7 @@ class Learner(Trainee[S]):
     """A loss over `self.network`."""
 
     defaults: ClassVar[Settings] = SluSettings(
-        epochs=10, min_steps=200, max_steps=900, batch_size=96, learning_rate=6e-3, weight_decay=0.01
+        epochs=10, min_steps=200, max_steps=600, batch_size=96, learning_rate=6e-3, weight_decay=0.3
     )
     max_gradient_norm = 2.0
     warm_up = 0.05
@@ -84,7 +84,7 @@ class Learner(Trainee[S]):
 
     @property
     def n_steps(self) -> int:
-        return loop.count_steps(self.settings, len(self.material.answers))
+        return round(loop.count_steps(self.settings, len(self.material.answers)) / (1 - self.settings.augmentation))
 
     def read_scores(self, answers: Answers, rows: Array) -> tuple[Scores, Tensor]:
         words, parts = self.material.read(answers, rows)
@@ -124,7 +124,7 @@ class SupervisedSettings(SluSettings):
 
 class Supervised(Learner[SupervisedSettings]):
     defaults = SupervisedSettings(
-        epochs=30, min_steps=200, max_steps=3000, batch_size=32, learning_rate=8e-3, weight_decay=0.01
+        epochs=80, min_steps=200, max_steps=2500, batch_size=32, learning_rate=8e-3, weight_decay=0.5
     )
 
     def __init__(self, network: SluNetwork, settings: SupervisedSettings, material: Material) -> None:

@@ -19,7 +19,7 @@ from backchannel.agents.slu.cases import estimate_noise, gather_cases
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.envs.sim.state import Array
 
-AUGMENTATION = 0.6
+AUGMENTATION = 2 / 3
 
 # Few hard utterances were answered rightly, so each serves as a template in inverse proportion to its chance.
 _MOST_WEIGHT = 10.0

@@ -8,7 +8,6 @@ from backchannel.agents.slu.base import Supervised
 from backchannel.agents.slu.blame import Blame
 from backchannel.agents.slu.ips import Ips, OracleIps
 from backchannel.agents.slu.tagger import Architecture
-from backchannel.agents.slu.tuned import TUNED
 from backchannel.errors import choose
 
 RECIPES = {
@@ -26,24 +25,33 @@ PAPER = Architecture(encoder="distilbert/distilbert-base-uncased", shared=False,
 # From the paper's appendix. The rates for learning from a log are those of SNIPS with argmax feedback.
 _PAPER_SUPERVISED = {"batch_size": 16, "learning_rate": 5e-4, "domain_rate": 0.2, "epochs": 10, "unfreezing": 0.2}
 _PAPER_RATES = {"propensity": (1e-5, 5e-5), "prop-all": (1e-5, 1e-5), "adva-uni": (5e-6, 1e-5)}
-_FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10}
+_FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10, "weight_decay": 0.01, "max_steps": 400}
 
 
 def find_architecture(encoder: str) -> Architecture:
     named = Architecture(encoder=encoder)
-    return PAPER if encoder == "paper" else named if named.is_light else Architecture(encoder=encoder, dropout=0.1)
+    return (
+        PAPER
+        if encoder == "paper"
+        else named
+        if named.is_light
+        else Architecture(encoder=encoder, dropout=0.1, word_dropout=0.07)
+    )
 
 
 def supervised_recipe(architecture: Architecture) -> Recipe:
     if architecture == PAPER:
         return Recipe(Supervised, _PAPER_SUPERVISED | {"weight_decay": 0, "max_steps": 100_000})
-    return Recipe(Supervised, {} if architecture.is_light else _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15})
+    return Recipe(
+        Supervised,
+        {} if architecture.is_light else _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "max_steps": 3000},
+    )
 
 
 def find_recipe(learner: str | type, architecture: Architecture) -> Recipe:
     recipe = choose("SLU learner", learner, RECIPES) if isinstance(learner, str) else Recipe(learner)
     if architecture.is_light:
-        return recipe.with_settings(TUNED.get(str(learner), {}))
+        return recipe
     settings: Mapping[str, Any] = _FINE_TUNING
     if architecture == PAPER:
         domain_rate, rate = _PAPER_RATES.get(str(learner), (5e-6, 5e-5))

@@ -35,8 +35,8 @@ class Architecture(BaseModel):
     """Whether one encoder serves the domain classifier and every domain."""
     width: Annotated[int, Field(ge=32, le=1024)] = 80
     """Of `light` and `scratch`, in each direction."""
-    dropout: Rate = 0.2
-    word_dropout: Rate = 0.07
+    dropout: Rate = 0.4
+    word_dropout: Rate = 0.15
 
     @property
     def is_light(self) -> bool:

@@ -1,0 +1,41 @@
+"""Keep a small copy of each finished suite in docs/results/, and write the docs' tables from those copies.
+
+python scripts/results.py [RUNS]    # without the folder of `backchannel bench`, only the tables are rewritten
+"""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from backchannel.eval.bench.summary import Summary
+from backchannel.eval.bench.tables import suite_markdown
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def keep(runs):
+    """Without the outcomes of each dialog, the examples and the domains, and with one seed's settings a row."""
+    for path in runs.glob("*.json"):
+        summary = Summary.model_validate_json(path.read_bytes())
+        for result in (row.result for row in summary.rows):
+            result.outcomes, result.examples, result.domains = {}, [], {}
+            for origin in result.training[1:]:
+                origin.settings = {}
+        (DOCS / "results" / path.name).write_text(summary.model_dump_json() + "\n", encoding="utf-8")
+        if summary.suite == "policy-corpus":
+            shutil.copy(path.with_suffix(".png"), DOCS / "results")
+
+
+def with_tables(page):
+    def table(match):
+        summary = Summary.model_validate_json((DOCS / "results" / f"{match[1]}.json").read_bytes())
+        return f"<!-- table: {match[1]} -->\n\n{suite_markdown(summary)}\n<!-- end -->"
+
+    return re.sub(r"<!-- table: (\S+) -->.*?<!-- end -->", table, page, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for folder in sys.argv[1:]:
+        keep(Path(folder))
+    (DOCS / "results.md").write_text(with_tables((DOCS / "results.md").read_text(encoding="utf-8")), encoding="utf-8")
