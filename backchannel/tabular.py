@@ -5,6 +5,7 @@ import itertools
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +18,10 @@ import pyarrow.parquet as pq
 from backchannel.errors import InputError
 from backchannel.files import ending_of, read_json_lines, read_lines
 
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,15}(\.0+)?(e[+-]?0+)?")
+
 TABLE_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
-TRUE, FALSE = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
+TRUE, FALSE = ("1", "true", "yes"), ("0", "false", "no")
 BLANK = ("", "null", "none", "nan", "na", "n/a")
 
 
@@ -59,8 +62,13 @@ class Row:
             raise self.error(column, "expected a list")
         return value
 
+    def word(self, column: str) -> str:
+        """A keyword, a name or a whole number, however it was typed or a spreadsheet wrote it."""
+        word = unicodedata.normalize("NFKC", str(self.cells.get(column))).strip().casefold().removesuffix(".")
+        return str(int(float(word))) if _WHOLE_NUMBER.fullmatch(word) else word
+
     def flag(self, column: str, default: bool | None = None) -> bool | None:
-        word = str(self.cells.get(column)).strip().lower()
+        word = self.word(column)
         if word not in (*TRUE, *FALSE, *BLANK):
             raise self.error(column, f"expected true or false, not {self.cells[column]!r}")
         return default if word in BLANK else word in TRUE

@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from helpers import HOTEL, HOTEL_PHONE, STAY, Talk
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import backchannel
 from backchannel.envs.rollout import Run
@@ -210,3 +212,22 @@ print(turns)
 """
     checked, turns = python(code, NUMBA_BOUNDSCHECK="1").split()
     assert (checked, int(turns) >= 1_000_000) == ("checked", True)
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(
+    seed=st.integers(0, 2**63 - 1), extras=st.lists(st.sets(st.integers(0, 208), max_size=4), min_size=1, max_size=5)
+)
+def test_whatever_is_said_the_return_the_info_and_the_transcript_agree(seed, extras):
+    env, expert, rewards, ended = gymnasium.make(ID).unwrapped, backchannel.load_agent("expert"), [], False
+    observation = env.reset(seed=seed)[0]
+    while not ended:
+        action = expert.act(observation)
+        action[list(extras[len(rewards) % len(extras)])] ^= 1
+        observation, reward, terminated, truncated, info = env.step(action)
+        assert observation in env.observation_space
+        rewards, ended = [*rewards, reward], terminated or truncated
+    assert terminated != truncated
+    assert info["success"] <= info["complete"] <= terminated
+    assert sum(rewards) == (40 - len(rewards) if info["success"] else -20)
+    assert not info["success"] or backchannel.score_dialogs([env.transcript()], "town")[0] == env.metrics()

@@ -79,3 +79,28 @@ def test_propensities_of_only_the_taken_acts_get_no_number(tmp_path):
     ]
     log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
     assert "weights average 0.50" in backchannel.estimate("silent", log).withheld["ips"]
+
+
+def test_an_slu_agents_estimate(tmp_path):
+    class Always:
+        def __init__(self, intent):
+            self.intent = intent
+
+        def tag(self, sentences):
+            return [(words, "default", self.intent, ["O"]) for words in sentences]
+
+    generator = np.random.default_rng(0)
+    choices = [("a", 0.25, 0.8) if draw < 0.25 else ("b", 0.75, 0.3) for draw in generator.random(3000)]
+    rows = [
+        {
+            "text": f"w{n // 3}",
+            "intent": intent,
+            "propensities": [1, chance, 1],
+            "feedback": generator.random() < liking,
+        }
+        for n, (intent, chance, liking) in enumerate(choices)
+    ]
+    log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
+    found = backchannel.estimate(Always("a"), log).estimates
+    assert [found[name].low < 0.8 < found[name].high < found[name].low + 0.15 for name in ESTIMATORS] == [True] * 4
+    assert not backchannel.estimate(Always("c"), log).estimates

@@ -137,3 +137,11 @@ def test_an_agent_that_returns_the_wrong_shape_is_refused():
 
     with pytest.raises(backchannel.InputError, match=r"shape \(10, 209\)"):
         backchannel.evaluate(Flat(), dialogs=10)
+
+
+def test_booking_the_wrong_hotel_is_complete_but_no_success():
+    goal = {"hotel": {"info": {"name": HOTEL["name"]}, "book": {"people": "2"}, "booked": "yes"}}
+    verdicts = [
+        judge(goal, ([("Inform", "Hotel", "People", "2")], [("Book", "Booking", "Ref", f"{row:08}")])) for row in (3, 4)
+    ]
+    assert [(verdict["complete"], verdict["success"]) for verdict in verdicts] == [(True, True), (True, False)]

@@ -39,7 +39,7 @@ def test_both_kinds_of_answer_are_scored(study, tmp_path, cli):
     assert [share.mean for share in alone.shares.values()] == [0.75, 0.15, 0.1]
     assert (alone.p_value, alone.alpha) == (pytest.approx(stats.binomtest(15, 18).pvalue), None)
     (folder / "batch.csv").write_text(
-        "WorkerId;Input.item;Answer.choice\n" + "".join(f"W1;{i};{sides[i].title()}\n" for i in items)
+        "WorkerId;Input.item;Answer.choice\n" + "".join(f"{'Ww'[len(i) % 2]}1;{i};{sides[i].title()}\n" for i in items)
     )
     both = json.loads(cli("human", "score", folder, saved, "--json")[1])
     assert (both["judges"], both["answers"], both["agreement"], both["shares"]["win"]["mean"]) == (2, 40, 0.75, 35 / 40)

@@ -14,6 +14,7 @@ import backchannel
 from backchannel.agents.demonstrations import load_examples
 from backchannel.feedback.dialog_rows import read_turns
 from backchannel.feedback.log_format import shuffle_feedback
+from backchannel.feedback.slu_rows import read_rated
 
 
 def test_a_log_has_its_manifest_and_whole_episodes_in_order(log, start):
@@ -159,5 +160,11 @@ def test_what_version_1_stored_still_opens():
         agent.act(turns.observations(np.arange(len(turns)))), turns.actions(np.arange(len(turns)))
     )
     assert turns.packed_actions.any()
-    result = backchannel.eval.evaluation.Result.model_validate_json((folder / "result.json").read_bytes())
-    assert result == backchannel.evaluate(agent, dialogs=20).model_copy(update={"agent": result.agent})
+    tagger, logged = backchannel.load_agent(folder / "tagger"), read_rated(folder / "slu-log.parquet").answers()
+    assert tagger.tag([answer.words for answer in logged]) == logged
+    for name, now in (
+        ("result", backchannel.evaluate(agent, dialogs=20)),
+        ("slu-result", backchannel.evaluate(tagger)),
+    ):
+        then = backchannel.Result.model_validate_json((folder / f"{name}.json").read_bytes())
+        assert (then.outcomes, then.failures, then.data_checksum) == (now.outcomes, now.failures, now.data_checksum)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import backchannel
 from backchannel import Utterance
 from backchannel.data.slu_files import read_utterances
-from backchannel.data.utterances import spans
+from backchannel.data.utterances import spans, split_words
 
 JAZZ = Utterance(
     ("play", "cool", "jazz", "at", "7:30"), "music", "music/play", ("O", "B-genre", "I-genre", "O", "B-time")
@@ -18,7 +18,8 @@ TOKENS = {
 }
 FILES = {
     "top": "play:O cool:B-genre jazz:I-genre at:O 7:30:B-time <=> music__play\n",
-    "pytext.tsv": f"music/play\t5:14:genre,18:22:time\tPlay cool jazz at 7:30\ten_XX\t{json.dumps({'tokenizations': [TOKENS]})}\n",
+    "pytext.tsv": "music/play\t5:14:genre,18:22:time\tPlay cool jazz at 7:30\ten_XX\t"
+    f"{json.dumps({'tokenizations': [TOKENS]})}\n",
     "a.conll": "# intent = music/play\n"
     + "".join(f"{n}\t{w}\tx\t{t}\n" for n, (w, t) in enumerate(zip(JAZZ.words, JAZZ.tags, strict=True))),
     "a.txt": "# Intent: music/play\nplay O\ncool B-genre\njazz I-genre\nat O\n7:30 B-time\n",
@@ -37,7 +38,8 @@ def test_every_layout_gives_the_same_utterance(tmp_path, name, as_windows_saves)
 
 def test_rasa_markup(tmp_path):
     (tmp_path / "nlu.yml").write_text(
-        'nlu:\n- intent: no\n  examples: |\n    - from [New York]{"entity": "city", "role": "from"}, [today](day:now)!\n'
+        "nlu:\n- intent: no\n  examples: |\n"
+        '    - from [New York]{"entity": "city", "role": "from"}, [today](day:now)!\n'
         "- synonym: now\n  examples: |\n    - today\n- intent: 1\n  examples:\n  - text: hi\n"
     )
     first, second = read_utterances(tmp_path / "nlu.yml")
@@ -115,3 +117,21 @@ def test_real_samples(public_data, beside_data):
 
 def test_a_slot_that_opens_with_an_i_tag():
     assert (spans(["I-x", "I-x"]), spans(["I-x", "I-x"], strict=True)) == ([("x", 0, 2)], [])
+
+
+def test_words_keep_their_accents_and_vowel_signs():
+    assert split_words("cafe\u0301, \u0928\u092e\u0938\u094d\u0924\u0947! It's 7:30.") == (
+        "caf\xe9",
+        ",",
+        "\u0928\u092e\u0938\u094d\u0924\u0947",
+        "!",
+        "It's",
+        "7:30",
+        ".",
+    )
+
+
+def test_labels_that_differ_only_in_case_are_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("text,intent\na,Play\nb,play\n")
+    with pytest.raises(backchannel.InputError, match="'Play' and 'play'"):
+        backchannel.train(tmp_path / "a.csv", encoder="scratch", out=tmp_path / "out")

@@ -9,7 +9,7 @@ from helpers import write_json_lines
 
 import backchannel
 from backchannel.agents import loop
-from backchannel.agents.slu import advantage, attribution, blame, ips
+from backchannel.agents.slu import advantage, attribution, blame, ips, light
 from backchannel.agents.slu.answers import encode_table
 from backchannel.agents.slu.augmentation import swap_values
 from backchannel.agents.slu.labels import DomainLabels, Labels
@@ -229,3 +229,13 @@ def test_the_commands_and_a_suite(town_start, tmp_path, cli, monkeypatch):
         "bench", "slu-paper", "--data", data, "--encoder", "scratch", "--seeds", 1, "--threads", 1, "--out", tmp_path
     )[1]
     assert out.count("| positive, augmented |") == 2
+
+
+def test_missing_word_pieces_are_one_error_and_never_another_encoder(tiny, tmp_path, monkeypatch):
+    def offline(*_):
+        raise OSError("No network.")
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", offline)
+    light.pretrained_pieces.cache_clear()
+    with pytest.raises(backchannel.InputError, match=r"needs tokenizer\.json of .* --encoder scratch"):
+        backchannel.train(tiny[1], out=tmp_path / "a")

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,7 +16,9 @@ MAX_WORDS = 256
 ONLY_DOMAIN = "default"
 """The domain of data that names none."""
 
-_WORD = re.compile(r"[\w']+(?:[:.-]\w+)*|[^\w\s]")
+# Not \w, which leaves out the accents and vowel signs of many scripts.
+_LETTER = r"[^\s!-&(-/:-@\[-^`{-~\xa1-\xa9\xab\xbb\xbf\u2010-\u2018\u201a-\u2027\u20a0-\u20bf\u3001\u3002]"
+_WORD = re.compile(rf"{_LETTER}+(?:[:.-]{_LETTER}+)*|\S")
 
 
 class Utterance(NamedTuple):
@@ -40,7 +43,7 @@ class Utterance(NamedTuple):
 
 def split_words(text: str) -> Words:
     """Punctuation stands apart, but for that inside words such as 7:30."""
-    return tuple(_WORD.findall(text))
+    return tuple(_WORD.findall(unicodedata.normalize("NFC", text)))
 
 
 def tag_pieces(pieces: Iterable[tuple[str, str | None]]) -> tuple[Words, tuple[str, ...]]:

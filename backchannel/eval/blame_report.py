@@ -67,10 +67,7 @@ def report(log: Log | PathLike, agent: AgentLike | None = None) -> Report:
     """Blame follows the logged propensities or, where a better `agent` answers otherwise, its first correction."""
     log = open_log(log, "slu")
     rated = read_rated(log)
-    columns = (rated.table[name].to_pylist() for name in Utterance._fields)
-    answers = [
-        Utterance(tuple(w), domain, intent, tuple(tags)) for w, domain, intent, tags in zip(*columns, strict=True)
-    ]
+    answers = rated.answers()
     ends, negatives = np.cumsum([len(a.words) + 2 for a in answers]), np.flatnonzero(rated.feedback == 0).tolist()
     wrong = [answers[row] for row in negatives]
     better = wrong if agent is None else tag_checked(load_slu_agent(agent), [answer.words for answer in wrong])

@@ -10,7 +10,7 @@ from backchannel.data.catalog import locate
 from backchannel.envs.protocols import Wording
 from backchannel.errors import InputError
 from backchannel.files import PathLike, read_lines
-from backchannel.tabular import Row, read_rows
+from backchannel.tabular import BLANK, Row, read_rows
 
 _SPEAKERS = {"user": True, "customer": True, "system": False, "assistant": False, "agent": False, "bot": False}
 _REMEMBERED_TURNS = 40
@@ -59,7 +59,7 @@ def _read_table(path: Path) -> Iterator[_Utterance]:
                     "dialog", f"{dialog!r} also has rows further up. Keep each dialog's rows together, in order"
                 )
             seen.add(dialog)
-            by_user = _SPEAKERS.get(row.text("speaker").lower())
+            by_user = _SPEAKERS.get(row.word("speaker"))
             if by_user is None:
                 raise row.error("speaker", f"expected user or system, not {row.text('speaker')!r}")
             yield _Utterance(dialog, by_user, row.text("text"), _rating(row))
@@ -68,7 +68,7 @@ def _read_table(path: Path) -> Iterator[_Utterance]:
 
 
 def _rating(row: Row) -> float | None:
-    rating = row.number("rating", row.cells["rating"]) if row.has("rating") else None
+    rating = row.number("rating", row.cells["rating"]) if row.word("rating") not in BLANK else None
     if rating is not None and not 1 <= rating <= 5:
         raise row.error("rating", f"a rating is from 1 to 5, not {rating:g}")
     return rating

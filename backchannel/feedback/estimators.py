@@ -29,7 +29,10 @@ class Weighed:
     additive_weights: Array
     """One, plus each part's own ratio less one."""
     own_weights: Array
-    """The weight that an action drawn from the new agent would have had; infinite if the log couldn't take it."""
+    """The weight that an action drawn from the new agent would have had; infinite if the log couldn't take it.
+
+    It is NaN in an SLU log, which has the propensities of its own answers only.
+    """
     modelled: Array
     """A model's feedback for the logged action, fitted on other dialogs."""
     modelled_own: Array
@@ -98,7 +101,8 @@ def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
     if effective < MIN_EFFECTIVE_TURNS:
         return result.refuse(f"Too little overlap: the effective sample size is under {MIN_EFFECTIVE_TURNS}. Log more.")
     point, resampled = _resample(turns, dialogs, seed)
-    errors, unseen = resampled.std(axis=0), unseen_share(turns.own_weights)
+    errors = resampled.std(axis=0)
+    unseen = max(1 - point[-1], 0) if np.isnan(turns.own_weights).any() else unseen_share(turns.own_weights)
     if unseen > max(2 * errors[1], _NEGLIGIBLE):
         return result.refuse(
             f"Too little overlap: in {unseen:.1%} of turns the agent does what the log hardly ever tried."

@@ -15,7 +15,7 @@ from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError, explain, require_same
 from backchannel.feedback.import_dialog import dialog_columns
 from backchannel.feedback.import_slu import slu_columns
-from backchannel.feedback.log_format import Log, Manifest, make_rows, write_log
+from backchannel.feedback.log_format import Log, Manifest, in_groups, make_rows, write_log
 from backchannel.files import PathLike
 from backchannel.tabular import BLANK, FALSE, TRUE, Row, read_rows
 
@@ -75,19 +75,19 @@ class _FeedbackReader:
     def read(self, row: Row) -> bool | None:
         if "feedback" not in row.cells:
             raise row.error("feedback", "the column is missing. Leave its value empty or null where there is none")
-        word = str(row.cells["feedback"]).strip().lower()
-        if word in ("0", "0.0", "-1", "-1.0"):
+        word = row.word("feedback")
+        if word in ("0", "-1"):
             self._negative_numbers.add(float(word))
             if len(self._negative_numbers) > 1:
                 raise row.error(
                     "feedback", "the file has both 0 and -1. Use one for negative, and leave missing feedback empty"
                 )
             return False
-        if word not in (*TRUE, *FALSE, *BLANK, "+1", "positive", "negative"):
+        if word not in (*TRUE, *FALSE, *BLANK, "positive", "negative"):
             raise row.error(
                 "feedback", f"expected 1 (positive), 0 (negative) or nothing, not {row.cells['feedback']!r}"
             )
-        return None if word in BLANK else word in (*TRUE, "+1", "positive")
+        return None if word in BLANK else word in (*TRUE, "positive")
 
 
 @dataclass
@@ -102,16 +102,7 @@ class _Blocks:
         self._n_episodes = 0
 
     def read(self, rows: Iterable[Row]) -> Iterator[pa.Table]:
-        pending: list[list[Row]] = []
-        size = 0
-        for episode in self._episodes(rows):
-            pending.append(episode)
-            size += len(episode)
-            if size >= _BLOCK_ROWS:
-                yield self._table(pending)
-                pending, size = [], 0
-        if pending:
-            yield self._table(pending)
+        return map(self._table, in_groups(self._episodes(rows), _BLOCK_ROWS))
 
     def _episodes(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
         if self.manifest.task == "slu":

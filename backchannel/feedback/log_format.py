@@ -3,9 +3,9 @@
 Parquet writes the footer last, and the file gets its name only when it is whole, so no partial log can be opened.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,7 @@ from backchannel.files import PathLike, staged
 _MANIFEST_KEY = b"backchannel"
 _GROUP_ROWS = 32_768
 
+T = TypeVar("T", bound=Sized)
 Task = Literal["dialog", "slu"]
 
 
@@ -98,22 +99,23 @@ def write_log(path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], fo
         staged(Path(path), force) as draft,
         pq.ParquetWriter(draft, schema, write_batch_size=1 << 16, **options) as writer,
     ):
-        for group in _regroup(blocks):
-            writer.write_table(group)
+        for group in in_groups(blocks, _GROUP_ROWS):
+            writer.write_table(pa.concat_tables(group))
     return Log(path)
 
 
-def _regroup(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    pending: list[pa.Table] = []
+def in_groups(items: Iterable[T], least_rows: int) -> Iterator[list[T]]:
+    """Consecutive items, gathered until their lengths add up to `least_rows`."""
+    pending: list[T] = []
     size = 0
-    for block in blocks:
-        pending.append(block)
-        size += len(block)
-        if size >= _GROUP_ROWS:
-            yield pa.concat_tables(pending)
+    for item in items:
+        pending.append(item)
+        size += len(item)
+        if size >= least_rows:
+            yield pending
             pending, size = [], 0
     if size:
-        yield pa.concat_tables(pending)
+        yield pending
 
 
 class Log:

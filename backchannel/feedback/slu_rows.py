@@ -29,7 +29,12 @@ class RatedAnswers:
     feedback: Array
     propensities: Array
     """For each part of each answer: the chance that it was drawn with or, if it wasn't sampled, the model's score."""
+    sampled: Array
     right_parts: Array | None
+
+    def answers(self) -> list[Utterance]:
+        rows = zip(*(self.table[name].to_pylist() for name in Utterance._fields), strict=True)
+        return [Utterance(tuple(words), domain, intent, tuple(tags)) for words, domain, intent, tags in rows]
 
 
 def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
@@ -37,7 +42,7 @@ def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
     table = log.read([*_SCHEMA.names, "feedback", "sampled", "probabilities", "scores", *["truth_label"] * with_labels])
     table = table.filter(table["feedback"].is_valid())
     if not len(table):
-        raise InputError(f"No answer of {log.path} has feedback, so there is nothing to learn from.")
+        raise InputError(f"No answer of {log.path} has feedback.")
     chances = pc.if_else(table["sampled"], table["probabilities"], pc.coalesce(table["scores"], table["probabilities"]))
     n_words, n_tags, n_parts = (pc.list_value_length(c).to_numpy() for c in (table["words"], table["tags"], chances))
     propensities = pc.list_flatten(chances).to_numpy()
@@ -49,7 +54,11 @@ def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
         raise InputError(f"{log.path} is damaged: each word needs a tag, and each part a propensity above 0, up to 1.")
     right = _right_parts(table, n_parts, log) if with_labels else None
     return RatedAnswers(
-        table.select(_SCHEMA.names), table["feedback"].to_numpy().astype(np.float32), propensities, right
+        table.select(_SCHEMA.names),
+        table["feedback"].to_numpy().astype(np.float32),
+        propensities,
+        table["sampled"].to_numpy(),
+        right,
     )
 
 

@@ -1,14 +1,16 @@
-"""Weighing a dialog log's turns for another agent."""
+"""Weighing a log's turns for another agent."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import SGDClassifier
 
+from backchannel.data.utterances import Utterance, Words
 from backchannel.envs.sim.state import Array
 from backchannel.feedback.dialog_rows import LoggedTurns
 from backchannel.feedback.estimators import Weighed
+from backchannel.feedback.slu_rows import RatedAnswers
 
 _FITTED_TURNS = 50_000
 _TURNS_AT_ONCE = 4096
@@ -67,3 +69,23 @@ def weigh(turns: LoggedTurns, rows: Array, probabilities: Callable[[Array], Arra
             modelled = model(observations, actions), model(observations, own)
             parts.append(Weighed(turns.episodes[block], turns.feedback[block], *weights, own_weights, *modelled))
     return Weighed.join(parts)
+
+
+def weigh_answers(rated: RatedAnswers, tag: Callable[[Sequence[Words]], Sequence[Utterance]]) -> Weighed:
+    """For an SLU agent that gives one answer. The answers to one sentence count as a dialog."""
+    answers = rated.answers()
+    numbers = {words: number for number, words in enumerate(dict.fromkeys(answer.words for answer in answers))}
+    own, sentences = tag(list(numbers)), np.array([numbers[answer.words] for answer in answers])
+    pairs = (
+        zip(answer.label, own[number].label, strict=True) for answer, number in zip(answers, sentences, strict=True)
+    )
+    ratios = np.array([logged == given for parts in pairs for logged, given in parts]) / rated.propensities.astype(
+        float
+    )
+    starts = np.cumsum([0, *(2 + len(answer.words) for answer in answers[:-1])])
+    weights, additive = np.multiply.reduceat(ratios, starts), 1 + np.add.reduceat(ratios - 1, starts)
+    # The model of the feedback is its weighted mean in the other half of the sentences.
+    means = np.bincount(sentences % 2, weights * rated.feedback, 2) / np.bincount(sentences % 2, weights, 2).clip(min=1)
+    modelled = means[1 - sentences % 2]
+    columns = (sentences, rated.feedback, weights, additive, np.full(len(answers), np.nan), modelled, modelled)
+    return Weighed(*(column[rated.sampled] for column in columns))

@@ -17,6 +17,13 @@ class DomainLabels(BaseModel):
     slots: tuple[str, ...]
 
 
+def _require_one_spelling(names: Iterable[str]) -> None:
+    spellings: dict[str, str] = {}
+    for name in sorted(names):
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise InputError(f"The labels {other!r} and {name!r} differ only in case. Spell them alike, or rename one.")
+
+
 class Labels:
     """Numbers every label. A domain's tags stand together: O, then B and I for each slot."""
 
@@ -45,6 +52,8 @@ class Labels:
             all_intents.setdefault(name, set()).add(intent)
         for name, tag in (*self.tags, *tags):
             all_slots.setdefault(name, set()).update([tag[2:]] * (tag != "O"))
+        for names in (all_intents, *all_intents.values(), *all_slots.values()):
+            _require_one_spelling(names)
         return Labels(
             {
                 name: DomainLabels(intents=tuple(sorted(own)), slots=tuple(sorted(all_slots.get(name, ()))))

@@ -19,9 +19,9 @@ OUTCOMES = ("win", "lose", "tie")
 
 _MAX_KEY_CHARACTERS = 16 << 20
 _CHOICES = {
-    **dict.fromkeys(("left", "1", "1.0", "dialog 1"), "left"),
-    **dict.fromkeys(("right", "2", "2.0", "dialog 2"), "right"),
-    **dict.fromkeys(("tie", "0", "0.0", "same", "equal"), "tie"),
+    **dict.fromkeys(("left", "1", "dialog 1"), "left"),
+    **dict.fromkeys(("right", "2", "dialog 2"), "right"),
+    **dict.fromkeys(("tie", "0", "same", "equal"), "tie"),
 }
 # Also as Mechanical Turk and similar platforms name them.
 _COLUMNS = {
@@ -58,12 +58,12 @@ def _answers(path: Path, key: Key) -> Iterator[tuple[Row, tuple[str, str], int]]
             raise row.error("choice", f"the column is missing. The row has: {', '.join(row.cells)}")
         if not row.has(column := _column(row, "choice")):
             continue
-        item, choice = row.text(_column(row, "item")).lower(), _CHOICES.get(row.text(column).lower())
+        item, choice = row.text(_column(row, "item")).lower(), _CHOICES.get(row.word(column))
         if item not in key.first_agent_sides:
             raise row.error("item", f"{item!r} isn't in this key, so it belongs to another study")
         if choice is None:
             raise row.error(column, f"expected left, right or tie, not {row.text(column)!r}")
-        judge = row.text(_column(row, "judge")) if row.has(_column(row, "judge")) else str(path.resolve())
+        judge = row.word(_column(row, "judge")) if row.has(_column(row, "judge")) else str(path.resolve())
         yield row, (item, judge), 2 if choice == "tie" else int(choice != key.first_agent_sides[item])
 
 
