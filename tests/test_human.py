@@ -96,7 +96,7 @@ def test_a_judge_uses_the_keyboard_reloads_and_saves(tmp_path, page):
 def test_a_person_chats_and_the_exchange_is_logged(tmp_path, cli, monkeypatch):
     hotel = next(row for row in TOWN["hotel"] if row["area"] == "north")
     lines = [
-        "I need a place to stay in the north",
+        "I need a north hotel",
         "",
         "what's the phone number?",
         "What is the phone number?",

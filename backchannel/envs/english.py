@@ -183,8 +183,14 @@ def system_text(acts: Sequence[Act]) -> str:
     return " ".join(lines) or "..."
 
 
-def _wishes(domain: str, values: Mapping[str, str]) -> str:
-    return _listed([f"{_field_noun(domain, field)} {value}" for field, value in values.items()])
+def _wish(slot: str, value: str) -> str:
+    if slot in ("Internet", "Parking"):
+        return f"{'with' if value == 'yes' else 'without'} {_NOUNS[slot]}"
+    return _DESCRIPTIONS[slot][0].format(value)
+
+
+def _wishes(values: Mapping[str, str]) -> str:
+    return ", ".join(_wish(o.ACT_SLOTS[o.FIELDS.index(field)], value) for field, value in values.items())
 
 
 def _field_noun(domain: str, field: str) -> str:
@@ -196,16 +202,14 @@ def goal_lines(goal: Mapping[str, Mapping[str, Any]]) -> list[str]:
     lines = []
     for domain, parts in goal.items():
         first_try = parts.get("fail_info") or parts["info"]
-        line = f"Find {_THINGS[domain.capitalize()]}{': ' + _wishes(domain, first_try) if first_try else ''}."
+        line = f"Find {_THINGS[domain.capitalize()]}{' ' + _wishes(first_try) if first_try else ''}."
         if parts.get("fail_info"):
-            line += f" If there is none, settle for {_wishes(domain, parts['info']) if parts['info'] else 'any'}."
+            line += f" If there is none, take one {_wishes(parts['info']) if parts['info'] else 'of any kind'}."
         if parts.get("reqt"):
             line += f" Ask for the {_listed([_field_noun(domain, field) for field in parts['reqt']])}."
         if parts.get("book"):
-            line += f" Book it: {_wishes(domain, parts['book'] | parts.get('fail_book', {}))}."
+            line += f" Book it {_wishes(parts['book'] | parts.get('fail_book', {}))}."
         if parts.get("fail_book"):
-            line += (
-                f" If that fails, try {_wishes(domain, {field: parts['book'][field] for field in parts['fail_book']})}."
-            )
+            line += f" If that fails, try {_wishes({field: parts['book'][field] for field in parts['fail_book']})}."
         lines.append(line)
     return lines

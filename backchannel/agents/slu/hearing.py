@@ -1,0 +1,96 @@
+"""From a person's text to user acts, by an SLU model with the labels of `town-slu`."""
+
+import hashlib
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+import platformdirs
+
+from backchannel.agents.loading import load_slu_agent
+from backchannel.agents.training import train
+from backchannel.data import ontology as o
+from backchannel.data.corpus import Act
+from backchannel.data.utterances import Utterance, check_words, split_words
+from backchannel.envs.protocols import SluAgent, tag_checked
+from backchannel.envs.sim.world import World
+from backchannel.envs.slu_data import simulated_utterances
+
+_READER_DIALOGS = 2500
+_SURE = 0.95
+_SLOTS = {name.lower(): name for name in o.ACT_SLOTS}
+_REMARKS = {"choice": ("Choice", "any"), "notbook": ("NotBook", "none")}
+_IN_MANY_DOMAINS = ("ask_", "any_", "area", "price", "day", "people", "leave", "arrive")
+
+
+def reader_for(world: World, progress: bool) -> SluAgent:
+    """Trained once for each database, on what its simulated users say, and kept in the user's cache."""
+    lines = msgspec.json.Encoder().encode_lines(u._asdict() for u in simulated_utterances(world, _READER_DIALOGS, 0))
+    folder = platformdirs.user_cache_path("backchannel") / "readers" / hashlib.sha256(lines).hexdigest()[:16]
+    if not folder.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            (data := Path(scratch) / "utterances.jsonl").write_bytes(lines)
+            settings = {"max_steps": 700, "width": 64, "word_dropout": 0.3}  # people's words differ from the templates'
+            train(str(data), out=folder, encoder="scratch", settings=settings, progress=progress)
+    return load_slu_agent(folder)
+
+
+def _topic(heard: Utterance, sureness: float, topic: str) -> str:
+    """A domain that is named wins. A guess changes the topic only if it is sure, and could fit no other."""
+    named = [word for word in map(str.lower, heard.words) if word in o.DOMAINS]
+    if named:
+        return next(
+            domain for domain in ("taxi", heard.domain, named[0]) if domain in named
+        )  # as in a taxi to the hotel
+    slots = [tag for tag, _ in heard.slots()]
+    is_vague = all(tag.startswith(_IN_MANY_DOMAINS) for tag in slots) and bool(
+        slots or heard.intent.endswith(tuple(_REMARKS))
+    )
+    changes = topic == "general" or (sureness >= _SURE and not is_vague)
+    return heard.domain if changes and heard.domain in o.DOMAINS else topic
+
+
+def _tagged_acts(heard: Utterance, domain: str) -> list[Act]:
+    acts: list[Act] = []
+    for tag, value in heard.slots():
+        kind, _, name = tag.rpartition("_")
+        if name in ("internet", "parking") and not kind:
+            value = "no" if value.lower().startswith(("without", "no")) else "yes"
+        elif re.fullmatch(r"\d\d?:\d\d", value) and name != "arrive":
+            name = "time" if domain == "Restaurant" else "leave"
+        if name in _SLOTS:
+            intent, value = ("Request", "?") if kind == "ask" else ("Inform", "dontcare" if kind == "any" else value)
+            acts.append((intent, domain, _SLOTS[name], value))
+    return acts
+
+
+def _untagged_acts(heard: Utterance, domain: int, world: World, tagged: list[Act]) -> list[Act]:
+    """The database's own values among the words that the model passed over, as in "an italian restaurant"."""
+    rest = " ".join(word.lower() if tag == "O" else "|" for word, tag in zip(heard.words, heard.tags, strict=True))
+    acts: list[Act] = []
+    for slot in (o.NAME, o.AREA, o.PRICE, o.FOOD, o.TYPE) if domain in o.PLACES else ():
+        values = (world.lexicon.decode(value).lower() for value in np.unique(world.table(domain)[:, slot]).tolist())
+        said = [value for value in values if f" {value} " in f" {rest} " and value not in ("", *o.DOMAINS)]
+        if said and slot in o.SEARCH_SLOTS[domain] and all(act[2] != o.ACT_SLOTS[slot] for act in tagged):
+            acts.append(("Inform", o.ACT_DOMAINS[domain], o.ACT_SLOTS[slot], max(said, key=len)))
+            rest = rest.replace(acts[-1][3], "|")
+    return acts
+
+
+def hear(reader: Any, world: World, text: str, topic: str) -> list[Act]:
+    """`topic` is the domain that the dialog is about so far."""
+    words = split_words(text)
+    check_words(words, "That")
+    if hasattr(reader, "answer"):
+        [(heard, (sureness, *_))] = reader.answer([words], None)
+    else:
+        heard, sureness = tag_checked(reader, [words])[0], 1.0
+    domain, intent = o.DOMAIN_IDS[_topic(heard, sureness, topic.lower())], heard.intent.partition("_")[2]
+    acts = _tagged_acts(heard, o.ACT_DOMAINS[domain])
+    acts += _untagged_acts(heard, domain, world, acts)
+    if acts or heard.domain == "general":
+        return acts or [(intent, "general", "none", "none")]
+    return [("Inform", o.ACT_DOMAINS[domain], *_REMARKS.get(intent, ("none", "none")))]
