@@ -17,7 +17,9 @@ from backchannel.eval.text_tables import markdown_table
 DATA = "multiwoz21-2k"
 START = Start(DATA, 843, 0)
 TRAINED = {
+    **{f"{count} labelled dialogs": Start(DATA, count, 0) for count in (50, 100)},
     "200 labelled dialogs": Start(DATA, 0.1, 0),
+    "400 labelled dialogs": Start(DATA, 400, 0),
     "843 labelled dialogs": START,
     **{learner: Learned(Logging(START, 100_000), learner) for learner in ("positive", "banditmatch", "blame")},
     "ppo": Online(START, "ppo"),
@@ -26,7 +28,7 @@ TRAINED = {
 if __name__ == "__main__":
     workshop = Workshop(Path(sys.argv[1] if sys.argv[1:] else "runs"), data_checksums([DATA]), 10_000, 0)
     run_locally(workshop, TRAINED.values(), 1, progress=True)
-    agents = {name: name for name in ("random", "recite", "expert")} | {
+    agents = {name: name for name in ("silent", "random", "recite", "expert")} | {
         n: workshop.agent_path(t) for n, t in TRAINED.items()
     }
     lines, pairs = [], []

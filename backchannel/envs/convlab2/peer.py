@@ -5,6 +5,7 @@ import copy
 import functools
 import importlib
 import io
+import logging
 import os
 import random
 import sys
@@ -22,6 +23,8 @@ _REMEDY = (
     "Clone github.com/thu-coai/ConvLab-2, set BACKCHANNEL_CONVLAB2 to its folder, "
     "and install Backchannel with its extra [convlab2]."
 )
+_QUIET = logging.Logger("convlab2", logging.ERROR)
+"""Its user warns the root logger of every act that makes no sense to it."""
 
 
 class _RandomThatSamplesKeys:
@@ -42,6 +45,7 @@ def import_convlab2(module: str) -> Any:
         with warnings.catch_warnings(action="ignore"):
             agenda = importlib.import_module("convlab2.policy.rule.multiwoz.policy_agenda_multiwoz")
             agenda.random = _RandomThatSamplesKeys()  # type: ignore[attr-defined]
+            agenda.logging = _QUIET  # type: ignore[attr-defined]
             return importlib.import_module(f"convlab2.{module}")
     except (ImportError, OSError) as error:
         raise InputError(f"Can't load ConvLab-2: {error}. {_REMEDY}") from None

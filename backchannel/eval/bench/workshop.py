@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from backchannel.agents.deployment import log_dialogs, log_replay
@@ -89,7 +90,10 @@ class Workshop:
 
     def _agent(self, trial: Trial, logs: "_Logs") -> Any:
         out = self.agent_path(trial)
-        if not out.exists():
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(out.with_suffix(".lock")):  # another suite in this folder may need the same agent
+            if out.exists():
+                return load_agent(out)
             shared: dict[str, Any] = {
                 "out": out,
                 "settings": trial.settings,
