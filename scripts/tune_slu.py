@@ -1,6 +1,6 @@
-"""Judge settings of the SLU learners. Needs snips.
+"""Judge settings of the SLU learners, on snips or top.
 
-    python scripts/tune_slu.py '{"learning_rate": 0.003}' '{"learning_rate": 0.008}'
+    python scripts/tune_slu.py snips '{"learning_rate": 0.003}' '{"learning_rate": 0.008}'
 
 Only 5% of the labels exist for a learner, so settings are judged on held-out feedback: the logging policy gives 60
 widely sampled answers to each of 2,000 utterances that are kept out of the log, and a model scores where its own
@@ -21,7 +21,7 @@ from backchannel.agents.slu.registry import RECIPES
 from backchannel.envs.follow_ups import Reactions
 from backchannel.feedback.log_format import Manifest, write_log
 
-DATA, SEED, HELD_OUT = "snips", 1000, 2000
+SEED, HELD_OUT = 1000, 2000
 
 
 def log_answers(agent, utterances, samples, out):
@@ -40,9 +40,9 @@ def liked_answers(agent, utterances, out):
     return {(tuple(row["words"]), row["domain"], row["intent"], tuple(row["tags"])) for row in liked}
 
 
-def judge(folder, candidates):
-    start = backchannel.train(DATA, out=folder / "start", labelled=0.05, seed=SEED)
-    rest = replay.unlabelled_part(start, backchannel.load_slu_data(DATA))
+def judge(folder, data, candidates):
+    start = backchannel.train(data, out=folder / "start", labelled=0.05, seed=SEED)
+    rest = replay.unlabelled_part(start, backchannel.load_slu_data(data))
     rest = [rest[row] for row in np.random.default_rng(0).permutation(len(rest))]
     liked, log = (
         liked_answers(start, rest[:HELD_OUT], folder / "held"),
@@ -59,4 +59,4 @@ def judge(folder, candidates):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        judge(Path(scratch), [json.loads(text) for text in sys.argv[1:]] or [{}])
+        judge(Path(scratch), sys.argv[1], [json.loads(text) for text in sys.argv[2:]] or [{}])

@@ -72,7 +72,7 @@ class Learner(Trainee[S]):
     """A loss over `self.network`."""
 
     defaults: ClassVar[Settings] = SluSettings(
-        epochs=10, min_steps=200, max_steps=600, batch_size=96, learning_rate=6e-3, weight_decay=0.3
+        epochs=10, min_steps=200, max_steps=1200, batch_size=96, learning_rate=6e-3, weight_decay=0.15
     )
     max_gradient_norm = 2.0
     warm_up = 0.05
