@@ -39,7 +39,7 @@ def candidates(learner, protocol):
     rates = RATES[protocol]
     if learner == OURS:
         if protocol == "explored":
-            return grid(suspicion=(5, 20), pessimism=(0.004, 0.008, 0.016))
+            return grid(suspicion=(10, 30), pessimism=(0.004, 0.008, 0.016))
         return grid(dropout=(0.1, 0.2), feedback_weight=(1, 3, 10))
     if learner == "positive":
         return grid(learning_rate=rates, max_steps=(100, 500, 2000))

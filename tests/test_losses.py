@@ -92,17 +92,40 @@ def test_the_likelihood_of_feedback_blames_the_doubtful_decision():
     assert logits.grad[1, 0] > logits.grad[1, 1] > 0
 
 
-def test_pruning_drops_harmful_idle_and_duplicate_acts():
-    class Known(Critic):
-        """Likes a turn with act 0, with act 1 or 2, and without act 3."""
+class Rule(torch.nn.Module):
+    def __init__(self, likes, hopes):
+        super().__init__()
+        self.likes, self.hopes = likes, hopes
 
-        def worth(self, units, foresight):
-            return units[:, 0] * units[:, 1:3].amax(dim=1) * (1 - units[:, 3])
+    def forward(self, acts):
+        return torch.column_stack([40.0 * self.likes(acts) - 20, self.hopes(acts)])
 
-    critic = Known(209).requires_grad_(False)
+
+def known_critic(likes, hopes=lambda acts: torch.zeros(len(acts))):
+    critic = Critic(209).requires_grad_(False)
     critic.acts.copy_(torch.eye(209))
-    actions, reluctance = torch.zeros(3, 209), torch.zeros(3, 209)
-    actions[:2, :5], actions[2, 4] = 1, 1
-    reluctance[0, 1] = reluctance[1, 2] = 0.01
-    pruned = critic.prune(torch.zeros(3, 209), actions, reluctance, 0.25, 0)
-    assert [row.nonzero().flatten().tolist() for row in pruned] == [[0, 1], [0, 2], [4]]
+    critic.top = Rule(likes, hopes)
+    return critic
+
+
+def turns(*acts):
+    return torch.stack([torch.eye(209)[own].sum(dim=0) for own in acts])
+
+
+def test_pruning_drops_harmful_idle_and_duplicate_acts():
+    critic = known_critic(lambda acts: acts[:, 0] * acts[:, 1:3].amax(dim=1) * (1 - acts[:, 3]))
+    actions, reluctance = turns([0, 1, 2, 3, 4], [0, 1, 2, 3, 4], [4]), 0.01 * turns([1], [2], [])
+    assert critic.prune(0 * actions, actions, reluctance, 0.25, 0).equal(turns([0, 1], [0, 2], [4]))
+
+
+@pytest.mark.parametrize("quicker", [0, 1])
+def test_among_equals_pruning_keeps_the_act_with_the_better_outlook(quicker):
+    critic, actions = known_critic(lambda acts: acts.amax(dim=1), lambda acts: 0.1 * acts[:, quicker]), turns([0, 1])
+    assert critic.prune(0 * actions, actions, 0 * actions, 0.25, 0).equal(turns([quicker]))
+
+
+def test_suspicion_falls_on_acts_that_are_harmless_alone_and_harmful_together():
+    critic = known_critic(lambda acts: (acts[:, 1:3].sum(dim=1) < 2) * (1 - acts[:, 3]))
+    actions = turns([0, 1, 2], [0, 3])
+    critic.tally_blame(0 * actions, actions, turns([0], [0]))
+    assert critic.suspicion.nonzero().flatten().tolist() == [1, 2]

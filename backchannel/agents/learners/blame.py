@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from backchannel.agents.learners.base import Learner, LoggedBatch, Material, Step, as_tensor
-from backchannel.agents.learners.critic import Critic
+from backchannel.agents.learners.critic import TIE, Critic
 from backchannel.agents.learners.terms import act_errors, frozen_copy, masked_mean
 from backchannel.agents.loop import Settings
 
@@ -22,6 +22,7 @@ _TRUSTED = (0.005, 0.02)
 _MOMENTUM = 0.005
 _OUTLOOK_WEIGHT = 0.3
 _MOST_FORESEEN_GAIN = 0.3
+_MOST_SUSPICION = 2.0
 
 
 class BlameSettings(Settings):
@@ -37,7 +38,7 @@ class BlameSettings(Settings):
     foresight: Share = 0.8
     """How much a turn's effect on later turns counts."""
     discount: Share = 0.9
-    suspicion: NonNegativeFloat = 5.0
+    suspicion: NonNegativeFloat = 30.0
     """Among acts that would do equally well, how firmly the one that earns least blame elsewhere is preferred."""
     habit: NonNegativeFloat = 0.2
     """How much the policy's own logit protects an act by the end, so that one of the equals prevails."""
@@ -91,25 +92,36 @@ class Blame(Learner[BlameSettings]):
 
     def _policy_losses(self, batch: LoggedBatch, step: Step) -> dict[str, Tensor]:
         logits, situations = self.policy(batch.observations), self.critic.situation(batch.observations)
-        targets, weights = self._improved_turns(batch, situations, logits, step)
+        first_logits = self.start(batch.observations)
+        targets, weights = self._improved_turns(batch, situations, logits, first_logits, step)
         trust = ((self.explained - _TRUSTED[0]) / (_TRUSTED[1] - _TRUSTED[0])).clamp(0, 1)
         loss = trust * (act_errors(logits, targets).sum(dim=1) * weights).mean()
         if trust < 1:  # feedback that can't be predicted is no reason to change
-            loss = loss + (1 - trust) * act_errors(logits, self.start(batch.observations).sigmoid()).sum(dim=1).mean()
+            loss = loss + (1 - trust) * act_errors(logits, first_logits.sigmoid()).sum(dim=1).mean()
         optimism = softplus(self.critic.top(self.critic.combine(situations, targets))[:, 0]).mean()
         return {"policy": loss, "pessimism": self.settings.pessimism * optimism}
 
     @torch.no_grad()
     def _improved_turns(
-        self, batch: LoggedBatch, situations: Tensor, logits: Tensor, step: Step
+        self, batch: LoggedBatch, situations: Tensor, logits: Tensor, first_logits: Tensor, step: Step
     ) -> tuple[Tensor, Tensor]:
         settings, critic, own = self.settings, self.critic, _own_acts(logits)
         joined = as_tensor(step.generator.random((len(own), 1)) < settings.own_acts, step.device)
         habit = settings.habit * ((step.progress - settings.warm_up) / (1 - settings.warm_up)) ** 2
         candidates = torch.maximum(batch.actions, own * joined)
-        suspicion = settings.suspicion * critic.tally_blame(situations, batch.actions, settings.foresight)
+        suspicion = settings.suspicion * critic.suspicion
         reluctance = habit * logits.clamp(-8, 8) - suspicion
         targets = critic.prune(situations, candidates, reluctance, settings.act_cost, settings.foresight)
+        critic.tally_blame(situations, batch.actions, targets)
+        targets = self._unless_no_better(situations, targets, (first_logits > 0).float(), suspicion)
         good, outlook = critic.judge(critic.combine(situations, targets))
         foreseen_gain = (outlook - critic.judge(critic.combine(situations, own))[1]).clamp(max=_MOST_FORESEEN_GAIN)
-        return targets, torch.exp(settings.selectivity * (good - 1 + settings.foresight * foreseen_gain))
+        merit = settings.selectivity * (good - 1 + settings.foresight * foreseen_gain)
+        return targets, torch.exp(merit - (targets @ suspicion).clamp(max=_MOST_SUSPICION))
+
+    def _unless_no_better(self, situations: Tensor, targets: Tensor, first: Tensor, suspicion: Tensor) -> Tensor:
+        """The start's turn stays where it does as well at no more cost, or a good agent would drift among equals."""
+        settings, critic = self.settings, self.critic
+        old, new = (critic.worth(critic.combine(situations, acts), settings.foresight) for acts in (first, targets))
+        extra_cost = (first - targets) @ (settings.act_cost + suspicion)
+        return torch.where((first.any(dim=1) & (old + TIE >= new) & (extra_cost <= TIE))[:, None], first, targets)

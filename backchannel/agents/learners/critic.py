@@ -9,8 +9,17 @@ from backchannel.envs.sim.observation import N_FEATURES
 _TOP_UNITS = 48
 _EXTREMES = (0.1, 0.9)
 _MOMENTUM = 0.02
-_TIE = 0.1
+TIE = 0.1
+"""Turns whose worths differ by less do equally well."""
+_GOOD = 0.8
+_CLEAR_HARM = 0.25
+_HASTE = 2.0
+"""Among equals, the weight of the outlook's logit, which favours the act that ends the dialog sooner."""
 _PRESUMED_INNOCENT = 5.0
+
+
+def _worth(good: Tensor, outlook: Tensor, foresight: float) -> Tensor:
+    return good * (1 - foresight * (1 - outlook))
 
 
 class Critic(nn.Module):
@@ -39,22 +48,29 @@ class Critic(nn.Module):
 
     def judge(self, units: Tensor) -> tuple[Tensor, Tensor]:
         """How good each turn is with the noise taken out, and how well its dialog will go on; both from 0 to 1."""
-        liked, outlook = self.top(units).sigmoid().unbind(dim=1)
+        return self._read(self.top(units))
+
+    def _read(self, logits: Tensor) -> tuple[Tensor, Tensor]:
+        liked, outlook = logits.sigmoid().unbind(dim=1)
         worst, best = self.extremes
         return ((liked - worst) / (best - worst).clamp(min=1e-3)).clamp(0, 1), outlook
 
     def worth(self, units: Tensor, foresight: float) -> Tensor:
-        good, outlook = self.judge(units)
-        return good * (1 - foresight * (1 - outlook))
+        return _worth(*self.judge(units), foresight)
 
-    def tally_blame(self, situations: Tensor, actions: Tensor, foresight: float) -> Tensor:
-        """For each act, how much better the turns that had it would have been without it, on average so far."""
-        units, (rows, acts) = self.combine(situations, actions), actions.nonzero(as_tuple=True)
-        harm = torch.zeros_like(actions)
-        harm[rows, acts] = self.worth(units[rows] - self.acts[acts], foresight) - self.worth(units, foresight)[rows]
-        self.harm_done += harm.clamp(min=0).sum(dim=0)
-        self.times_taken += actions.sum(dim=0)
+    @property
+    def suspicion(self) -> Tensor:
+        """For each act, the harm that it has done in company, on average over the turns where alone it does none."""
         return self.harm_done / self.times_taken
+
+    def tally_blame(self, situations: Tensor, actions: Tensor, pruned: Tensor) -> None:
+        """Acts that spoil the pruned turn too don't count: they are wrong in that situation, and pruning sees to it."""
+        rows, acts = actions.nonzero(as_tuple=True)
+        units, core = self.combine(situations, actions), self.combine(situations, pruned)
+        harm = self.judge(units[rows] - self.acts[acts])[0] - self.judge(units)[0][rows]
+        harmless = self.judge(core[rows] + self.acts[acts] * (1 - pruned[rows, acts, None]))[0] > _GOOD
+        self.harm_done.index_add_(0, acts, harm * (harmless & (harm > _CLEAR_HARM)))
+        self.times_taken.index_add_(0, acts, harmless.float())
 
     def prune(
         self, situations: Tensor, actions: Tensor, reluctance: Tensor, act_cost: float, foresight: float
@@ -69,10 +85,11 @@ class Critic(nn.Module):
         while len(rows := rows[actions[rows].sum(dim=1) > 1]):
             positions, acts = actions[rows].nonzero(as_tuple=True)
             owners = rows[positions]
-            without = self.worth(units[owners] - self.acts[acts], foresight)
+            logits = self.top(units[owners] - self.acts[acts])
             outcomes = actions.new_full((len(rows), actions.shape[1]), -torch.inf)
-            outcomes[positions, acts] = without
-            droppable = outcomes > torch.maximum(worth[rows] - act_cost, outcomes.amax(dim=1) - _TIE)[:, None]
+            outcomes[positions, acts] = _worth(*self._read(logits), foresight)
+            droppable = outcomes > torch.maximum(worth[rows] - act_cost, outcomes.amax(dim=1) - TIE)[:, None]
+            outcomes[positions, acts] += _HASTE * logits[:, 1]
             best, dropped = torch.where(droppable, outcomes - reluctance[rows], -torch.inf).max(dim=1)
             rows, dropped = rows[best.isfinite()], dropped[best.isfinite()]
             actions[rows, dropped] = 0
