@@ -33,15 +33,16 @@ def true_value(logger, agent):
             copies[:] = cohort.dialogs.batch.dialogs
         return np.concatenate(feedback)
 
-    return np.concatenate(list(Run(world, 100_000, TRIALS, LOGGING).map(answer_copies))).mean(dtype=float)
+    return np.concatenate(list(Run(world, 100_000, 0, LOGGING).map(answer_copies))).mean(dtype=float)
 
 
 def describe(name, trials, truth):
     intervals = [trial.estimates[name] for trial in trials if name in trial.estimates]
+    covering = sum(interval.low <= truth <= interval.high for interval in intervals)
     if len(intervals) < 2:
-        return [name, str(len(intervals)), "", ""]
+        return [name, str(len(intervals)), str(covering), ""]
     width = np.mean([i.high - i.low for i in intervals]) / (2 * 1.96 * np.std([i.mean for i in intervals], ddof=1))
-    return [name, str(len(intervals)), str(sum(i.low <= truth <= i.high for i in intervals)), f"{width:.2f}"]
+    return [name, str(len(intervals)), str(covering), f"{width:.2f}"]
 
 
 if __name__ == "__main__":
@@ -49,7 +50,7 @@ if __name__ == "__main__":
         agent, out = backchannel.train(DATA, out=Path(scratch) / "agent", labelled=843), Path(scratch) / "log"
         logs = (
             backchannel.log_dialogs(agent, DATA, out=out, dialogs=DIALOGS, seed=seed, force=True)
-            for seed in range(TRIALS)
+            for seed in range(TRIALS, 2 * TRIALS)
         )
         trials, truth = [backchannel.estimate(agent, log) for log in logs], true_value(agent, agent)
     print(f"The true mean feedback is {truth:.4f}.\n")

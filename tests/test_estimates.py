@@ -18,12 +18,13 @@ def widen(three):
     return np.pad(three, [(0, 0), (0, 206)])
 
 
-def toy_estimates(seed, target=TARGET, n_dialogs=300, length=6):
+def toy_estimates(seed, target=TARGET, n_dialogs=300, length=6, synergy=0.0):
     generator = np.random.default_rng(seed)
     kinds, moods = (np.repeat(generator.integers(2, size=n_dialogs), length) for _ in range(2))
     actions = generator.random((len(kinds), 3)) < LOGGING[kinds]
     # A dialog's turns share a mood, which an interval over single turns would miss.
-    feedback = generator.random(len(kinds)) < BASE + (actions * EFFECTS[kinds]).sum(axis=1) + 0.4 * (moods - 0.5)
+    liking = BASE + (actions * EFFECTS[kinds]).sum(axis=1) + synergy * actions[:, 0] * actions[:, 2]
+    feedback = generator.random(len(kinds)) < liking + 0.4 * (moods - 0.5)
     flags = np.ones(len(kinds), bool)
     packed = (
         np.packbits(np.eye(len(backchannel.FEATURES), dtype=bool)[kinds], axis=1),
@@ -43,6 +44,11 @@ def test_intervals_cover_the_true_value_and_are_no_wider_than_they_need_be():
         assert sum(interval.low <= truth <= interval.high for interval in intervals) >= 90, name
         spread = 2 * 1.96 * np.std([interval.mean for interval in intervals])
         assert np.mean([interval.high - interval.low for interval in intervals]) <= 1.5 * spread, name
+
+
+def test_the_pseudo_inverse_is_withheld_where_feedback_is_no_sum_over_acts():
+    result = toy_estimates(0, n_dialogs=2000, synergy=0.6)[1]
+    assert list(result.withheld) == ["pseudo_inverse"]
 
 
 def test_on_policy_weights_are_one():

@@ -103,7 +103,7 @@ def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
     point, resampled = _resample(turns, dialogs, seed)
     errors = resampled.std(axis=0)
     unseen = max(1 - point[-1], 0) if np.isnan(turns.own_weights).any() else unseen_share(turns.own_weights)
-    if unseen > max(2 * errors[1], _NEGLIGIBLE):
+    if unseen > max(3 * errors[1], _NEGLIGIBLE):
         return result.refuse(
             f"Too little overlap: in {unseen:.1%} of turns the agent does what the log hardly ever tried."
         )
@@ -116,8 +116,11 @@ def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
     for name, mean, (low, high) in zip(
         ESTIMATORS, point, np.quantile(resampled, [0.025, 0.975], axis=0).T, strict=False
     ):
-        result.estimates[name] = Interval(mean=mean, low=low - margin, high=high + margin)
-    if abs(point[2] - point[3]) > 3 * (resampled[:, 2] - resampled[:, 3]).std() + _NEGLIGIBLE:
+        presumed = 0 if name == "ips" else np.clip(mean, 0, 1)  # what the estimate takes those turns to have drawn
+        result.estimates[name] = Interval(mean=mean, low=low - margin * presumed, high=high + margin * (1 - presumed))
+    # Where the two are noisy, a test of their difference alone would pass a biased estimate.
+    tolerance = min(3 * (resampled[:, 2] - resampled[:, 3]).std(), 2 * errors[2])
+    if abs(point[2] - point[3]) > tolerance + _NEGLIGIBLE:
         del result.estimates["pseudo_inverse"]
         result.withheld["pseudo_inverse"] = "It takes feedback to be a sum over acts, which this log contradicts."
     return result
