@@ -35,8 +35,11 @@ def test_each_learned_reward_prefers_human_turns_to_random_ones(start, name):
         optimiser.zero_grad()
         reward.loss(random, human).backward()
         optimiser.step()
-    returns = [(reward(episodes, human.rewards) * human.spoken).sum(dim=0) for episodes in (human, random)]
-    assert (returns[0] > returns[1]).all()
+    # One batch holds both, as GDPL centres its rewards on the batch.
+    fields = ("observations", "actions", "rewards", "spoken")
+    both = Episodes(*(torch.cat([getattr(human, field), getattr(random, field)], dim=1) for field in fields))
+    returns = (reward(both, both.rewards) * both.spoken).sum(dim=0)
+    assert (returns[:16] > returns[16:]).all()
 
 
 def test_ppo_improves_its_start_and_counts_its_turns(start, tmp_path, cli):

@@ -178,7 +178,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(tiny, tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         run("resumed")
     torch.testing.assert_close(run("resumed").network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
-    assert len(steps) == 13
+    assert steps == [*range(7), *range(6, 36)]  # augmentation triples the run
 
 
 @pytest.mark.parametrize(
