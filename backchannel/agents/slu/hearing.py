@@ -34,6 +34,7 @@ def reader_for(world: World, progress: bool) -> SluAgent:
         with tempfile.TemporaryDirectory() as scratch:
             (data := Path(scratch) / "utterances.jsonl").write_bytes(lines)
             settings = {"max_steps": 700, "width": 64, "word_dropout": 0.3}  # people's words differ from the templates'
+            settings |= {"batch_size": 32, "learning_rate": 8e-3, "weight_decay": 0.5}
             train(str(data), out=folder, encoder="scratch", settings=settings, progress=progress)
     return load_slu_agent(folder)
 

@@ -26,6 +26,9 @@ PAPER = Architecture(encoder="distilbert/distilbert-base-uncased", shared=False,
 _PAPER_SUPERVISED = {"batch_size": 16, "learning_rate": 5e-4, "domain_rate": 0.2, "epochs": 10, "unfreezing": 0.2}
 _PAPER_RATES = {"propensity": (1e-5, 5e-5), "prop-all": (1e-5, 1e-5), "adva-uni": (5e-6, 1e-5)}
 _FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10, "weight_decay": 0.01, "max_steps": 400}
+# The settings for a few labels underfit many. Those get the run that `blame` makes on a log.
+_FEW_LABELS = 4000
+_MANY_LABELS = {"batch_size": 96, "learning_rate": 6e-3, "weight_decay": 0.15, "max_steps": 3600}
 
 
 def find_architecture(encoder: str) -> Architecture:
@@ -39,7 +42,9 @@ def find_architecture(encoder: str) -> Architecture:
     )
 
 
-def supervised_recipe(architecture: Architecture) -> Recipe:
+def supervised_recipe(architecture: Architecture, n_labelled: int = 0) -> Recipe:
+    if architecture.is_light and n_labelled > _FEW_LABELS:
+        return Recipe(Supervised, _MANY_LABELS)
     if architecture == PAPER:
         return Recipe(Supervised, _PAPER_SUPERVISED | {"weight_decay": 0, "max_steps": 100_000})
     return Recipe(

@@ -23,7 +23,9 @@ from backchannel.feedback.log_format import Log
 from backchannel.feedback.slu_rows import RatedAnswers, read_rated, utterance_table
 
 
-def choose_supervised(data: str, encoder: str | None, settings: Mapping[str, Any] | None) -> tuple[Architecture, Any]:
+def choose_supervised(
+    data: str, encoder: str | None, settings: Mapping[str, Any] | None, n_labelled: int = 0
+) -> tuple[Architecture, Any]:
     """`settings` may hold those of the architecture too."""
     named = registry.find_architecture(encoder or ("scratch" if data == "town-slu" else "light"))
     own = {
@@ -34,15 +36,15 @@ def choose_supervised(data: str, encoder: str | None, settings: Mapping[str, Any
     except ValidationError as error:
         raise InputError(f"Bad setting {explain(error)}.") from None
     others = {name: value for name, value in (settings or {}).items() if name not in own}
-    return architecture, registry.supervised_recipe(named).choose(others)
+    return architecture, registry.supervised_recipe(named, n_labelled).choose(others)
 
 
 def imitate(
     job: Job, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
 ) -> Tagger:
-    architecture, chosen = choose_supervised(data, encoder, settings)
     pool = load_slu_data(data).train
     numbers = draw_labelled(np.arange(len(pool)), labelled, job.seed).tolist()
+    architecture, chosen = choose_supervised(data, encoder, settings, len(numbers))
     examples = Labelled.model_construct([(number, *pool[number]) for number in numbers])
     pretrained = None if architecture.is_light else transformer.download(architecture.encoder)
     origin = {"data": data, "learner": "supervised", "settings": chosen.model_dump(), "seed": job.seed}
