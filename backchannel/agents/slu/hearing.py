@@ -11,6 +11,7 @@ import numpy as np
 import platformdirs
 
 from backchannel.agents.loading import load_slu_agent
+from backchannel.agents.slu.base import Supervised
 from backchannel.agents.training import train
 from backchannel.data import ontology as o
 from backchannel.data.corpus import Act
@@ -34,7 +35,7 @@ def reader_for(world: World, progress: bool) -> SluAgent:
         with tempfile.TemporaryDirectory() as scratch:
             (data := Path(scratch) / "utterances.jsonl").write_bytes(lines)
             settings = {"max_steps": 700, "width": 64, "word_dropout": 0.3}  # people's words differ from the templates'
-            settings |= {"batch_size": 32, "learning_rate": 8e-3, "weight_decay": 0.5}
+            settings = Supervised.defaults.model_dump() | settings  # small batches, so that a first chat starts soon
             train(str(data), out=folder, encoder="scratch", settings=settings, progress=progress)
     return load_slu_agent(folder)
 

@@ -28,7 +28,7 @@ _PAPER_RATES = {"propensity": (1e-5, 5e-5), "prop-all": (1e-5, 1e-5), "adva-uni"
 _FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10, "weight_decay": 0.01, "max_steps": 400}
 # The settings for a few labels underfit many. Those get the run that `blame` makes on a log.
 _FEW_LABELS = 4000
-_MANY_LABELS = {"batch_size": 96, "learning_rate": 6e-3, "weight_decay": 0.15, "max_steps": 3600}
+_MANY_LABELS = Blame.defaults.model_dump(include={"batch_size", "learning_rate", "weight_decay"}) | {"max_steps": 3600}
 
 
 def find_architecture(encoder: str) -> Architecture:
