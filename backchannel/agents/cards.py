@@ -8,9 +8,20 @@ from pydantic import BaseModel, ValidationError
 
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError, explain
+from backchannel.outputs import FolderKind, any_content, mentions
 
 CARD = "agent.json"
 WEIGHTS = "weights.safetensors"
+CHECKPOINT = FolderKind(
+    "checkpoint",
+    {
+        CARD: mentions('"format_version"', '"learner"'),
+        WEIGHTS: any_content,
+        "labelled.json": any_content,
+        "encoder.json": mentions('{"config":'),
+        "curves/events.out.tfevents.*": any_content,
+    },
+)
 MAX_JSON_BYTES = 512 << 20
 
 M = TypeVar("M", bound=BaseModel)

@@ -1,10 +1,11 @@
 """What every training run does around the loop: seeding, the device, the work folder and the checkpoint."""
 
+import glob
 import hashlib
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -12,12 +13,14 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
-from backchannel.agents.cards import CARD
+from backchannel.agents.cards import CHECKPOINT
 from backchannel.agents.loop import CURVES, Update
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError, require_range
-from backchannel.files import require_writable, staged
+from backchannel.files import PathLike
 from backchannel.limits import MAX_SEED, MAX_THREADS
+from backchannel.outputs import Output
+from backchannel.scratch import claimed, clear_abandoned
 
 
 def find_device(name: str) -> torch.device:
@@ -49,6 +52,12 @@ class Job:
     device_name: str = "cpu"
     force: bool = False
     progress: bool = False
+    inputs: Sequence[PathLike] = ()
+    _held: ExitStack = field(default_factory=ExitStack, init=False)
+
+    @property
+    def output(self) -> Output:
+        return Output(self.out, CHECKPOINT, self.force, self.inputs)
 
     @cached_property
     def device(self) -> torch.device:
@@ -57,9 +66,13 @@ class Job:
     @contextmanager
     def running(self) -> Iterator[None]:
         """Leaves the caller's random state and thread count as they were."""
-        require_writable(self.out, self.force, CARD)
+        self.output.check()
         require_range("seed", self.seed, 0, MAX_SEED)
-        with torch_threads(self.threads), torch.random.fork_rng([self.device] * (self.device.type == "cuda")):
+        with (
+            self._held,
+            torch_threads(self.threads),
+            torch.random.fork_rng([self.device] * (self.device.type == "cuda")),
+        ):
             torch.default_generator.manual_seed(self.seed)
             yield
 
@@ -68,8 +81,11 @@ class Job:
         digest = hashlib.sha256(card.model_dump_json().encode())
         for array in inputs:
             digest.update(np.ascontiguousarray(array).data)
-        work = self.out.resolve().with_name(f"{self.out.resolve().name}.{digest.hexdigest()[:12]}.partial")
+        out = self.out.resolve()
+        work = out.with_name(f"{out.name}.{digest.hexdigest()[:12]}.partial")
         work.mkdir(parents=True, exist_ok=True)
+        self._held.enter_context(claimed(work))
+        clear_abandoned(out.parent, f"{glob.escape(out.name)}.{'[0-9a-f]' * 12}.partial")
         return work
 
     def updates(self, total: int) -> Callable[[int], Update]:
@@ -85,7 +101,8 @@ class Job:
         return make
 
     def publish(self, save: Callable[[Path], None], work: Path) -> None:
-        with staged(self.out, self.force, CARD) as draft:
+        with self.output.staged() as draft:
             save(draft)
             shutil.copytree(work / CURVES, draft / CURVES)
+        self._held.close()
         shutil.rmtree(work)

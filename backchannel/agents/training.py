@@ -60,7 +60,7 @@ def train_from_log(
 
     `learner` is a name or a subclass of the task's `Learner`; ours by default. `data`, if given, must be the log's.
     """
-    job = Job(Path(out), seed, threads, device, force, progress)
+    job = Job(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
     with job.running():
         start, log = load_agent(init), open_log(log)
         if data is not None and log.manifest.data not in (None, data):

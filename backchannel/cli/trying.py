@@ -10,7 +10,8 @@ import typer
 import backchannel
 from backchannel.cli import options
 from backchannel.errors import InputError
-from backchannel.files import read_lines, require_writable
+from backchannel.files import read_lines
+from backchannel.outputs import Output
 
 app = typer.Typer()
 
@@ -51,7 +52,9 @@ def chat(
 ) -> None:
     """Talk to a dialog policy. Say goodbye, or press Ctrl-D, to stop."""
     if out:
-        require_writable(out, force)
+        from backchannel.feedback.log_format import LOG
+
+        Output(out, LOG, force).check()
     print("Getting ready; a first chat also trains the model that reads your text.", file=sys.stderr)
     talk = backchannel.Chat(agent, data, slu=slu, progress=True)
     print("Ask for a hotel, restaurant, attraction, train, taxi, hospital or the police.", file=sys.stderr)

@@ -7,9 +7,10 @@ import pooch
 
 from backchannel.data.catalog import BUILT_IN, DATA_SETS
 from backchannel.errors import InputError, choose
-from backchannel.files import staged
+from backchannel.outputs import FileKind, Output, any_content
 
 _TIMEOUT_SECONDS = 60
+_DOWNLOAD = FileKind("download", any_content)
 
 
 def _is_intact(path: Path, checksum: str) -> bool:
@@ -31,7 +32,7 @@ def fetch_data(name: str, *, force: bool = False, progress: bool = False) -> Pat
             continue
         if path.exists() and not force:
             raise InputError(f"{path} differs from the published file. Pass --force to download it again.")
-        with staged(path, force) as draft:
+        with Output(path, _DOWNLOAD, force).staged() as draft:
             try:
                 download(url, str(draft), None)
             except OSError as error:

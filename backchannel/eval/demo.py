@@ -1,12 +1,12 @@
 """The whole loop in one call."""
 
 import sys
-import tempfile
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
+from backchannel.agents.cards import CHECKPOINT
 from backchannel.agents.deployment import log_dialogs, log_replay
 from backchannel.agents.training import train, train_from_log
 from backchannel.data.catalog import is_dialog_data
@@ -15,7 +15,10 @@ from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError
 from backchannel.eval.evaluation import command_line, evaluate
 from backchannel.eval.records import Result
-from backchannel.files import PathLike, staged
+from backchannel.feedback.log_format import LOG
+from backchannel.files import PathLike
+from backchannel.outputs import FolderKind, Output, mentions
+from backchannel.scratch import scratch_folder
 
 LABELLED_DIALOGS = 843
 """10% of MultiWOZ's training set, as in the BanditMatch paper."""
@@ -24,6 +27,14 @@ LABELLED_UTTERANCES = 0.05
 EVALUATED_DIALOGS = 10_000
 
 _SUMMARY = "demo.json"
+_DEMO = FolderKind(
+    "demo folder",
+    {
+        _SUMMARY: mentions('{"before":{"task":'),
+        "log.parquet": LOG.is_ours,
+        **{f"{agent}/{name}": is_ours for agent in ("before", "after") for name, is_ours in CHECKPOINT.files.items()},
+    },
+)
 
 
 class Demo(BaseModel):
@@ -55,7 +66,7 @@ def demo(
     n_logged, settings = (40_000, {"max_steps": 2000}) if data == "town" else (100_000, {})
     shared: dict[str, Any] = {"seed": seed, "threads": threads}
     training: dict[str, Any] = {**shared, "device": device, "progress": progress}
-    with tempfile.TemporaryDirectory() as scratch, staged(Path(out or f"{scratch}/demo"), force, _SUMMARY) as folder:
+    with scratch_folder() as scratch, Output(Path(out or scratch / "demo"), _DEMO, force, [data]).staged() as folder:
         few = f"{LABELLED_DIALOGS} labelled dialogs" if is_dialog else f"{LABELLED_UTTERANCES:.0%} of the labels"
         say(f"1/4 Training on {few} of {data} (a first run also compiles)")
         before = train(

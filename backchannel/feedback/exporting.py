@@ -19,16 +19,16 @@ from backchannel.feedback.dialog_rows import (
     unpack_observations,
 )
 from backchannel.feedback.log_format import Log, open_log
-from backchannel.files import PathLike, staged
+from backchannel.files import PathLike, open_binary
+from backchannel.outputs import FileKind, Output, mentions
 
 _ROWS_AT_ONCE = 2048
+_EXPORT = FileKind("JSON Lines export", mentions('{"manifest":{"format_version":'))
 
 
 def export_log(log: Log | PathLike, *, to: str, out: PathLike, force: bool = False) -> Path:
     require_known("export format", to, ("jsonl", "minari"))
     log, out = open_log(log), Path(out)
-    if out.exists() and out.samefile(log.path):
-        raise InputError(f"{out} is the log itself. Choose another path.")
     if to == "minari":
         try:
             from backchannel.feedback.minari_export import export_minari
@@ -41,7 +41,7 @@ def export_log(log: Log | PathLike, *, to: str, out: PathLike, force: bool = Fal
     convert = _slu_rows if log.manifest.task == "slu" else _dialog_rows
     log = log if log.manifest.task == "slu" else open_dialog_log(log)
     encoder = msgspec.json.Encoder()
-    with staged(out, force) as draft, draft.open("wb") as file:
+    with Output(out, _EXPORT, force, [log.path]).staged() as draft, open_binary(draft, "wb") as file:
         file.write(encoder.encode_lines([{"manifest": log.manifest.model_dump(mode="json")}]))
         for block in log.blocks():
             for first in range(0, len(block), _ROWS_AT_ONCE):

@@ -44,7 +44,7 @@ def import_log(file: PathLike, *, out: PathLike, data: str | None = None, force:
             manifest.data, manifest.data_checksum = world.name, world.checksum
     convert = slu_columns if manifest.task == "slu" else lambda episodes: dialog_columns(episodes, world)
     blocks = _Blocks(manifest, convert)
-    return write_log(out, manifest, blocks.read(itertools.chain([first], rows)), force)
+    return write_log(out, manifest, blocks.read(itertools.chain([first], rows)), force, inputs=[path])
 
 
 def _read_manifest(row: Row) -> Manifest:

@@ -15,7 +15,8 @@ from pydantic import BaseModel, ValidationError
 from backchannel.envs.users import Users
 from backchannel.errors import InputError, explain
 from backchannel.feedback.detectors import Noise
-from backchannel.files import PathLike, staged
+from backchannel.files import PathLike
+from backchannel.outputs import FileKind, Output
 
 _MANIFEST_KEY = b"backchannel"
 _GROUP_ROWS = 32_768
@@ -90,13 +91,25 @@ def feedback_column(feedback: Any) -> pa.Array:
     return pa.array(feedback == 1, mask=np.isnan(feedback))
 
 
-def write_log(path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], force: bool = False) -> "Log":
+def _is_log(path: Path) -> bool:
+    try:
+        return _MANIFEST_KEY in (pq.read_metadata(path).metadata or {})
+    except (pa.ArrowException, OSError):
+        return False
+
+
+LOG = FileKind("log", _is_log)
+
+
+def write_log(
+    path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], force: bool = False, inputs: Sequence[PathLike] = ()
+) -> "Log":
     """Stream blocks of rows, in order of episode and turn, to a new log."""
     schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: manifest.model_dump_json()})
     strings = ["domain", "intent", "words.list.element", "tags.list.element", "truth_label.list.element"]
     options = {"compression": "lz4", "use_dictionary": strings, "write_statistics": False, "write_page_checksum": True}
     with (
-        staged(Path(path), force) as draft,
+        Output(Path(path), LOG, force, inputs).staged() as draft,
         pq.ParquetWriter(draft, schema, write_batch_size=1 << 16, **options) as writer,
     ):
         for group in in_groups(blocks, _GROUP_ROWS):

@@ -14,13 +14,17 @@ from backchannel.envs.sim.observation import N_FEATURES
 from backchannel.envs.sim.state import Array
 from backchannel.feedback.dialog_rows import LoggedTurns, read_turns
 from backchannel.feedback.log_format import Log
-from backchannel.files import staged
+from backchannel.outputs import FolderKind, Output, any_content, mentions
+
+_DATA_SET = FolderKind(
+    "Minari data set", {"data/metadata.json": mentions("backchannel/log-v0"), "data/main_data.hdf5": any_content}
+)
 
 
 def export_minari(log: Log, out: Path, force: bool) -> None:
     """Write a folder that `minari.MinariDataset(out / "data")` opens. HDF5, as Minari's Arrow writer is quadratic."""
     turns = read_turns(log)
-    with staged(out, force, "data/main_data.hdf5") as draft:
+    with Output(out, _DATA_SET, force, [log.path]).staged() as draft:
         storage = MinariStorage.new(draft / "data", MultiBinary(N_FEATURES), MultiBinary(N_ACTS), data_format="hdf5")
         storage.update_episodes(_episodes(turns))
         origin = {"algorithm_name": log.manifest.agent, "backchannel_manifest": log.manifest.model_dump_json()}

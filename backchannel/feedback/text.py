@@ -20,7 +20,8 @@ from backchannel.errors import InputError, explain
 from backchannel.feedback.conversations import UserTurn, read_conversations
 from backchannel.feedback.detectors import load_detector
 from backchannel.feedback.encoder import DEFAULT_ENCODER, SentenceEncoder
-from backchannel.files import PathLike, read_lines, require_writable, staged
+from backchannel.files import PathLike, read_lines
+from backchannel.outputs import FileKind, Output, mentions
 
 REPHRASING = 0.65
 """A reply at least this similar to one of the user's earlier turns is taken as a retry."""
@@ -43,6 +44,7 @@ _HASHED_WORDS = HashingVectorizer(
 )
 _RIDGE = 10.0
 _FOLDS = 3
+_FITTED = FileKind("fitted detector", mentions('"format_version"', '"encoder"', '"threshold"'))
 _TURNS_AT_ONCE = 1024
 
 
@@ -137,11 +139,12 @@ def fit_text_detector(conversations: PathLike, *, out: PathLike, force: bool = F
     """Fit the `text` detector to rated dialogs, and write it as JSON."""
     if Path(out).suffix != ".json":
         raise InputError(f"A fitted detector's name must end in .json, which {out} doesn't.")
-    require_writable(Path(out), force)
+    output = Output(Path(out), _FITTED, force, [conversations])
+    output.check()
     turns, detector = list(read_conversations(conversations)), TextDetector()
     detector.fit(turns)
     assert detector.fitted is not None
-    with staged(Path(out), force) as draft:
+    with output.staged() as draft:
         draft.write_text(detector.fitted.model_dump_json(), encoding="utf-8")
     return detector
 

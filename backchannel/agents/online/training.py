@@ -34,7 +34,7 @@ def train_online(
     progress: bool = False,
 ) -> Checkpoint:
     """Improve the policy `init` by talking to simulated users, with ppo, gdpl, aldm or act-vrnn."""
-    job = Job(Path(out), seed, threads, device, force, progress)
+    job = Job(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
     with job.running():
         start, reward, chosen = (
             load_policy(init),

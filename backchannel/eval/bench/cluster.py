@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import os
-import tempfile
 from collections.abc import Iterable
 from importlib import metadata
 from pathlib import Path
@@ -11,12 +10,13 @@ from typing import Any
 
 from tqdm import tqdm
 
-from backchannel.agents.cards import CARD
+from backchannel.agents.cards import CHECKPOINT
 from backchannel.data.catalog import BUILT_IN, DATA_SETS, data_folder
 from backchannel.errors import InputError
 from backchannel.eval.bench.trials import Trial, start_of
 from backchannel.eval.bench.workshop import Workshop
-from backchannel.files import staged
+from backchannel.outputs import Output
+from backchannel.scratch import scratch_folder
 
 Files = dict[str, bytes]
 
@@ -52,8 +52,8 @@ def _work(
         raise InputError(
             f"A worker has Backchannel {metadata.version('backchannel')}. Install {version} on every node."
         )
-    with tempfile.TemporaryDirectory() as scratch:
-        public, own, runs = (Path(scratch) / name for name in ("data", "work", "runs"))
+    with scratch_folder() as scratch:
+        public, own, runs = (scratch / name for name in ("data", "work", "runs"))
         for files, root in zip((*data, agents), (public, own, runs), strict=True):
             root.mkdir()
             _unpack(files, root)
@@ -65,9 +65,9 @@ def _work(
 
 
 def _keep(workshop: Workshop, trial: Trial, agent: Files, result: bytes) -> None:
-    with staged(workshop.agent_path(trial), force=True, marker=CARD) as draft:
+    with Output(workshop.agent_path(trial), CHECKPOINT, force=True).staged() as draft:
         _unpack(agent, draft)
-    with staged(workshop.result_path(trial), force=True) as draft:
+    with workshop.result_output(trial).staged() as draft:
         draft.write_bytes(result)
 
 

@@ -16,8 +16,13 @@ from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_
 from backchannel.eval.bench.workshop import Workshop, data_checksums
 from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
-from backchannel.files import PathLike, require_writable, staged
+from backchannel.files import PathLike
 from backchannel.limits import MAX_SEED, count_threads
+from backchannel.outputs import FileKind, Output, mentions
+
+_RECORD = FileKind("suite's record", mentions('"suite":', '"command":"backchannel bench'))
+_TABLES = FileKind("suite's table", mentions("    backchannel bench "))
+_FIGURE = FileKind("suite's figure", mentions("Matplotlib"))
 
 
 def pending_waves(workshop: Workshop, trials: Iterable[Trial]) -> list[list[Trial]]:
@@ -72,7 +77,12 @@ def bench(
     require_range("seed", first_seed, 0, MAX_SEED // 2)
     require_range("dialogs", dialogs, 1, MAX_DIALOGS)
     require_range("log_dialogs", log_dialogs, 1, MAX_DIALOGS)
-    require_writable(folder / f"{suite}.json", force)
+    # The record is written last, so an interrupted call can be repeated without --force.
+    record = Output(folder / f"{suite}.json", _RECORD, force)
+    tables = Output(folder / f"{suite}.md", _TABLES, force=True)
+    figure = Output(folder / f"{suite}.png", _FIGURE, force=True)
+    for output in (record, tables, figure):
+        output.check()
     table: dict[tuple[str, str, str], list[Trial]] = {}
     for name in names:
         for seed in range(first_seed, first_seed + seeds):
@@ -94,16 +104,11 @@ def bench(
     )
     rows = [SummaryRow.of(*key[1:], [workshop.results(trial) for trial in own], command) for key, own in table.items()]
     summary = Summary(suite=suite, encoder=encoder, command=command, rows=rows)
-    _write(summary, folder, force)
-    return summary
-
-
-def _write(summary: Summary, folder: Path, force: bool) -> None:
-    """The record comes last, so that an interrupted call can be repeated without --force."""
-    with staged(folder / f"{summary.suite}.md", force=True) as draft:
+    with tables.staged() as draft:
         draft.write_text(suite_markdown(summary), encoding="utf-8")
     if summary.task == "dialog" and summary.conditions():
-        with staged(folder / f"{summary.suite}.png", force=True) as draft:
+        with figure.staged() as draft:
             draw_figure(summary, draft)
-    with staged(folder / f"{summary.suite}.json", force) as draft:
+    with record.staged() as draft:
         draft.write_text(summary.model_dump_json() + "\n", encoding="utf-8")
+    return summary

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +26,8 @@ from backchannel.eval.evaluation import evaluate, simulate
 from backchannel.eval.records import Result, training_of
 from backchannel.feedback.detectors import Noise
 from backchannel.feedback.log_format import Log, shuffle_feedback
-from backchannel.files import staged
+from backchannel.outputs import FileKind, Output, any_content
+from backchannel.scratch import scratch_folder
 
 _RESULTS = TypeAdapter(list[Result])
 _SEEDS_A_ROUND = 1_000_000
@@ -58,6 +58,9 @@ class Workshop:
         name = _digest(trial.describe(), self.dialogs, self.evaluation_seed)
         return self.agent_path(trial).parents[1] / "results" / f"{name}.json"
 
+    def result_output(self, trial: Trial) -> Output:
+        return Output(self.result_path(trial), FileKind("result", any_content), force=True)
+
     def is_done(self, trial: Trial) -> bool:
         return self.result_path(trial).exists()
 
@@ -72,11 +75,11 @@ class Workshop:
 
     def carry_out(self, trials: list[Trial]) -> None:
         """Trials in a row that learn from the same log share it."""
-        with tempfile.TemporaryDirectory() as scratch:
-            logs = _Logs(Path(scratch), self.device)
+        with scratch_folder() as scratch:
+            logs = _Logs(scratch, self.device)
             for trial in trials:
                 results = self._evaluate(self._agent(trial, logs), start_of(trial).data)
-                with staged(self.result_path(trial), force=True) as draft:
+                with self.result_output(trial).staged() as draft:
                     draft.write_bytes(_RESULTS.dump_json(results))
 
     def _evaluate(self, agent: Any, data: str) -> list[Result]:

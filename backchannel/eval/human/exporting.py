@@ -15,9 +15,12 @@ from backchannel.eval import text_tables
 from backchannel.eval.examples import transcribe
 from backchannel.eval.human.key import KEY, Key
 from backchannel.eval.records import Example
-from backchannel.files import PathLike, require_writable, staged
+from backchannel.files import PathLike
+from backchannel.outputs import FolderKind, Output, mentions
+from backchannel.tabular import read_rows
 
 MAX_GOALS = 5000
+_SHOWN_COLUMNS = ("item", "goal", "left", "right")
 
 
 class Item(NamedTuple):
@@ -28,6 +31,30 @@ class Item(NamedTuple):
 
 def _as_text(example: Example) -> str:
     return "\n".join(f"{speaker.capitalize()}: {text}" for speaker, text in example.turns)
+
+
+def _is_unanswered(table: Path) -> bool:
+    try:
+        return not any(row.has(column) for row in read_rows(table) for column in set(row.cells) - set(_SHOWN_COLUMNS))
+    except InputError:
+        return False
+
+
+_STUDY = FolderKind(
+    "study",
+    {
+        KEY: mentions('"first_agent_sides"'),
+        "judges/judge.html": mentions("<title>Which dialog is better?</title>"),
+        "judges/crowd.csv": _is_unanswered,
+    },
+)
+
+
+def _refuse_answers(output: Output) -> None:
+    """Answers mean nothing once their key is replaced."""
+    others = {path for path in output.path.rglob("*") if path.is_file()} - set(output.check())
+    if others:
+        raise InputError(f"{min(others)} may be a judge's answers, which need this study's key. Choose another path.")
 
 
 def human_export(
@@ -42,11 +69,8 @@ def human_export(
 ) -> Path:
     """Write `judges/judge.html` and `judges/crowd.csv` into `out`, and the key beside that folder. Return the page."""
     require_range("dialogs", dialogs, 1, MAX_GOALS)
-    require_writable(Path(out), force, KEY)
-    if Path(out).is_dir() and (
-        extra := {p.name for p in Path(out).rglob("*")} - {KEY, "judges", "judge.html", "crowd.csv"}
-    ):
-        raise InputError(f"{out} also holds {min(extra)}, which may be a judge's answers. Choose another path.")
+    output = Output(Path(out), _STUDY, force)
+    _refuse_answers(output)
     agents = [load_policy(agent) for agent in (first, second)]
     own = {data_for(agent, data) for agent in agents if hasattr(agent, "card")} or {data or "town"}
     if len(own) > 1:
@@ -71,10 +95,10 @@ def human_export(
     rows = ([item.id, "\n".join(item.left.goal), _as_text(item.left), _as_text(item.right), "", ""] for item in items)
     files = {
         "judges/judge.html": text_tables.render_page("judge.html", study=study, items=items),
-        "judges/crowd.csv": text_tables.csv_table(["item", "goal", "left", "right", "judge", "choice"], rows),
+        "judges/crowd.csv": text_tables.csv_table([*_SHOWN_COLUMNS, "judge", "choice"], rows),
         KEY: key.model_dump_json(indent=1),
     }
-    with staged(Path(out), force, KEY) as draft:
+    with output.staged() as draft:
         (draft / "judges").mkdir()
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")

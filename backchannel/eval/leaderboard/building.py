@@ -13,10 +13,19 @@ from backchannel.eval.leaderboard.ranking import Entry, Table, rank
 from backchannel.eval.leaderboard.reading import read_results
 from backchannel.eval.records import Result
 from backchannel.eval.wording import METRIC_NAMES, format_mean
-from backchannel.files import PathLike, require_writable, staged
+from backchannel.files import PathLike
 from backchannel.intervals import Interval
+from backchannel.outputs import FolderKind, Output, mentions
 
-_MARKER = "leaderboard.csv"
+_LEADERBOARD = FolderKind(
+    "leaderboard",
+    {
+        "leaderboard.csv": mentions("table,rank,agent,kind,"),
+        "index.html": mentions("<title>Backchannel leaderboard</title>"),
+        "leaderboard.md": mentions("| Rank | Agent |"),
+        "leaderboard.tex": mentions("Rank & Agent &"),
+    },
+)
 _SHOWN = {
     "dialog": ("success", "inform_f1", "match", "turns"),
     "slu": ("domain_accuracy", "intent_accuracy", "slot_f1", "unseen_semantic_accuracy"),
@@ -129,7 +138,8 @@ def leaderboard(
     results: Iterable[PathLike | Result | Summary] | PathLike, *, out: PathLike, force: bool = False
 ) -> Path:
     """Write index.html and leaderboard.md, .csv and .tex into the folder `out`, and return the page's path."""
-    require_writable(Path(out), force, _MARKER)
+    output = Output(Path(out), _LEADERBOARD, force)
+    output.check()
     tables = rank(
         read_results(results if isinstance(results, Iterable) and not isinstance(results, str) else [results])
     )
@@ -149,9 +159,9 @@ def leaderboard(
         "index.html": text_tables.render_page("leaderboard.html", boards=shown, papers=papers),
         "leaderboard.md": "\n".join(sections),
         "leaderboard.tex": "\n\n".join(text_tables.latex_table(*table) for table in plain + papers) + "\n",
-        _MARKER: _csv(tables),
+        "leaderboard.csv": _csv(tables),
     }
-    with staged(Path(out), force, _MARKER) as draft:
+    with output.staged() as draft:
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8", errors="replace", newline="")
     return Path(out) / "index.html"
