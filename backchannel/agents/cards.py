@@ -1,5 +1,7 @@
 """What the checkpoints of both tasks share: a card in JSON beside weights in safetensors. Nothing in either can run."""
 
+import hashlib
+import json
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -41,6 +43,8 @@ class Origin(BaseModel):
     log: str | None = None
     simulator_turns: int | None = None
     """How many it learned from, if it learned online."""
+    findings: list[str] = []
+    """What the default learner changed and on what evidence, in sentences."""
 
 
 def file_inside(folder: Path, name: str) -> Path:
@@ -64,13 +68,33 @@ def read_model(folder: Path, name: str, kind: type[M]) -> M:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
+class _Seal(BaseModel):
+    weights_sha256: str | None = None
+    """The first release wrote none."""
+
+
 def read_weights(folder: Path) -> dict[str, Array]:
+    content = file_inside(folder, WEIGHTS).read_bytes()
     try:
-        return safetensors.numpy.load_file(file_inside(folder, WEIGHTS))
-    except (safetensors.SafetensorError, TypeError) as error:
+        arrays = safetensors.numpy.load(content)
+    except (safetensors.SafetensorError, TypeError, KeyError) as error:
         raise InputError(f"The checkpoint {folder} is damaged: {error}.") from None
+    checksum = read_model(folder, CARD, _Seal).weights_sha256
+    is_damaged = _has_blank_weights(arrays) if checksum is None else checksum != hashlib.sha256(content).hexdigest()
+    if is_damaged:
+        raise InputError(f"The checkpoint {folder} is damaged: {WEIGHTS} isn't the file that was saved. Copy it again.")
+    return arrays
+
+
+def _has_blank_weights(arrays: dict[str, Array]) -> bool:
+    """An interrupted copy leaves zeros, in which no layer that starts from random weights ever ends."""
+    layers = [array for name, array in arrays.items() if name.endswith((".weights", "_head.weight"))]
+    return any(layer.ndim == 2 and not layer[-1:].any() for layer in layers)
 
 
 def write_checkpoint(folder: Path, card: Origin, arrays: dict[str, Array]) -> None:
-    (folder / WEIGHTS).write_bytes(safetensors.numpy.save({name: a.copy(order="C") for name, a in arrays.items()}))
-    (folder / CARD).write_text(card.model_dump_json(indent=1), encoding="utf-8")
+    content = safetensors.numpy.save({name: array.copy(order="C") for name, array in arrays.items()})
+    seal = _Seal(weights_sha256=hashlib.sha256(content).hexdigest())
+    fields = card.model_dump(mode="json") | seal.model_dump()
+    (folder / WEIGHTS).write_bytes(content)
+    (folder / CARD).write_text(json.dumps(fields, indent=1, ensure_ascii=False), encoding="utf-8")

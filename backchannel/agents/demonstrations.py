@@ -61,13 +61,14 @@ def load_examples(data: str) -> Examples:
 
 
 def draw_labelled(numbers: Array, labelled: float | None, seed: int) -> Array:
-    """A share (below 1) or a count of the numbers of dialogs or utterances; all by default."""
+    """A share (a float up to 1.0) or a count of the numbers of dialogs or utterances; all by default."""
     if labelled is None:
         return numbers
-    count = round(labelled * len(numbers)) if 0 < labelled < 1 else labelled
+    is_share = isinstance(labelled, float) and 0 < labelled <= 1
+    count = round(labelled * len(numbers)) if is_share else labelled
     if not 1 <= count <= len(numbers) or count != int(count):
         raise InputError(
-            f"--labelled is a share below 1 or a whole number, from 1 to the {len(numbers):,} "
-            f"that the data has; {labelled:g} is neither."
+            f"--labelled is a share up to 1.0 or a whole number, and must give from 1 to the {len(numbers):,} "
+            f"that the data has; {labelled:g} doesn't."
         )
     return np.sort(np.random.default_rng(seed).permutation(numbers)[: int(count)])

@@ -29,7 +29,7 @@ def train(
     force: bool = False,
     progress: bool = False,
 ) -> Checkpoint | Tagger:
-    """Imitate a share (below 1) or a count of the data's dialogs or utterances; all of them by default.
+    """Imitate a share (a float up to 1.0) or a count of the data's dialogs or utterances; all of them by default.
 
     For SLU, `encoder` is light (the default), scratch (the default for town-slu), paper, or a Hugging Face encoder.
     """
@@ -65,7 +65,7 @@ def train_from_log(
         start, log = load_agent(init), open_log(log)
         if data is not None and log.manifest.data not in (None, data):
             raise InputError(f"{log.path} was logged on {log.manifest.data}, not on {data}. Leave out --data.")
-        origin = {"seed": seed, "init": agent_name(init), "log": log.name}
+        origin = {"seed": seed, "init": agent_name(init), "log": log.name, "findings": []}
         if isinstance(start, Checkpoint):
             return dialog.improve(job, log, start, learner, settings, origin)
         if isinstance(start, Tagger):

@@ -12,6 +12,11 @@ from backchannel.errors import InputError
 app = typer.Typer()
 
 
+def _share_or_count(text: str) -> float:
+    """1 is a count, and 1.0 a share."""
+    return int(text) if text.isdecimal() else float(text)
+
+
 @app.command()
 def demo(
     data: options.Data = "town",
@@ -40,7 +45,10 @@ def demo(
 def train(
     out: Annotated[Path, typer.Option(help="The checkpoint folder to write.")],
     data: Annotated[str | None, typer.Option(help="Imitate this data's dialogs or utterances.")] = None,
-    labelled: Annotated[float | None, typer.Option(help="Only a share (0.1) or a count (843) of them.")] = None,
+    labelled: Annotated[
+        float | None,
+        typer.Option(parser=_share_or_count, metavar="NUMBER", help="Only a share (0.1) or a count (843) of them."),
+    ] = None,
     encoder: options.Encoder = None,
     log: Annotated[Path | None, typer.Option(help="Learn offline from this log.")] = None,
     init: Annotated[str | None, typer.Option(help="The checkpoint to improve.")] = None,
@@ -57,7 +65,9 @@ def train(
     shared: dict[str, Any] = {"out": out, "settings": options.parse_settings(settings), "seed": seed, "force": force}
     shared |= {"threads": threads, "device": device, "progress": True}
     if log is not None and init is not None and labelled is None and encoder is None:
-        backchannel.train_from_log(log, init, learner=learner, data=data, **shared)
+        improved = backchannel.train_from_log(log, init, learner=learner, data=data, **shared)
+        for finding in improved.card.findings:
+            print(finding)
     elif data is not None and log is None and init is None and learner in (None, "supervised"):
         backchannel.train(data, labelled=labelled, encoder=encoder, **shared)
     elif init is not None and learner in ("ppo", "gdpl", "aldm", "act-vrnn") and labelled is None and encoder is None:

@@ -53,6 +53,7 @@ def train_online(
             "seed": seed,
             "init": agent_name(init),
             "log": None,
+            "findings": [],
         }
         card, model = start.card.model_copy(update=origin), Ppo(start, reward(), data, chosen, seed)
         work = job.work_folder(card, [array for layer in start.layers for array in layer])
