@@ -3,11 +3,12 @@
 import csv
 import itertools
 import json
+import logging
 import math
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ import pyarrow.parquet as pq
 
 from backchannel.errors import InputError
 from backchannel.files import ending_of, read_json_lines, read_lines
+
+logger = logging.getLogger(__name__)
 
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,15}(\.0+)?(e[+-]?0+)?")
 
@@ -29,6 +32,8 @@ BLANK = ("", "null", "none", "nan", "na", "n/a")
 class Row:
     where: str
     cells: Mapping[str, Any]
+    # One set serves all rows of a file, so that each unused column is named once.
+    named_as_unused: set[str] = field(default_factory=set, compare=False, repr=False)
 
     def error(self, column: str, problem: str) -> InputError:
         return InputError(f"{self.where}, column {column}: {problem}.")
@@ -93,6 +98,20 @@ class Row:
         return stored
 
 
+def warn_of_unused_columns(row: Row, known_names: Collection[str]) -> None:
+    """Name the columns that hold data but aren't among `known_names`. Call it for each row: a column is named once."""
+    others = row.cells.keys() - known_names - row.named_as_unused
+    unused = sorted(name for name in others if name and row.has(name))
+    if unused:
+        row.named_as_unused.update(unused)
+        logger.warning(
+            "%s: data in these columns isn't used: %s. The columns that are read are: %s.",
+            row.where,
+            ", ".join(unused),
+            ", ".join(known_names),
+        )
+
+
 def _column_name(name: Any) -> str:
     return re.sub(r"[\s-]+", "_", str(name).strip().lower())
 
@@ -102,7 +121,9 @@ def read_rows(path: Path) -> Iterator[Row]:
     ending = ending_of(path)
     if ending not in TABLE_ENDINGS:
         raise InputError(f"{path} must end in one of {', '.join(TABLE_ENDINGS)}, which says how to read it.")
-    return {".csv": _csv_rows, ".tsv": _csv_rows, ".parquet": _parquet_rows}.get(ending, _json_rows)(path)
+    reader = {".csv": _csv_rows, ".tsv": _csv_rows, ".parquet": _parquet_rows}.get(ending, _json_rows)
+    named_as_unused: set[str] = set()
+    return (Row(row.where, row.cells, named_as_unused) for row in reader(path))
 
 
 def _json_rows(path: Path) -> Iterator[Row]:
