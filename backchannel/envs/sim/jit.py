@@ -1,7 +1,7 @@
 """The two decorators of all compiled code.
 
 A `rule` is a small function that compiled code calls; from Python it is still a plain function.
-A `kernel` is an entry point: it is compiled once, kept on disk, and releases the GIL.
+A `kernel` is an entry point: it is compiled once, kept on disk if it can be, and releases the GIL.
 """
 
 import hashlib
@@ -14,6 +14,8 @@ import numba
 import numpy as np
 import platformdirs
 from numba.extending import register_jitable
+
+from backchannel.cache import can_cache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -33,6 +35,8 @@ def _cache_folder() -> str:
 
 
 _CACHE_FOLDER = _cache_folder()
+# Left to itself, Numba would turn to folders that aren't named after the sources, and fail if those are closed too.
+_IS_CACHED = can_cache(Path(_CACHE_FOLDER), "the compiled simulator", "NUMBA_CACHE_DIR")
 
 
 def rule(function: F) -> F:
@@ -43,6 +47,6 @@ def kernel(function: F) -> F:
     # Numba reads this setting as it decorates; other users of Numba in the process keep theirs.
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
     try:
-        return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+        return cast(F, numba.njit(cache=_IS_CACHED, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
     finally:
         numba.config.CACHE_DIR = previous
