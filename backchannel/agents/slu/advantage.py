@@ -31,7 +31,7 @@ class Estimator(Learner[SluSettings]):
         self.domains, self.intents, self.tags = (nn.Embedding(size, _HIDDEN) for size in sizes)
         self.fault = nn.Linear(_HIDDEN, 1)
         nn.init.constant_(self.fault.bias, -3)
-        self._pool = Pool(material.answers.lengths)
+        self._pool = Pool(material.answers.lengths, settings.batch_size)
 
     def judge(self, words: Tensor) -> Callable[[Tensor], Tensor]:
         """A function from answers to these words to their estimated feedback."""
@@ -45,7 +45,7 @@ class Estimator(Learner[SluSettings]):
         return estimate
 
     def losses(self, step: Update) -> dict[str, Tensor]:
-        rows = self._pool.draw(step.generator, self.settings.batch_size)
+        rows = self._pool.draw(step.generator)
         words, parts = self.material.read(self.material.answers, rows)
         errors = self.judge(words)(parts) - self.material.tensor(2 * self.material.feedback[rows] - 1)
         return {"estimator": errors.square().sum() / self.settings.batch_size}

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from backchannel.agents.slu.labels import Labels
 from backchannel.envs.sim.state import Array
@@ -109,21 +110,17 @@ def encode_table(table: pa.Table, known: Labels) -> tuple[Answers, list[str], La
 
 
 class Pool:
-    """Draws batches of one length, so that every row is as likely as any other."""
+    """Draws batches of one length, so that every row is drawn as often as any other.
 
-    def __init__(self, lengths: Array) -> None:
-        self._lengths, self._rows = lengths, rows_by_length(lengths)
+    A length with too few rows to fill a batch comes up as often as one that just fills it, and gives all its rows.
+    """
 
-    def __len__(self) -> int:
-        return len(self._lengths)
+    def __init__(self, lengths: Array, batch_size: int) -> None:
+        self._batch_size = batch_size
+        self._groups = list(rows_by_length(lengths).values())
+        self._ends = np.cumsum([max(len(rows), batch_size) for rows in self._groups])
 
-    def draw_length(self, generator: np.random.Generator) -> int:
-        return int(self._lengths[generator.integers(len(self))])
-
-    def count(self, length: int) -> int:
-        return len(self._rows.get(length, ()))
-
-    def draw(self, generator: np.random.Generator, size: int, length: int | None = None) -> Array:
-        """Fewer than `size`, if that length has fewer."""
-        rows = self._rows.get(length or self.draw_length(generator), np.empty(0, np.int64))
-        return generator.choice(rows, min(size, len(rows)), replace=False)
+    def draw(self, generator: np.random.Generator) -> NDArray[np.int64]:
+        place = generator.integers(self._ends[-1])
+        rows = self._groups[np.searchsorted(self._ends, place, side="right")]
+        return generator.choice(rows, min(self._batch_size, len(rows)), replace=False)

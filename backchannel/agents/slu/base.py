@@ -124,7 +124,7 @@ class SupervisedSettings(SluSettings):
 
 class Supervised(Learner[SupervisedSettings]):
     defaults = SupervisedSettings(
-        epochs=80, min_steps=200, max_steps=2500, batch_size=32, learning_rate=8e-3, weight_decay=0.5
+        epochs=100, min_steps=200, max_steps=2500, batch_size=32, learning_rate=8e-3, weight_decay=0.5
     )
 
     def __init__(self, network: SluNetwork, settings: SupervisedSettings, material: Material) -> None:
@@ -136,8 +136,8 @@ class Supervised(Learner[SupervisedSettings]):
         unseen[:, network.labels.is_inside] = unseen[:, np.roll(network.labels.is_inside, -1)]
         network.intent_tags.data -= settings.unseen_slot_logit * material.tensor(unseen)
         self._answers = Answers.join([labelled, self.make_up(labelled)])
-        self._pool = Pool(self._answers.lengths)
+        self._pool = Pool(self._answers.lengths, settings.batch_size)
 
     def losses(self, step: Update) -> dict[str, Tensor]:
-        scores, parts = self.read_scores(self._answers, self._pool.draw(step.generator, self.settings.batch_size))
+        scores, parts = self.read_scores(self._answers, self._pool.draw(step.generator))
         return {"labelled": -self.network.log_probabilities(scores, parts).sum() / self.settings.batch_size}

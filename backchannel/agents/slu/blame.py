@@ -46,9 +46,9 @@ def feedback_loss(log_chances: Tensor, evidence: Tensor, owners: Tensor, n_cases
 class _Lesson:
     stage: int
     right: Answers
-    right_pool: Pool
     open_cases: Array
-    open_pool: Pool
+    pool: Pool
+    """Over the right answers, then the open cases."""
 
 
 class Blame(Learner[BlameSettings]):
@@ -88,7 +88,8 @@ class Blame(Learner[BlameSettings]):
                 np.concatenate([weights, np.full(len(guesses), _GUESS_WEIGHT)]),
             )
         right = Answers.join([right, self.make_up(right, weights, len(settled), stage)])
-        return _Lesson(stage, right, Pool(right.lengths), open_cases, Pool(cases.lengths[open_cases]))
+        lengths = np.concatenate([right.lengths, cases.lengths[open_cases]])
+        return _Lesson(stage, right, open_cases, Pool(lengths, self.settings.batch_size))
 
     def _answers_to(self, chosen: Array) -> tuple[Array, Tensor, Tensor]:
         """The rows of those cases' answers, their parts, and the position of each one's case."""
@@ -115,21 +116,32 @@ class Blame(Learner[BlameSettings]):
         return guesses.select(np.concatenate(kept))
 
     def losses(self, step: Update) -> dict[str, Tensor]:
-        lesson, settings, generator = self._lesson_at(step), self.settings, step.generator
-        length = lesson.right_pool.draw_length(generator)
-        n_right, n_open = lesson.right_pool.count(length), lesson.open_pool.count(length)
-        size = generator.binomial(settings.batch_size - 1, n_open / (n_open + n_right))
-        chosen = lesson.open_cases[lesson.open_pool.draw(generator, size, length)]
-        words, parts = self.material.read(
-            lesson.right, lesson.right_pool.draw(generator, settings.batch_size - size, length)
-        )
-        if not len(chosen):
-            return {"right": -self.network.log_probabilities(self.network(words), parts).sum() / settings.batch_size}
-        n_known, (rows, logged, owners) = len(words), self._answers_to(chosen)
-        scores = self.network(torch.cat([words, self.material.read(self.cases.answers, self._firsts[chosen])[0]]))
-        places = torch.cat([torch.arange(n_known, device=step.device), n_known + owners])
-        chances = self.network.log_probabilities(scores.select(places), torch.cat([parts, logged])).sum(dim=1)
-        surprises = feedback_loss(
-            chances[n_known:], self.material.tensor(self._evidence[rows]).float(), owners, len(chosen)
-        )
-        return {"right": -chances[:n_known].sum() / settings.batch_size, "open": surprises.sum() / settings.batch_size}
+        lesson = self._lesson_at(step)
+        drawn = lesson.pool.draw(step.generator)
+        right_rows = drawn[drawn < len(lesson.right)]
+        open_cases = lesson.open_cases[drawn[drawn >= len(lesson.right)] - len(lesson.right)]
+        n_right = len(right_rows)
+
+        # One pass of the encoder serves both kinds, and all the answers to an open utterance.
+        words: list[Tensor] = []
+        parts: list[Tensor] = []
+        places = torch.arange(n_right, device=step.device)
+        if n_right:
+            right_words, right_parts = self.material.read(lesson.right, right_rows)
+            words.append(right_words)
+            parts.append(right_parts)
+        if len(open_cases):
+            rows, logged_parts, owners = self._answers_to(open_cases)
+            words.append(self.material.read(self.cases.answers, self._firsts[open_cases])[0])
+            parts.append(logged_parts)
+            places = torch.cat([places, n_right + owners])
+        scores = self.network(torch.cat(words))
+        if len(places) > len(drawn):
+            scores = scores.select(places)
+        chances = self.network.log_probabilities(scores, torch.cat(parts)).sum(dim=1)
+
+        totals = {"right": -chances[:n_right].sum()}
+        if len(open_cases):
+            evidence = self.material.tensor(self._evidence[rows]).float()
+            totals["open"] = feedback_loss(chances[n_right:], evidence, owners, len(open_cases)).sum()
+        return {name: total / self.settings.batch_size for name, total in totals.items()}

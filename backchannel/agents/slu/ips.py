@@ -52,7 +52,7 @@ class Ips(Learner[IpsSettings]):
         self._answers, ones = Answers.join([answers.select(useful), made_up]), np.ones(len(made_up.parts), np.float32)
         self._feedback = np.concatenate([feedback[places], ones])
         self._propensities = np.concatenate([material.propensities[places], ones])
-        self._pool = Pool(self._answers.lengths)
+        self._pool = Pool(self._answers.lengths, settings.batch_size)
 
     def _attribute(self) -> Array:
         """Positive feedback needs no attribution: every part gets 1."""
@@ -70,7 +70,7 @@ class Ips(Learner[IpsSettings]):
 
     def losses(self, step: Update) -> dict[str, Tensor]:
         settings, tensor = self.settings, self.material.tensor
-        rows = self._pool.draw(step.generator, settings.batch_size)
+        rows = self._pool.draw(step.generator)
         chances, places = (
             self.network.log_probabilities(*self.read_scores(self._answers, rows)),
             self._answers.part_places(rows),
