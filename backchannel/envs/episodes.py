@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from backchannel.envs import english
 from backchannel.envs.dialogs import Dialogs
+from backchannel.envs.frames import draw_text
 from backchannel.envs.goals import describe_goal, playable_goal
 from backchannel.envs.protocols import Detector, require_detector
+from backchannel.envs.seeding import EpisodeKeys
 from backchannel.envs.sim import state, streams
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.world import load_world
@@ -18,13 +21,12 @@ from backchannel.errors import require_known
 
 
 class Slots:
-    """With one seed, slot i of n plays episodes i, i + n, i + 2n and so on: those that `evaluate` plays."""
+    """They play the episodes that `evaluate` plays."""
 
     def __init__(self, size: int, data: str, users: Users | str, detector: Detector | None, transcribe: bool) -> None:
         self.dialogs = Dialogs(load_world(str(data)), size, resolve_users(users), require_detector(detector))
         self.has_detector = detector is not None
-        self.is_seeded = False
-        self._roots, self._next_episodes, self._stride = np.zeros(size, np.uint64), np.arange(size), size
+        self.keys = EpisodeKeys(size, streams.EVALUATION)
         self._histories: list[list[bytes]] | None = [[] for _ in range(size)] if transcribe else None
 
     def read_options(self, options: Mapping[str, Any] | None) -> Array | None:
@@ -34,14 +36,8 @@ class Slots:
             return None
         return playable_goal(self.dialogs.batch, options.get("goal"), options.get("domain_order"))
 
-    def seed(self, rows: Array, seed: int) -> None:
-        self._roots[rows], self._next_episodes[rows] = streams.root_key(seed, streams.EVALUATION), np.arange(len(rows))
-        self._stride, self.is_seeded = len(rows), True
-
     def start(self, rows: Array, goal: Array | None = None) -> Array:
-        keys = streams.episode_keys(self._roots[rows], self._next_episodes[rows])
-        self._next_episodes[rows] += self._stride
-        observations = self.dialogs.start(rows, keys, goal)
+        observations = self.dialogs.start(rows, self.keys.draw(rows), goal)
         self._note(rows, fresh=True)
         return observations
 
@@ -86,11 +82,17 @@ class Slots:
             "final_goal": describe_goal(self.dialogs.batch, row),
         }
 
-    def render(self, row: int) -> str:
+    def render(self, row: int, mode: str) -> str | NDArray[np.uint8]:
+        text = self._describe(row)
+        return draw_text(text) if mode == "rgb_array" else text
+
+    def _describe(self, row: int) -> str:
         transcript = self.transcript(row)
         lines = [f"Goal    {line}" for line in english.goal_lines(transcript["initial_goal"])]
         for turn in transcript["turns"]:
-            lines += [f"User    {turn['user_text']}"] + [f"System  {turn['system_text']}"] * bool(turn["system_text"])
+            lines.append(f"User    {turn['user_text']}")
+            if turn["system_text"]:
+                lines.append(f"System  {turn['system_text']}")
         if self.dialogs.batch.dialogs["ending"][row]:
             cause = self.dialogs.batch.judge(np.array([row]))["cause"][0]
             lines.append(f"Result  {describe_cause(int(cause))}")

@@ -47,7 +47,7 @@ class MultiWOZEnv(gymnasium.Env[Array, Array]):
     v0: the first version.
     """
 
-    metadata = {"render_modes": ["ansi", "human"], "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 1}  # noqa: RUF012
 
     def __init__(
         self,
@@ -66,8 +66,7 @@ class MultiWOZEnv(gymnasium.Env[Array, Array]):
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
         goal = self._slots.read_options(options)
         super().reset(seed=seed)
-        if seed is not None or not self._slots.is_seeded:
-            self._slots.seed(_ROW, int(self.np_random.integers(2**63)) if seed is None else seed)
+        self._slots.keys.seed(_ROW, seed, self.np_random)
         self._observations = self._slots.start(_ROW, goal)
         return self._observations[0].copy(), self._info(False, False, None)
 
@@ -91,9 +90,13 @@ class MultiWOZEnv(gymnasium.Env[Array, Array]):
         return info
 
     def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        rendered = self._slots.render(0, self.render_mode)
         if self.render_mode == "human":
-            print(self._slots.render(0))
-        return self._slots.render(0) if self.render_mode == "ansi" else None
+            print(rendered)
+            return None
+        return rendered
 
     def goal(self) -> dict[str, Any]:
         """The user's goal as it stands. It is for people to read: an agent that looks at it is cheating."""

@@ -1,6 +1,5 @@
 """The vector environment: one kernel call steps every dialog."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -9,16 +8,18 @@ import numpy as np
 from gymnasium.spaces import MultiBinary
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.episodes import Slots
 from backchannel.envs.protocols import Detector
+from backchannel.envs.seeding import Seeds, read_seeds, with_masks
 from backchannel.envs.sim import state
 from backchannel.envs.sim.batch import check_actions
 from backchannel.envs.sim.observation import N_FEATURES
 from backchannel.envs.sim.state import Array
 from backchannel.envs.users import Users
-from backchannel.errors import InputError, require_known, require_range
+from backchannel.errors import require_known, require_range
 from backchannel.limits import MAX_BATCH_SIZE, count_threads
 
 
@@ -28,7 +29,11 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
     `threads` splits each step; that pays from a few thousand dialogs on.
     """
 
-    metadata = {"render_modes": ["ansi"], "render_fps": 1, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = {  # noqa: RUF012
+        "render_modes": ["ansi", "rgb_array"],
+        "render_fps": 1,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
 
     def __init__(
         self,
@@ -53,24 +58,20 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
         self._observations = np.zeros((num_envs, N_FEATURES), np.int8)
         self._endings = np.zeros(num_envs, np.int8)
 
-    def reset(
-        self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+        mask, options = self._slots.keys.read_mask(options)
         goal = self._slots.read_options(options)
-        if isinstance(seed, Sequence):
-            if len(seed) != self.num_envs:
-                raise InputError(f"Expected one seed, or one for each of the {self.num_envs} environments.")
-            for row, own_seed in enumerate(seed):
-                self._slots.seed(self._rows[row : row + 1], own_seed)
-        elif seed is not None or not self._slots.is_seeded:
-            super().reset(seed=seed)
-            self._slots.seed(self._rows, int(self.np_random.integers(2**63)) if seed is None else seed)
-        self._observations = self._slots.start(self._rows, goal)
-        self._endings[:] = state.ONGOING
-        return self._observations.copy(), self._infos(np.zeros(self.num_envs, bool), np.full(self.num_envs, np.nan))
+        seeds = read_seeds(seed, self.num_envs)
+        super().reset(seed=seeds if isinstance(seeds, int) else None)
+        rows = self._rows[mask]
+        self._slots.keys.seed(rows, seeds, self.np_random)
+        self._observations[rows] = self._slots.start(rows, goal)
+        self._endings[rows] = state.ONGOING
+        infos = self._infos(np.zeros(self.num_envs, bool), np.full(self.num_envs, np.nan), mask)
+        return self._observations.copy(), infos
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        if not self._slots.is_seeded:
+        if not self._slots.keys.is_seeded:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         actions = check_actions(actions, (self.num_envs, N_ACTS))
         rewards, successes = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
@@ -89,16 +90,19 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
         list((self._pool.map if self._pool else map)(step_shard, self._shards))
         truncated = self._endings == state.OUT_OF_TURNS
         terminated = (self._endings != state.ONGOING) & ~truncated
-        return self._observations.copy(), rewards, terminated, truncated, self._infos(successes, feedback)
+        infos = self._infos(successes, feedback, np.ones(self.num_envs, bool))
+        return self._observations.copy(), rewards, terminated, truncated, infos
 
-    def _infos(self, successes: Array, feedback: Array) -> dict[str, Any]:
-        infos = {"success": successes, "complete": self._endings == state.GOAL_MET}
+    def _infos(self, successes: Array, feedback: Array, mask: NDArray[np.bool_]) -> dict[str, Any]:
+        infos = {"success": successes, "complete": mask & (self._endings == state.GOAL_MET)}
         if self._slots.has_detector:
             infos["feedback"] = feedback
-        return {**infos, **{f"_{name}": np.ones(self.num_envs, bool) for name in infos}}
+        return with_masks(infos, mask)
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(self._slots.render(row) for row in range(self.num_envs)) if self.render_mode else None
+        if self.render_mode is None:
+            return None
+        return tuple(self._slots.render(row, self.render_mode) for row in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
         if self._pool:

@@ -8,10 +8,13 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import NDArray
 
 from backchannel.data.utterances import Utterance
 from backchannel.envs.follow_ups import Reactions, describe_answer
 from backchannel.envs.protocols import Detector, ReferenceDetector, require_detector
+from backchannel.envs.seeding import EpisodeKeys, Seeds, read_seeds, with_masks
+from backchannel.envs.shared_text import SharedText
 from backchannel.envs.sim import streams
 from backchannel.envs.sim.state import Array
 from backchannel.envs.slu_data import load_slu_data
@@ -28,7 +31,7 @@ class _Replay:
     tags: tuple[str, ...]
 
     def _open(
-        self, data: str, split: str, users: Users | str, detector: Detector | None
+        self, size: int, data: str, split: str, users: Users | str, detector: Detector | None
     ) -> tuple[spaces.Text, spaces.Dict]:
         loaded = load_slu_data(str(data))
         self._utterances = choose("split", split, {"train": loaded.train, "test": loaded.test})
@@ -37,24 +40,19 @@ class _Replay:
         self.domains, self.intents = (tuple(sorted({u.label[part] for u in every})) for part in (0, 1))
         self.tags = ("O", *sorted({f"{edge}{tag[1:]}" for u in every for tag in u.tags if tag != "O" for edge in "BI"}))
         self._numbers = [{name: n for n, name in enumerate(names)} for names in (self.domains, self.intents, self.tags)]
-        self._most_words, self._next_episode = max(len(u.words) for u in every), 0
-        self._root: np.uint64 | None = None
+        self._most_words = max(len(u.words) for u in every)
+        self._rows = np.arange(size)
+        self._episodes = EpisodeKeys(size, streams.LOGGING)
+        self._keys = np.zeros(size, np.uint64)
         self._shown: list[Utterance] = []
         texts = [_text(utterance) for utterance in every]
         heads = {"domain": spaces.Discrete(len(self.domains)), "intent": spaces.Discrete(len(self.intents))}
         actions = spaces.Dict({**heads, "tags": spaces.MultiDiscrete([len(self.tags)] * self._most_words)})
-        return spaces.Text(max(map(len, texts)), charset="".join(sorted(set("".join(texts))))), actions
+        return SharedText(max(map(len, texts)), charset="".join(sorted(set("".join(texts))))), actions
 
-    def _seed(self, seed: int | None, generator: np.random.Generator, options: Mapping[str, Any] | None) -> None:
-        if options:
-            raise InputError("This environment takes no reset options.")
-        if seed is not None or self._root is None:
-            self._root = streams.root_key(int(generator.integers(2**63)) if seed is None else seed, streams.LOGGING)
-            self._next_episode = 0
-
-    def _show(self, count: int) -> tuple[str, ...]:
-        self._keys = streams.episode_keys(self._root, self._next_episode + np.arange(count))
-        self._next_episode += count
+    def _show(self, rows: NDArray[np.int64]) -> tuple[str, ...]:
+        """Put the next utterances in `rows`, and return the texts of all slots."""
+        self._keys[rows] = self._episodes.draw(rows)
         self._shown = [self._utterances[row] for row in (self._keys % np.uint64(len(self._utterances))).tolist()]
         self._texts = tuple(map(_text, self._shown))
         return self._texts
@@ -90,6 +88,11 @@ class _Replay:
             for u, (domain,), (intent,), tags in zip(self._shown, *parts, strict=True)
         ]
         return self._reactions.judge(self._shown, self._answers, streams.turn_keys(self._keys, 0, streams.DETECTOR))
+
+
+def _refuse_options(options: Mapping[str, Any] | None) -> None:
+    if options:
+        raise InputError(f"This environment takes no reset options such as {next(iter(options))!r}.")
 
 
 def _text(utterance: Utterance) -> str:
@@ -133,14 +136,15 @@ class SLUReplayEnv(_Replay, gymnasium.Env[str, dict[str, Any]]):
         render_mode: str | None = None,
     ) -> None:
         require_known("render mode", render_mode or "ansi", self.metadata["render_modes"])
-        self.observation_space, self.action_space = self._open(data, split, users, detector)
+        self.observation_space, self.action_space = self._open(1, data, split, users, detector)
         self.render_mode, self._is_answered = render_mode, True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+        _refuse_options(options)
         super().reset(seed=seed)
-        self._seed(seed, self.np_random, options)
+        self._episodes.seed(self._rows, seed, self.np_random)
         self._is_answered = False
-        return self._show(1)[0], {"success": False, "feedback": np.nan}
+        return self._show(self._rows)[0], {"success": False, "feedback": np.nan}
 
     def step(self, action: dict[str, Any]) -> tuple[str, float, bool, bool, dict[str, Any]]:
         if self._is_answered:
@@ -173,29 +177,29 @@ class SLUReplayVectorEnv(_Replay, VectorEnv[Any, Any, Array]):
     ) -> None:
         require_range("num_envs", num_envs, 1, MAX_BATCH_SIZE)
         self.num_envs = num_envs
-        self.single_observation_space, self.single_action_space = self._open(data, split, users, detector)
+        self.single_observation_space, self.single_action_space = self._open(num_envs, data, split, users, detector)
         self.observation_space = spaces.Tuple([self.single_observation_space] * num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        super().reset(seed=seed)
-        self._seed(seed, self.np_random, options)
-        return self._show(self.num_envs), self._masked(
-            success=np.zeros(self.num_envs, bool), feedback=np.full(self.num_envs, np.nan)
-        )
+    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        mask, options = self._episodes.read_mask(options)
+        _refuse_options(options)
+        seeds = read_seeds(seed, self.num_envs)
+        super().reset(seed=seeds if isinstance(seeds, int) else None)
+        rows = self._rows[mask]
+        self._episodes.seed(rows, seeds, self.np_random)
+        infos = {"success": np.zeros(self.num_envs, bool), "feedback": np.full(self.num_envs, np.nan)}
+        return self._show(rows), with_masks(infos, mask)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
         if not self._shown:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         right, feedback = self._judge(actions, (self.num_envs,))
-        infos = self._masked(success=right, feedback=feedback)
-        infos |= self._masked(final_obs=np.array(self._texts, object), final_info=dict(infos))
         ended = np.ones(self.num_envs, bool)
-        return self._show(self.num_envs), np.nan_to_num(2 * feedback - 1).astype(float), ended, ~ended, infos
+        infos = with_masks({"success": right, "feedback": feedback}, ended)
+        infos |= with_masks({"final_obs": np.array(self._texts, object), "final_info": dict(infos)}, ended)
+        return self._show(self._rows), np.nan_to_num(2 * feedback - 1).astype(float), ended, ~ended, infos
 
     def encode_all(self, answers: Sequence[Utterance]) -> dict[str, Array]:
         actions = [self.encode(answer) for answer in answers]
         return {name: np.array([action[name] for action in actions]) for name in ("domain", "intent", "tags")}
-
-    def _masked(self, **infos: Any) -> dict[str, Any]:
-        return {**infos, **{f"_{name}": np.ones(self.num_envs, bool) for name in infos}}
