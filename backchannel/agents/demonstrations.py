@@ -1,13 +1,14 @@
 """Labelled turns: a corpus of human dialogs, or the town's scripted demonstrations."""
 
 import logging
+import math
 
 import numpy as np
 
 from backchannel.agents import scripted
 from backchannel.data import ontology as o
 from backchannel.data.corpus import read_corpus
-from backchannel.envs.recorded import Examples, vectorise
+from backchannel.envs.recorded import ActCount, ActCounts, Examples, vectorise
 from backchannel.envs.rollout import Cohort, Run, chooser
 from backchannel.envs.sim import streams
 from backchannel.envs.sim.observation import topics
@@ -16,6 +17,9 @@ from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError
 
 TOWN_DIALOGS = 1000
+# Shares of one side's acts that are outside the vocabulary. MultiWOZ 2.1's system side has 1.7%.
+_NOTABLE_LOSS = 0.03
+_MOST_LOSS = 0.05
 
 _logger = logging.getLogger(__name__)
 
@@ -54,10 +58,31 @@ def load_examples(data: str) -> Examples:
     if corpus.unannotated:
         ids = ", ".join(corpus.unannotated)
         _logger.warning("Left out %d dialogs that have no act annotations: %s", len(corpus.unannotated), ids)
-    examples = vectorise(world, corpus.dialogs)
+    counts = ActCounts()
+    examples = vectorise(world, corpus.dialogs, counts)
     if not len(examples):
         raise InputError(f"No system act in {data} is one of MultiWOZ's, which backchannel.SYSTEM_ACTS lists.")
+    _check_losses(data, "system", counts.system)
+    _check_losses(data, "user", counts.user)
     return examples
+
+
+def _check_losses(data: str, side: str, count: ActCount) -> None:
+    n_lost = count.lost.total()
+    if n_lost <= _NOTABLE_LOSS * count.total:
+        return
+    commonest = ", ".join(f"{name!r} ({times:,})" for name, times in count.lost.most_common(5))
+    loss = (
+        f"{n_lost:,} of the {count.total:,} {side} acts in {data} ({n_lost / count.total:.1%}) "
+        f"are outside MultiWOZ's vocabulary. The commonest are {commonest}."
+    )
+    by_chance = max(1, math.sqrt(count.total) / 2)  # a few stray acts are a large share of a tiny corpus
+    if n_lost > _MOST_LOSS * count.total + by_chance:
+        raise InputError(
+            f"{loss} An agent trained without them would be poor. "
+            "Give them the domains, intents and slots of backchannel.SYSTEM_ACTS, or remove them."
+        )
+    _logger.warning("%s They are left out.", loss)
 
 
 def draw_labelled(numbers: Array, labelled: float | None, seed: int) -> Array:

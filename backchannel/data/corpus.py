@@ -1,4 +1,4 @@
-"""Reading human dialogs in MultiWOZ 2.1's layout or ConvLab-3's."""
+"""Reading human dialogs in the layout of MultiWOZ's data.json, or in ConvLab-3's."""
 
 import codecs
 import zipfile
@@ -11,6 +11,7 @@ from typing import Any, Literal
 import msgspec
 
 from backchannel.data.catalog import DATA_SETS, corpus_files, locate, may_hold_dialogs
+from backchannel.data.slot_names import act_slot_name
 from backchannel.data.unified import UnifiedDialog
 from backchannel.errors import InputError
 
@@ -111,5 +112,6 @@ def _read_acts(turn: _Turn) -> list[Act]:
     acts = []
     for group, pairs in turn.dialog_act.items() if isinstance(turn.dialog_act, dict) else ():
         domain, _, intent = group.partition("-")
-        acts += [(intent, domain, slot, str(value)) for slot, value in pairs]
+        for slot, value in pairs or [("none", "none")]:  # an act such as general-bye may list no slot
+            acts.append((intent, domain, act_slot_name(domain, slot), str(value)))
     return acts

@@ -5,12 +5,7 @@ from typing import Any
 import msgspec
 
 from backchannel.data import ontology as o
-
-_SLOTS = {
-    **{field.lower(): slot for field, slot in zip(o.FIELDS, o.ACT_SLOTS, strict=False)},
-    **{"price range": "Price", "leave at": "Leave", "arrive by": "Arrive", "train id": "Id", "": "none"},
-    **{"ref": "Ref", "choice": "Choice"},
-}
+from backchannel.data.slot_names import act_slot_name
 
 
 class _Act(msgspec.Struct):
@@ -62,7 +57,7 @@ def _convert(act: _Act, by_user: bool, turn: list[_Act]) -> tuple[str, str, str,
     """The unified format folded the pseudo-domain Booking into the others; this takes it out again."""
     intent = o.INTENTS[o.INTENT_IDS[act.intent]] if act.intent in o.INTENT_IDS else act.intent
     domain = o.ACT_DOMAINS[o.DOMAIN_IDS[act.domain]] if act.domain in o.DOMAIN_IDS else act.domain
-    slot = "Car" if (act.domain, act.slot) == ("taxi", "type") else _SLOTS.get(act.slot.removeprefix("book "), act.slot)
+    slot = act_slot_name(act.domain, act.slot)
     is_detail = act.slot.startswith("book ") or act.slot == "ref"
     books = act.slot == "ref" or any(other.intent == "book" for other in turn)
     if not by_user and domain in ("Hotel", "Restaurant") and (is_detail or intent in ("Book", "NoBook", "OfferBook")):

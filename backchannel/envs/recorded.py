@@ -1,8 +1,9 @@
 """Recorded dialogs, passed through the same tracker and ledger as simulated ones."""
 
 import functools
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from rapidfuzz import process
@@ -115,13 +116,37 @@ def entry_acts(entries: Sequence[int]) -> list[tuple[int, int]]:
     return [(with_value(int(ACT_KINDS[entry]), v.ANY), 0) for entry in entries]
 
 
-def vectorise(world: World, dialogs: Sequence[CorpusDialog]) -> Examples:
-    """Every annotated system turn of a corpus. Acts outside the vocabulary are left out of their turn."""
+@dataclass
+class ActCount:
+    """How many acts one side of a corpus has, and which of them we have no place for."""
+
+    total: int = 0
+    lost: Counter[str] = field(default_factory=Counter)
+
+    def keep(self, acts: Sequence[Act], codes: Sequence[int | None]) -> list[int]:
+        """The codes of the acts that have one."""
+        self.total += len(acts)
+        if None in codes:
+            pairs = zip(acts, codes, strict=True)
+            self.lost.update(f"{domain}-{intent}-{slot}" for (intent, domain, slot, _), code in pairs if code is None)
+        return [code for code in codes if code is not None]
+
+
+@dataclass
+class ActCounts:
+    user: ActCount = field(default_factory=ActCount)
+    system: ActCount = field(default_factory=ActCount)
+
+
+def vectorise(world: World, dialogs: Sequence[CorpusDialog], counts: ActCounts | None = None) -> Examples:
+    """Every annotated system turn of a corpus. Acts outside the vocabulary are left out, and noted in `counts`."""
+    counts = counts or ActCounts()
     starts = range(0, len(dialogs), DIALOGS_AT_ONCE)
-    return Examples.join([_vectorise(world, dialogs[start : start + DIALOGS_AT_ONCE], start) for start in starts])
+    blocks = [_vectorise(world, dialogs[start : start + DIALOGS_AT_ONCE], start, counts) for start in starts]
+    return Examples.join(blocks)
 
 
-def _vectorise(world: World, dialogs: Sequence[CorpusDialog], first_number: int) -> Examples:
+def _vectorise(world: World, dialogs: Sequence[CorpusDialog], first_number: int, counts: ActCounts) -> Examples:
     recording = Recording(world, len(dialogs))
     listener = Listener(recording.batch)
     numbers: list[int] = []
@@ -131,8 +156,9 @@ def _vectorise(world: World, dialogs: Sequence[CorpusDialog], first_number: int)
             parts = dialog.goal.get(o.DOMAINS[domain]) or {}
             write_refusal(recording.batch.dialogs[row], recording.batch.lexicon, domain, parts)
         for user, system in dialog.turns:
-            entries = [entry for entry in find_spoken_acts(system) if entry is not None]
-            recording.add_turn(row, listener.hear(user), entry_acts(entries))
+            heard = counts.user.keep(user, [listener.encode(act) for act in user])
+            entries = counts.system.keep(system, find_spoken_acts(system))
+            recording.add_turn(row, heard, entry_acts(entries))
             taken += [len(numbers) * N_ACTS + entry for entry in entries]
             numbers.append(first_number + row)
     actions = np.zeros((len(numbers), N_ACTS), np.int8)
