@@ -11,10 +11,11 @@ from backchannel.data import ontology as o
 from backchannel.data.corpus import Act
 from backchannel.envs.goals import encode_answer, write_final_goal
 from backchannel.envs.recorded import DIALOGS_AT_ONCE, Recording, cached_kind
+from backchannel.envs.respelling import Respeller
 from backchannel.envs.sim import values as v
 from backchannel.envs.sim.acts import domain_of, intent_of, resolve, slot_of, states_a_value, value_of, with_value
 from backchannel.envs.sim.formats import fitting_slots
-from backchannel.envs.sim.state import Array, Record
+from backchannel.envs.sim.state import WRONG_ANSWER, Array, Record
 from backchannel.envs.sim.world import World
 from backchannel.errors import InputError
 
@@ -55,10 +56,17 @@ class _Block:
         self._recording = Recording(world, DIALOGS_AT_ONCE)
         self._batch = self._recording.batch
         self._encode = functools.cache(self._encode_act)
+        self._respeller = Respeller(self._batch)
 
     def judge(self) -> Array:
         self._recording.replay()
-        return self._batch.judge(np.arange(self.size), self._scoring)
+        rows = np.arange(self.size)
+        verdicts = self._batch.judge(rows, self._scoring)
+        if self._scoring != "strict":  # the published scorings keep their own ways of comparing values
+            return verdicts
+        for row, domain in np.argwhere(verdicts["domains"] == WRONG_ANSWER).tolist():
+            self._respeller.respell_answers(self._batch.dialogs[row], domain)
+        return self._batch.judge(rows, self._scoring)
 
     def _encode_act(self, act: Act) -> tuple[int, int]:
         kind = known_kind(act)
@@ -70,7 +78,10 @@ class _Block:
         kind = known_kind(act)
         if "same" in act[3].split() and domain_of(kind) < o.N_DOMAINS and slot_of(kind) < o.N_VALUE_SLOTS:
             return with_value(kind, int(dialog["wanted"][domain_of(kind), slot_of(kind)]))  # as in "the same day"
-        return self._encode(act)[0]
+        encoded = self._encode(act)[0]
+        if self._scoring != "strict":
+            return encoded
+        return with_value(kind, self._respeller.wish(domain_of(kind), slot_of(kind), value_of(encoded)))
 
     def add(self, transcript: Any) -> None:
         if (
@@ -81,6 +92,8 @@ class _Block:
             raise InputError('A transcript is an object with a "final_goal" and a list of "turns".')
         dialog = self._batch.dialogs[self.size]
         write_final_goal(self._batch, dialog, transcript["final_goal"], unquote=self._scoring == "strict")
+        if self._scoring == "strict":
+            self._respeller.respell_wishes(dialog)
         spoken: set[int] = set()
         for number, turn in enumerate(transcript["turns"], start=1):
             user = [self._encode_user_act(dialog, act) for act in read_acts(turn, "user_acts")]
@@ -89,15 +102,15 @@ class _Block:
             self._recording.add_turn(self.size, user, system)
             spoken.update(act for act, _ in system or ())
         if self._scoring == "strict":
-            _void_unspoken_answers(dialog, spoken)
+            _void_unspoken_answers(dialog, spoken, self._respeller)
         self.size += 1
 
 
-def _void_unspoken_answers(dialog: Record, spoken: set[int]) -> None:
+def _void_unspoken_answers(dialog: Record, spoken: set[int], respeller: Respeller) -> None:
     """An answer in the final goal counts only if the system really gave it."""
     answers = [resolve(act, o.TRAIN) for act in spoken if states_a_value(intent_of(act)) or intent_of(act) == o.SELECT]
-    given = {(domain_of(act), slot_of(act), value_of(act)) for act in answers}
+    given = {(domain_of(act), slot_of(act), respeller.key(slot_of(act), value_of(act))) for act in answers}
     for domain, answered in enumerate(dialog["answered"].tolist()):
         for slot in o.slots_in(answered):
-            if (domain, slot, dialog["answers"][domain, slot]) not in given:
+            if (domain, slot, respeller.key(slot, int(dialog["answers"][domain, slot]))) not in given:
                 dialog["answers"][domain, slot] = v.ANY

@@ -29,17 +29,21 @@ class Chat:
         self._reader = reader_for(self._world, progress) if slu is None else load_slu_agent(slu)
         self._conversation = Conversation(self._world)
         self._turns: list[tuple[Array, Array, int]] = []
+        self._asked_time: str | None = None
         self.understood: list[Act] = []
         self.has_ended = False
 
     def say(self, text: str) -> str:
         """The agent's reply. `understood` then has the acts that the text was read as."""
-        self.understood = hear(self._reader, self._world, text, self._conversation.topic)
+        self.understood = hear(self._reader, self._world, text, self._conversation.topic, self._asked_time)
         observation = self._conversation.hear(self.understood)
         action = self._choose(observation[None], np.array([len(self._turns)], np.uint64).copy).actions[0]
         self._turns.append((observation, action, self._conversation.cues))
         self.has_ended = any(intent == "bye" for intent, *_ in self.understood)
-        return english.system_text(self._conversation.say(action))
+        reply = self._conversation.say(action)
+        asked = {slot for intent, _, slot, _ in reply if intent == "Request"} & {"Leave", "Arrive"}
+        self._asked_time = asked.pop() if len(asked) == 1 else None
+        return english.system_text(reply)
 
     def save(self, out: PathLike, force: bool = False) -> Log:
         """Write the exchange as a log. The `acts` detector reads each turn's feedback from the reply to it."""
