@@ -59,7 +59,7 @@ def log(
 
 @app.command("import")
 def import_log(
-    file: Annotated[Path, typer.Argument(help="Your own log: .jsonl, .csv, .tsv or .parquet.")],
+    file: Annotated[Path, typer.Argument(help="Your own log: .jsonl, .csv, .tsv, .txt or .parquet.")],
     out: options.LogOut,
     data: Annotated[str | None, typer.Option(help="The database that dialog turns given as acts are about.")] = None,
     force: options.Force = False,
@@ -72,7 +72,7 @@ def import_log(
 def export(
     log: Annotated[Path, typer.Argument(help="The log to export.")],
     to: Annotated[str, typer.Option(help="jsonl or minari.")],
-    out: Annotated[Path, typer.Option(help="The file (jsonl) or folder (minari) to write.")],
+    out: Annotated[Path, typer.Option(help="The file (jsonl; .gz to compress it) or folder (minari) to write.")],
     force: options.Force = False,
 ) -> None:
     """Write a log as JSON Lines or as a Minari data set."""
@@ -102,7 +102,7 @@ def report(
 
 @app.command()
 def detect(
-    file: Annotated[Path, typer.Argument(help="Dialogs in words: .jsonl, .csv, .tsv or .parquet; or uss.")],
+    file: Annotated[Path, typer.Argument(help="Dialogs in words: .jsonl, .csv, .tsv, .txt or .parquet; or uss.")],
     feedback: Annotated[str, typer.Option(help="text, a fitted .json or module:attribute.")] = "text",
     fit: Annotated[Path | None, typer.Option(help="Fit the text detector to the ratings, and write it here.")] = None,
     force: options.Force = False,

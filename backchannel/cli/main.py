@@ -5,6 +5,7 @@ import sys
 import typer
 
 from backchannel.cli import comparing, data, judging, learning, logs, trying
+from backchannel.cli.terminal import safe_output
 from backchannel.errors import InputError
 
 app = typer.Typer(
@@ -21,8 +22,9 @@ app.add_typer(data.app, name="data")
 
 
 def main(arguments: list[str] | None = None) -> None:
-    try:
-        app(arguments, prog_name="backchannel")
-    except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    with safe_output():
+        try:
+            app(arguments, prog_name="backchannel")
+        except (InputError, OSError) as error:
+            print(f"Error: {error}", file=sys.stderr)
+            sys.exit(2)

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from backchannel.cli.terminal import visible
 from backchannel.eval.wording import METRIC_NAMES, format_mean
 
 if TYPE_CHECKING:
@@ -20,13 +21,18 @@ if TYPE_CHECKING:
 _SUSPECTS, _WITH_EXAMPLES = 20, 5
 
 
+def _as_text(cell: str) -> Text:
+    """Brackets in a user's names aren't markup, and a column is as wide as what is shown in it."""
+    return Text(visible(cell))
+
+
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name in header:
-        table.add_column(Text(name), overflow="fold")
+        table.add_column(_as_text(name), overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))  # Text, so that brackets in a user's names aren't read as markup
-    Console().print(table, "")
+        table.add_row(*map(_as_text, row))
+    Console(color_system=None).print(table, "")
 
 
 def _cell(name: str, interval: "Interval") -> str:
@@ -85,12 +91,10 @@ def print_report(report: "Report") -> None:
     for suspect in report.suspects[:_WITH_EXAMPLES]:
         print(f"{suspect.kind} {suspect.name}")
         for example in suspect.examples:
-            lines = [
-                example.text,
-                f"  answered {example.answer}",
-                *[f"  likelier {example.suggestion}"] * bool(example.suggestion),
-            ]
-            print(*(f"  {line}" for line in lines), sep="\n")
+            print(f"  {example.text}")
+            print(f"    answered {example.answer}")
+            if example.suggestion:
+                print(f"    likelier {example.suggestion}")
 
 
 def print_judgement(result: "Judgement") -> None:
