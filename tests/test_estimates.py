@@ -5,6 +5,7 @@ from helpers import write_json_lines
 import backchannel
 from backchannel.feedback.dialog_rows import LoggedTurns, Policy
 from backchannel.feedback.estimators import ESTIMATORS, Estimates, fill_estimates
+from backchannel.feedback.sampling_check import favours_likely_choices
 from backchannel.feedback.weighing import weigh
 
 # A task small enough to work out: two kinds of dialog, three acts, and feedback that is a sum over acts.
@@ -80,21 +81,68 @@ def test_propensities_of_only_the_taken_acts_get_no_number(tmp_path):
     act = "general-bye-none-none"
     acts = [[act] * (n % 2) for n in range(2000)]
     rows = [
-        {"episode": n, "observation": [], "system_acts": a, "propensities": [0.5] * len(a), "feedback": 1}
+        {
+            "episode": n,
+            "observation": [],
+            "system_acts": a,
+            "propensities": [0.5] * len(a),
+            "feedback": 1,
+            "sampled": True,
+        }
         for n, a in enumerate(acts)
     ]
     log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
     assert "weights average 0.50" in backchannel.estimate("silent", log).withheld["ips"]
 
 
+class Always:
+    def __init__(self, intent):
+        self.intent = intent
+
+    def tag(self, sentences):
+        return [(words, "default", self.intent, ["O"]) for words in sentences]
+
+
+@pytest.mark.parametrize("disagreement", [0, 0.1])
+def test_confidences_of_a_greedy_log_that_is_marked_as_sampled_get_no_number(tmp_path, disagreement):
+    # The weights of 1 / 0.9 pass for true ones: one huge weight hides them, or the disagreements cancel them.
+    generator = np.random.default_rng(0)
+    confidences = [0.9] * 999 + [0.9 if disagreement else 0.02]
+    rows = [
+        {
+            "text": f"w{n}",
+            "intent": "b" if generator.random() < disagreement else "a",
+            "propensities": [1, confidence, 1],
+            "feedback": generator.random() < 0.9,
+            "sampled": True,
+        }
+        for n, confidence in enumerate(confidences)
+    ]
+    log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
+    result = backchannel.estimate(Always("a"), log)
+    assert result.estimates == {}
+    assert "import it with `sampled` false" in result.withheld["ips"]
+
+
+def test_a_greedy_dialog_log_that_is_marked_as_sampled_gets_no_number(tmp_path):
+    act = "general-bye-none-none"
+    turns = [{"system_acts": [], "propensities": {act: 0.1}}] * 9 + [{"system_acts": [act], "propensities": {act: 0.9}}]
+    rows = [{"episode": n, "observation": [], "feedback": 1, "sampled": True, **t} for n, t in enumerate(turns * 50)]
+    log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
+    assert "marked as sampled" in backchannel.estimate("silent", log).withheld["ips"]
+
+
+@pytest.mark.parametrize("concentration", [0.05, 0.3, 2])
+def test_true_propensities_are_not_doubted_even_when_rounded(concentration):
+    generator = np.random.default_rng(0)
+    for size in [100, 3000] * 50:
+        policies = generator.dirichlet([concentration] * 3, size)
+        drawn = policies[generator.multinomial(1, policies).astype(bool)]
+        assert not favours_likely_choices(drawn, size)
+        assert not favours_likely_choices(drawn.round(2).clip(min=0.01), size)
+
+
 def test_an_slu_agents_estimate(tmp_path):
-    class Always:
-        def __init__(self, intent):
-            self.intent = intent
-
-        def tag(self, sentences):
-            return [(words, "default", self.intent, ["O"]) for words in sentences]
-
     generator = np.random.default_rng(0)
     choices = [("a", 0.25, 0.8) if draw < 0.25 else ("b", 0.75, 0.3) for draw in generator.random(3000)]
     rows = [
@@ -103,6 +151,7 @@ def test_an_slu_agents_estimate(tmp_path):
             "intent": intent,
             "propensities": [1, chance, 1],
             "feedback": generator.random() < liking,
+            "sampled": True,
         }
         for n, (intent, chance, liking) in enumerate(choices)
     ]

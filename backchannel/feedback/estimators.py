@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from backchannel.envs.sim.state import Array
+from backchannel.feedback.sampling_check import NEGLIGIBLE, weights_are_too_large
 from backchannel.intervals import Interval
 
 ESTIMATORS = ("ips", "self_normalised", "pseudo_inverse", "doubly_robust")
@@ -15,7 +16,6 @@ MIN_DIALOGS = 30
 
 _RESAMPLES = 1000
 _FEW_SIGHTINGS = 3
-_NEGLIGIBLE = 0.005
 
 
 @dataclass(frozen=True)
@@ -103,11 +103,12 @@ def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
     point, resampled = _resample(turns, dialogs, seed)
     errors = resampled.std(axis=0)
     unseen = max(1 - point[-1], 0) if np.isnan(turns.own_weights).any() else unseen_share(turns.own_weights)
-    if unseen > max(3 * errors[1], _NEGLIGIBLE):
+    if unseen > max(3 * errors[1], NEGLIGIBLE):
         return result.refuse(
             f"Too little overlap: in {unseen:.1%} of turns the agent does what the log hardly ever tried."
         )
-    if abs(point[-1] - 1) > 4 * errors[-1] + unseen + _NEGLIGIBLE:
+    is_off = abs(point[-1] - 1) > 4 * errors[-1] + unseen + NEGLIGIBLE
+    if is_off or weights_are_too_large(turns.weights, result.turns):
         return result.refuse(
             f"The weights average {point[-1]:.2f}, not 1, so the propensities aren't those that the acts were drawn "
             "with. Do they include the acts that could have been taken but weren't?"
@@ -120,7 +121,7 @@ def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
         result.estimates[name] = Interval(mean=mean, low=low - margin * presumed, high=high + margin * (1 - presumed))
     # Where the two are noisy, a test of their difference alone would pass a biased estimate.
     tolerance = min(3 * (resampled[:, 2] - resampled[:, 3]).std(), 2 * errors[2])
-    if abs(point[2] - point[3]) > tolerance + _NEGLIGIBLE:
+    if abs(point[2] - point[3]) > tolerance + NEGLIGIBLE:
         del result.estimates["pseudo_inverse"]
         result.withheld["pseudo_inverse"] = "It takes feedback to be a sum over acts, which this log contradicts."
     return result
