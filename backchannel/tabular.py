@@ -1,6 +1,5 @@
 """Rows of a user's own file: JSON Lines, CSV or Parquet. Errors name the row and the column."""
 
-import csv
 import itertools
 import json
 import logging
@@ -16,12 +15,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from backchannel.delimited import column_name, has_header, read_records
 from backchannel.errors import InputError
-from backchannel.files import ending_of, read_json_lines, read_lines
+from backchannel.files import ending_of, read_json_lines
 
 logger = logging.getLogger(__name__)
 
-_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,15}(\.0+)?(e[+-]?0+)?")
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,15}(\.0+|,00?)?(e[+-]?0+)?")
+_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
 
 TABLE_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
 TRUE, FALSE = ("1", "true", "yes"), ("0", "false", "no")
@@ -45,7 +46,11 @@ class Row:
     def text(self, column: str) -> str:
         if not self.has(column):
             raise self.error(column, f"the value is missing. The row has: {', '.join(filter(self.has, self.cells))}")
-        return str(self.cells[column]).strip()
+        value = self.cells[column]
+        try:
+            return (value.decode() if isinstance(value, bytes) else str(value)).strip()
+        except UnicodeDecodeError:  # Parquet's writers may store text as bytes
+            raise self.error(column, "the value isn't UTF-8 text") from None
 
     def structure(self, column: str) -> Any:
         """A list or an object. In a text cell, it is JSON, or else items with spaces between them."""
@@ -70,7 +75,8 @@ class Row:
     def word(self, column: str) -> str:
         """A keyword, a name or a whole number, however it was typed or a spreadsheet wrote it."""
         word = unicodedata.normalize("NFKC", str(self.cells.get(column))).strip().casefold().removesuffix(".")
-        return str(int(float(word))) if _WHOLE_NUMBER.fullmatch(word) else word
+        word = word.replace("\N{MINUS SIGN}", "-")
+        return str(int(_parse_number(word))) if _WHOLE_NUMBER.fullmatch(word) else word
 
     def flag(self, column: str, default: bool | None = None) -> bool | None:
         word = self.word(column)
@@ -79,23 +85,36 @@ class Row:
         return default if word in BLANK else word in TRUE
 
     def number(self, column: str, value: Any) -> float:
-        try:
-            number = math.nan if isinstance(value, bool) else float(value)
-        except (TypeError, ValueError, OverflowError):
-            number = math.nan
+        if isinstance(value, str) and _THOUSANDS.fullmatch(value):
+            raise self.error(column, f"the comma in {value!r} may mark decimals or thousands. Write it without one")
+        return self._finite(column, value)
+
+    def _finite(self, column: str, value: Any) -> float:
+        number = _parse_number(value)
         if not math.isfinite(number):
             raise self.error(column, f"expected a number such as 0.25, not {value!r}")
         return number
 
     def probability(self, column: str, value: Any, may_be_zero: bool = False) -> float:
         """As the log will hold it, so that one which rounds to zero is caught."""
-        number = self.number(column, value)
+        is_percentage = isinstance(value, str) and value.endswith("%")
+        number = self._finite(column, value[:-1]) / 100 if is_percentage else self._finite(column, value)
         stored = float(np.float32(min(max(number, 0), 1)))
         if not 0 <= number <= 1 or (stored == 0 and not may_be_zero):
             raise self.error(
                 column, f"a probability is {'from 0' if may_be_zero else 'above 0, and up'} to 1, not {value!r}"
             )
         return stored
+
+
+def _parse_number(value: Any) -> float:
+    """With a decimal point or a decimal comma. What isn't a number gives NaN."""
+    if isinstance(value, bool):
+        return math.nan
+    try:
+        return float(value.replace(",", ".") if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
 
 
 def warn_of_unused_columns(row: Row, known_names: Collection[str]) -> None:
@@ -112,53 +131,53 @@ def warn_of_unused_columns(row: Row, known_names: Collection[str]) -> None:
         )
 
 
-def _column_name(name: Any) -> str:
-    return re.sub(r"[\s-]+", "_", str(name).strip().lower())
+def is_table(path: Path) -> bool:
+    """A .txt file is a table if it has a header, as when a spreadsheet saved it."""
+    return has_header(path) if ending_of(path) == ".txt" else ending_of(path) in TABLE_ENDINGS
 
 
 def read_rows(path: Path) -> Iterator[Row]:
     """The file's ending gives its format. Column names are taken in lower case."""
     ending = ending_of(path)
-    if ending not in TABLE_ENDINGS:
-        raise InputError(f"{path} must end in one of {', '.join(TABLE_ENDINGS)}, which says how to read it.")
-    reader = {".csv": _csv_rows, ".tsv": _csv_rows, ".parquet": _parquet_rows}.get(ending, _json_rows)
+    if ending in (".csv", ".tsv", ".txt"):
+        records, unit = read_records(path), "row"
+    elif ending == ".parquet":
+        records, unit = _parquet_records(path), "row"
+    elif ending in TABLE_ENDINGS:
+        records, unit = _json_records(path), "line"
+    else:
+        raise InputError(f"{path} must end in one of {', '.join(TABLE_ENDINGS)} or .txt, which says how to read it.")
     named_as_unused: set[str] = set()
-    return (Row(row.where, row.cells, named_as_unused) for row in reader(path))
+    return (Row(f"{path}, {unit} {number}", cells, named_as_unused) for number, cells in records)
 
 
-def _json_rows(path: Path) -> Iterator[Row]:
+def _json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, value in read_json_lines(path):
         if not isinstance(value, dict):
             raise InputError(f"{path}, line {number}, must be one JSON object.")
-        yield Row(f"{path}, line {number}", {_column_name(name): cell for name, cell in value.items()})
+        yield number, {column_name(name): cell for name, cell in value.items()}
 
 
-def _csv_rows(path: Path) -> Iterator[Row]:
-    lines = read_lines(path)
-    opening = list(itertools.islice(lines, 20))
-    first = next((line for line in opening if line.strip(" ,;\t\r\n")), "")
-    reader = csv.reader(
-        itertools.chain(opening, lines), delimiter=max(",;\t", key=first.count), skipinitialspace=True, strict=True
-    )
-    records = ((number, cells) for number, cells in enumerate(reader, start=1) if any(cell.strip() for cell in cells))
-    try:
-        header = [_column_name(name) for name in next(records, (0, []))[1]]
-        names = [name for name in header if name]
-        if len(names) < 2 or len(set(names)) < len(names):
-            raise InputError(f"The first row of {path} must name each column once, but it is: {first.strip()[:200]}")
-        for number, cells in records:
-            if any(cell.strip() for cell in cells[len(header) :]):
-                raise InputError(f"{path}, row {number}, has more cells than the header. Quote cells that hold commas.")
-            yield Row(f"{path}, row {number}", dict(itertools.zip_longest(header, cells[: len(header)], fillvalue="")))
-    except csv.Error as error:
-        raise InputError(f"{path}, line {reader.line_num}, isn't valid CSV: {error}.") from None
+def _with_times_as_numbers(kind: pa.DataType) -> pa.DataType:
+    """Python's own times can't hold Parquet's nanoseconds, and we only ever put times in order."""
+    if pa.types.is_timestamp(kind) or pa.types.is_duration(kind) or pa.types.is_time64(kind):
+        return pa.int64()
+    if pa.types.is_struct(kind):
+        return pa.struct([member.with_type(_with_times_as_numbers(member.type)) for member in kind])
+    if pa.types.is_map(kind):
+        return pa.map_(kind.key_type, _with_times_as_numbers(kind.item_type))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return pa.large_list(_with_times_as_numbers(kind.value_type))
+    return kind
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     try:
         with pq.ParquetFile(path) as file:
-            blocks = (block.to_pylist(maps_as_pydicts="strict") for block in file.iter_batches(4096))
-            for number, cells in enumerate(itertools.chain.from_iterable(blocks), start=1):
-                yield Row(f"{path}, row {number}", {_column_name(name): cell for name, cell in cells.items()})
-    except (pa.ArrowException, OSError, KeyError) as error:
+            schema = pa.schema([(column.name, _with_times_as_numbers(column.type)) for column in file.schema_arrow])
+            names = [column_name(name) for name in schema.names]
+            blocks = (block.cast(schema).rename_columns(names) for block in file.iter_batches(4096))
+            rows = itertools.chain.from_iterable(block.to_pylist(maps_as_pydicts="strict") for block in blocks)
+            yield from enumerate(rows, start=1)
+    except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:
         raise InputError(f"Can't read {path} as Parquet: {error}") from None

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import json
 
 import numpy as np
@@ -20,6 +21,7 @@ TURNS = [
         "system_acts": [NAME],
         "propensities": {NAME: 0.75, PHONE: 0.25},
         "feedback": 1,
+        "sampled": True,
     },
     {
         "episode": "a",
@@ -27,8 +29,16 @@ TURNS = [
         "system_acts": [],
         "propensities": {PHONE: 0.5},
         "feedback": 0,
+        "sampled": True,
     },
-    {"episode": "b", "user_acts": [], "system_acts": [PHONE], "propensities": {PHONE: 1}, "feedback": None},
+    {
+        "episode": "b",
+        "user_acts": [],
+        "system_acts": [PHONE],
+        "propensities": {PHONE: 1},
+        "feedback": None,
+        "sampled": True,
+    },
 ]
 PREDICTIONS = [
     {
@@ -85,6 +95,7 @@ def test_dialog_turns_are_tracked_and_keep_their_numbers(tmp_path):
         lambda folder, rows: write_csv(
             folder / "a.tsv", rows, lambda name: f" {name.replace('_', ' ')} ", delimiter="\t"
         ),
+        lambda folder, rows: write_csv(folder / "a.txt", rows, before="Our log, May\n", delimiter="\t"),
         lambda folder, rows: write_parquet(
             folder / "a.parquet", [row | {"feedback": str(row["feedback"])} for row in rows]
         ),
@@ -110,7 +121,7 @@ def test_turn_numbers_put_an_episode_in_order(tmp_path):
         ({"propensities": {PHONE: 1e-60}}, "propensities: a probability is above 0"),
         ({"propensities": [1.5]}, "propensities: .* not 1.5"),
         ({"propensities": [float("nan")]}, "propensities: .* not nan"),
-        ({"propensities": "0,5"}, "propensities: expected a number such as 0.25"),
+        ({"propensities": "half"}, "propensities: expected a number such as 0.25"),
         ({"propensities": [0.5, 0.5]}, "propensities: expected a number for each"),
         ({"propensities": {PHONE: 1, NAME: 1}}, "propensities: .* wasn't taken"),
         ({"system_acts": ["Hotel-Inform-Fax-1"]}, "system_acts: 'Hotel-Inform-Fax-1' isn't"),
@@ -144,8 +155,6 @@ def test_a_bad_prediction_is_refused_by_row_and_column(tmp_path, change, message
 def test_files_that_are_ambiguous_get_a_message(tmp_path):
     with pytest.raises(backchannel.InputError, match="also has rows further up"):
         bring_in(write_json_lines(tmp_path / "a.jsonl", [TURNS[0], TURNS[2], TURNS[1]]))
-    with pytest.raises(backchannel.InputError, match="first row"):
-        bring_in(write_csv(tmp_path / "a.csv", TURNS, before="Our log\n"))
     (tmp_path / "a.csv").write_text("text,intent\n", encoding="utf-16")
     with pytest.raises(backchannel.InputError, match="not UTF-8"):
         bring_in(tmp_path / "a.csv")
@@ -182,6 +191,49 @@ def test_any_prediction_survives_json_lines(tmp_path, words, propensity, feedbac
         propensity,
     )
     assert round_trip(log, tmp_path).read().to_pylist() == [row]
+
+
+def test_a_log_survives_compressed_json_lines(tmp_path):
+    for rows in (TURNS, PREDICTIONS):
+        log = bring_in(write_json_lines(tmp_path / "a.jsonl", rows))
+        expected = log.read()
+        exported = backchannel.export_log(log, to="jsonl", out=tmp_path / "a.jsonl.gz", force=True)
+        assert gzip.decompress(exported.read_bytes()).startswith(b'{"manifest"')
+        assert bring_in(exported).read().equals(expected)
+
+
+def test_a_turn_is_sampled_only_if_the_file_says_so(tmp_path):
+    unsaid = {name: value for name, value in TURNS[0].items() if name != "sampled"}
+    bare = {name: value for name, value in unsaid.items() if name != "propensities"}
+    scored, unscored = bring_in(write_json_lines(tmp_path / "a.jsonl", [unsaid, bare])).read().to_pylist()
+    assert (scored["sampled"], sorted(scored["probabilities"]), sorted(scored["scores"])) == (
+        False,
+        [0, 1],
+        [0.25, 0.75],
+    )
+    assert (unscored["sampled"], unscored["probabilities"], unscored["scores"]) == (False, [1], None)
+    assert "add a column `sampled`" in backchannel.estimate("silent", tmp_path / "log").withheld["ips"]
+
+
+@pytest.mark.parametrize(
+    ("marks", "terminated", "truncated"),
+    [({}, True, False), ({"truncated": "yes"}, False, True), ({"terminated": 0}, False, True)],
+)
+def test_the_last_turn_says_how_its_episode_ended(tmp_path, marks, terminated, truncated):
+    turns = read_turns(bring_in(write_json_lines(tmp_path / "a.jsonl", [TURNS[0], TURNS[1] | marks])))
+    assert (turns.terminated.tolist(), turns.truncated.tolist()) == ([False, terminated], [False, truncated])
+
+
+def test_an_ending_inside_an_episode_is_refused(tmp_path):
+    with pytest.raises(backchannel.InputError, match="line 1, column truncated: the episode goes on"):
+        bring_in(write_json_lines(tmp_path / "a.jsonl", [TURNS[0] | {"truncated": True}, TURNS[1]]))
+
+
+@pytest.mark.parametrize("rows", [TURNS, PREDICTIONS], ids=["dialog", "slu"])
+def test_import_names_a_column_that_it_doesnt_use(tmp_path, cli, rows):
+    path = write_csv(tmp_path / "a.csv", [row | {"sampeld": True} for row in rows])
+    code, _, errors = cli("import", path, "--data", "town", "--out", tmp_path / "log")
+    assert (code, errors.count("Warning: "), errors.count("isn't used: sampeld.")) == (0, 1, 1)
 
 
 def test_a_log_survives_minari(log, tmp_path):

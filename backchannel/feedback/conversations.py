@@ -9,10 +9,12 @@ from pathlib import Path
 from backchannel.data.catalog import locate
 from backchannel.envs.protocols import Wording
 from backchannel.errors import InputError
+from backchannel.feedback.turn_order import in_turn_order
 from backchannel.files import PathLike, read_lines
-from backchannel.tabular import BLANK, Row, read_rows
+from backchannel.tabular import BLANK, Row, read_rows, warn_of_unused_columns
 
 _SPEAKERS = {"user": True, "customer": True, "system": False, "assistant": False, "agent": False, "bot": False}
+_COLUMNS = ("dialog", "turn", "speaker", "text", "rating")
 _REMEMBERED_TURNS = 40
 
 
@@ -24,6 +26,8 @@ class UserTurn:
     wording: Wording
     rating: float | None
     """How satisfied the user seems here, from 1 to 5."""
+    is_reply: bool
+    """Whether a system turn came before it, even one without words."""
 
 
 @dataclass(frozen=True)
@@ -35,34 +39,36 @@ class _Utterance:
 
 
 def read_conversations(source: PathLike) -> Iterator[UserTurn]:
-    """`uss`, or a file with a row for each utterance: dialog, speaker, text and, if wanted, rating."""
+    """`uss`, or a file with a row for each utterance: dialog, speaker, text and, if wanted, turn and rating."""
     utterances = _read_uss() if str(source) == "uss" else _read_table(Path(source))
     for dialog, spoken in itertools.groupby(utterances, key=lambda utterance: utterance.dialog):
         texts: list[str] = []
         numbers = itertools.count()
         for by_user, group in itertools.groupby(spoken, key=lambda utterance: utterance.by_user):
             run = list(group)
-            texts.append(" ".join(utterance.text for utterance in run))
+            texts.append(" ".join(utterance.text for utterance in run if utterance.text))
             if by_user:
                 *earlier, request, response, reply = [""] * (3 - len(texts)) + texts[-_REMEMBERED_TURNS - 1 :]
                 ratings = [utterance.rating for utterance in run if utterance.rating is not None]
                 wording = Wording(request, response, reply, tuple(earlier))
-                yield UserTurn(dialog, next(numbers), wording, statistics.fmean(ratings) if ratings else None)
+                rating = statistics.fmean(ratings) if ratings else None
+                yield UserTurn(dialog, next(numbers), wording, rating, is_reply=len(texts) > 1)
 
 
 def _read_table(path: Path) -> Iterator[_Utterance]:
     seen: set[str] = set()
-    for dialog, rows in itertools.groupby(read_rows(path), key=lambda row: row.text("dialog")):
-        for position, row in enumerate(rows):
-            if position == 0 and dialog in seen:
-                raise row.error(
-                    "dialog", f"{dialog!r} also has rows further up. Keep each dialog's rows together, in order"
-                )
-            seen.add(dialog)
+    for dialog, group in itertools.groupby(read_rows(path), key=lambda row: row.text("dialog")):
+        rows = list(group)
+        if dialog in seen:
+            raise rows[0].error("dialog", f"{dialog!r} also has rows further up. Keep each dialog's rows together")
+        seen.add(dialog)
+        for row in in_turn_order(rows, may_share_numbers=True):
+            warn_of_unused_columns(row, _COLUMNS)
             by_user = _SPEAKERS.get(row.word("speaker"))
             if by_user is None:
                 raise row.error("speaker", f"expected user or system, not {row.text('speaker')!r}")
-            yield _Utterance(dialog, by_user, row.text("text"), _rating(row))
+            is_silent = "text" in row.cells and not row.has("text")
+            yield _Utterance(dialog, by_user, "" if is_silent else row.text("text"), _rating(row))
     if not seen:
         raise InputError(f"{path} has no rows.")
 

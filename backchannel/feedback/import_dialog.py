@@ -97,32 +97,48 @@ def _by_act(row: Row, column: str, taken: list[int]) -> dict[int, float]:
 
 
 def _policy(row: Row, taken: list[int]) -> dict[str, Any]:
-    given, sampled = _by_act(row, "propensities", taken), row.flag("sampled", True)
-    other = (
-        row.probability("other_probability", row.cells["other_probability"], True)
-        if row.has("other_probability")
-        else 0.0
-    )
+    """Confidences look just like propensities, so only the file's own word makes a turn a sampled one."""
+    scores = _by_act(row, "scores", taken) if row.has("scores") else None
+    return _sampled_policy(row, taken, scores) if row.flag("sampled") else _greedy_policy(row, taken, scores)
+
+
+def _stated_probabilities(row: Row, taken: list[int]) -> tuple[dict[int, float], float]:
+    """Those of the acts that the row names, and that of every other act."""
+    given = _by_act(row, "propensities", taken)
+    other = 0.0
+    if row.has("other_probability"):
+        other = row.probability("other_probability", row.cells["other_probability"], may_be_zero=True)
     for act in taken:
         if not given.get(act, other):
             raise row.error("propensities", f"{SYSTEM_ACTS[act]} was taken, but has no propensity")
-    certain = [
-        act for act in (range(N_ACTS) if other == 1 else given) if given.get(act, other) == 1 and act not in taken
-    ]
-    if certain and sampled:
-        raise row.error("propensities", f"{SYSTEM_ACTS[certain[0]]} has the probability 1, but wasn't taken")
-    scores = (
-        _by_act(row, "scores", taken)
-        if row.has("scores")
-        else None
-        if sampled or set(given.values()) <= {0, 1}
-        else given
-    )
-    listed = sorted({*given, *(scores or ()), *(() if sampled else taken)})
+    return given, other
+
+
+def _sampled_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> dict[str, Any]:
+    given, other = _stated_probabilities(row, taken)
+    for act in range(N_ACTS) if other == 1 else given:
+        if given.get(act, other) == 1 and act not in taken:
+            raise row.error("propensities", f"{SYSTEM_ACTS[act]} has the probability 1, but wasn't taken")
+    listed = sorted({*given, *(scores or ())})
     return {
-        "sampled": sampled,
+        "sampled": True,
         "listed_acts": listed,
-        "probabilities": [given.get(act, other) if sampled else float(act in taken) for act in listed],
-        "other_probability": other if sampled else 0.0,
+        "probabilities": [given.get(act, other) for act in listed],
+        "other_probability": other,
+        "scores": None if scores is None else [scores.get(act, 0.0) for act in listed],
+    }
+
+
+def _greedy_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> dict[str, Any]:
+    """The acts that were taken were certain to be. What the row calls propensities are the model's scores."""
+    given = _stated_probabilities(row, taken)[0] if row.has("propensities") else {}
+    if scores is None and not set(given.values()) <= {0, 1}:
+        scores = given
+    listed = sorted({*given, *(scores or ()), *taken})
+    return {
+        "sampled": False,
+        "listed_acts": listed,
+        "probabilities": [float(act in taken) for act in listed],
+        "other_probability": 0.0,
         "scores": None if scores is None else [scores.get(act, 0.0) for act in listed],
     }

@@ -16,11 +16,23 @@ from backchannel.errors import InputError, explain, require_same
 from backchannel.feedback.import_dialog import dialog_columns
 from backchannel.feedback.import_slu import slu_columns
 from backchannel.feedback.log_format import Log, Manifest, in_groups, make_rows, write_log
+from backchannel.feedback.turn_order import in_turn_order
 from backchannel.files import PathLike
-from backchannel.tabular import BLANK, FALSE, TRUE, Row, read_rows
+from backchannel.tabular import BLANK, FALSE, TRUE, Row, read_rows, warn_of_unused_columns
 
 _BLOCK_ROWS = 4096
 MAX_EPISODE_TURNS = 10_000
+
+_SHARED_COLUMNS = ("feedback", "propensities", "sampled", "scores", "episode", "turn", "terminated", "truncated")
+_TRUTH_COLUMNS = ("truth_feedback", "truth_success")
+_COLUMNS = {
+    "dialog": (
+        *("user_acts", "unavailable", "observation", "system_acts", "other_probability"),
+        *_SHARED_COLUMNS,
+        *_TRUTH_COLUMNS,
+    ),
+    "slu": (*("text", "words", "domain", "intent", "tags"), *_SHARED_COLUMNS, *_TRUTH_COLUMNS, "truth_label"),
+}
 
 
 def import_log(file: PathLike, *, out: PathLike, data: str | None = None, force: bool = False) -> Log:
@@ -62,7 +74,7 @@ def _new_manifest(first: Row, path: Path) -> Manifest:
         return Manifest.model_validate({"task": "slu", **origin})
     raise InputError(
         f'{first.where} has neither the column "system_acts" of a dialog turn nor the column "intent" of an SLU '
-        f"prediction. Its columns are: {', '.join(first.cells)}. In a table, the first row must name the columns."
+        f"prediction. Its columns are: {', '.join(first.cells)}. In a table, a header must name the columns."
     )
 
 
@@ -118,21 +130,19 @@ class _Blocks:
             if len(episode) > MAX_EPISODE_TURNS:
                 raise episode[-1].error("episode", f"{name!r} is over the limit of {MAX_EPISODE_TURNS:,} turns")
             seen.add(name)
-            yield _in_turn_order(episode)
+            yield in_turn_order(episode)
 
     def _table(self, episodes: list[list[Row]]) -> pa.Table:
         shared = []
         for episode in episodes:
             for turn, row in enumerate(episode):
-                is_last = turn == len(episode) - 1
-                truncated = is_last and row.flag("truncated", False)
+                warn_of_unused_columns(row, _COLUMNS[self.manifest.task])
                 shared.append(
                     {
                         "episode": self._n_episodes,
                         "turn": turn,
                         "feedback": self._feedback.read(row),
-                        "terminated": is_last and row.flag("terminated", not truncated),
-                        "truncated": truncated,
+                        **_ending(row, is_last=turn == len(episode) - 1),
                         "truth_feedback": row.flag("truth_feedback"),
                         "truth_success": row.flag("truth_success"),
                     }
@@ -142,11 +152,17 @@ class _Blocks:
         return make_rows(self.manifest.task, **columns, **self.convert(episodes))
 
 
-def _in_turn_order(episode: list[Row]) -> list[Row]:
-    if not any(row.has("turn") for row in episode):
-        return episode
-    by_turn: dict[float, Row] = {}
-    for row in episode:
-        if by_turn.setdefault(row.number("turn", row.text("turn")), row) is not row:
-            raise row.error("turn", f"this episode already has a turn {row.text('turn')}")
-    return [by_turn[turn] for turn in sorted(by_turn)]
+def _ending(row: Row, is_last: bool) -> dict[str, bool]:
+    """An episode that wasn't ended by its user was cut off, and the other way round."""
+    terminated = row.flag("terminated")
+    truncated = row.flag("truncated")
+    if not is_last:
+        if terminated or truncated:
+            column = "terminated" if terminated else "truncated"
+            raise row.error(column, "the episode goes on after this turn. Mark only its last turn, or split it")
+        return {"terminated": False, "truncated": False}
+    if truncated is None:
+        truncated = terminated is False
+    if terminated is None:
+        terminated = not truncated
+    return {"terminated": terminated, "truncated": truncated}

@@ -151,7 +151,7 @@ def fit_text_detector(conversations: PathLike, *, out: PathLike, force: bool = F
 
 def detect_feedback(conversations: PathLike, detector: Detector | str = "text") -> Iterator[dict[str, Any]]:
     """Feedback for each system turn that a user replied to. `turn` is the number of that reply in its dialog."""
-    replies = (turn for turn in read_conversations(conversations) if turn.wording.response)
+    replies = (turn for turn in read_conversations(conversations) if turn.is_reply)
     loaded, done = load_detector(detector), 0
     require_supplied(loaded, ("text",), "a transcript")
     while block := list(itertools.islice(replies, _TURNS_AT_ONCE)):
