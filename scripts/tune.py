@@ -19,9 +19,10 @@ from backchannel.agents.learners.registry import RECIPES
 from backchannel.agents.online import tuned as tuned_online
 from backchannel.agents.online.rewards import REWARDS
 from backchannel.agents.recipes import OURS
+from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.running import run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start
-from backchannel.eval.bench.workshop import Workshop, data_checksums
+from backchannel.eval.bench.workshop import Workshop
 from backchannel.eval.demo import LABELLED_DIALOGS
 
 DATA = "multiwoz21-2k"

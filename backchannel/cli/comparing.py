@@ -11,7 +11,10 @@ from backchannel.cli import options
 app = typer.Typer()
 human = typer.Typer(help="Have people compare two agents.", no_args_is_help=True)
 
-_SUITES = "policy-corpus, policy-logs, policy-noise, policy-rounds, policy-online, slu-paper, slu-argmax or slu-noise."
+_SUITES = (
+    "policy-corpus, policy-logs, policy-noise, policy-rounds, policy-awkward, policy-online, "
+    "slu-paper, slu-argmax, slu-noise or slu-awkward."
+)
 
 
 @app.command()

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Iterable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
@@ -45,13 +44,7 @@ def _pack_data(data: str) -> tuple[Files, Files]:
     return public, _pack(Path(), [Path(data), Path(data).parent / "db"])
 
 
-def _work(
-    workshop: Workshop, trial: Trial, data: tuple[Files, Files], agents: Files, version: str
-) -> tuple[Files, bytes]:
-    if version != metadata.version("backchannel"):
-        raise InputError(
-            f"A worker has Backchannel {metadata.version('backchannel')}. Install {version} on every node."
-        )
+def _work(workshop: Workshop, trial: Trial, data: tuple[Files, Files], agents: Files) -> tuple[Files, bytes]:
     with scratch_folder() as scratch:
         public, own, runs = (scratch / name for name in ("data", "work", "runs"))
         for files, root in zip((*data, agents), (public, own, runs), strict=True):
@@ -85,14 +78,14 @@ def run_on_ray(workshop: Workshop, waves: list[list[Trial]], address: str, progr
                 raise InputError(f"Can't reach a Ray cluster at {address}: {str(error).splitlines()[0]}") from None
             stack.callback(ray.shutdown)
         work: Any = ray.remote(num_cpus=1, num_gpus=int(workshop.device != "cpu"), max_retries=_RETRIES)(_work)
-        data, version = {name: ray.put(files) for name, files in packed.items()}, metadata.version("backchannel")
+        data = {name: ray.put(files) for name, files in packed.items()}
         for wave in waves:
             running = {}
             for trial in wave:
                 agents = _pack(
                     workshop.folder, (workshop.agent_path(t) for t in (trial.parent, trial) if t is not None)
                 )
-                running[work.remote(workshop, trial, data[start_of(trial).data], agents, version)] = trial
+                running[work.remote(workshop, trial, data[start_of(trial).data], agents)] = trial
             failures = []
             for _ in tqdm(wave, "Runs", leave=False, disable=None if progress else True):
                 [finished], _ = ray.wait(list(running))

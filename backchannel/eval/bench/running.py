@@ -9,11 +9,13 @@ from tqdm import tqdm
 from backchannel.data.catalog import is_dialog_data
 from backchannel.envs.rollout import MAX_DIALOGS
 from backchannel.errors import InputError, choose, require_known, require_range
+from backchannel.eval.bench.digests import data_checksums
+from backchannel.eval.bench.lifeline import end_with, lifeline
 from backchannel.eval.bench.suites import SUITES, Plan
 from backchannel.eval.bench.summary import Summary, SummaryRow
 from backchannel.eval.bench.tables import draw_figure, suite_markdown
 from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_of
-from backchannel.eval.bench.workshop import Workshop, data_checksums
+from backchannel.eval.bench.workshop import Workshop
 from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
 from backchannel.files import PathLike
@@ -36,7 +38,13 @@ def pending_waves(workshop: Workshop, trials: Iterable[Trial]) -> list[list[Tria
 
 
 def run_locally(workshop: Workshop, trials: Iterable[Trial], processes: int | None, progress: bool) -> None:
-    with joblib.Parallel(count_threads(processes), return_as="generator_unordered", batch_size=1) as parallel:
+    with joblib.Parallel(
+        count_threads(processes),
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=end_with,
+        initargs=(lifeline(),),
+    ) as parallel:
         for wave in pending_waves(workshop, trials):
             jobs: dict[object, list[Trial]] = {}  # those that share a log stay together
             for trial in wave:
@@ -106,7 +114,7 @@ def bench(
     summary = Summary(suite=suite, encoder=encoder, command=command, rows=rows)
     with tables.staged() as draft:
         draft.write_text(suite_markdown(summary), encoding="utf-8")
-    if summary.task == "dialog" and summary.conditions():
+    if summary.task == "dialog" and summary.conditions() and not summary.is_awkward:
         with figure.staged() as draft:
             draw_figure(summary, draft)
     with record.staged() as draft:

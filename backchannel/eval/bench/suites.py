@@ -1,20 +1,23 @@
 """The suites of `backchannel bench`: which trials make up each table."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from backchannel.agents.learners.registry import RECIPES
 from backchannel.agents.online.rewards import REWARDS
 from backchannel.agents.recipes import OURS
 from backchannel.agents.slu.blame import AUGMENTATION
 from backchannel.agents.slu.registry import RECIPES as SLU_RECIPES
-from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN
-from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial, start_of
+from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, POLICY_AWKWARD, SLU_AWKWARD
+from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial
 from backchannel.eval.demo import LABELLED_DIALOGS, LABELLED_UTTERANCES
 
 FLIP_RATES = (0.0, 0.1, 0.2, 0.3)
 LABEL_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 ROUNDS = 5
+AWKWARD_DIALOGS = 10_000
+GREEDY_DIALOGS = 30_000
+AWKWARD_ANSWERS = 3000
 _IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", OURS)
 _IN_NOISE = tuple(learner for learner in RECIPES if "-no-" not in learner)
 
@@ -37,7 +40,7 @@ class Plan:
         return dict.fromkeys(self.learners or usual)
 
     def learn(self, condition: str, log: Logging, usual: Iterable[str] = RECIPES) -> Iterator[Cell]:
-        yield condition, LOGGING_POLICY, start_of(log.agent)
+        yield condition, LOGGING_POLICY, log.agent
         yield from ((condition, learner, Learned(log, learner)) for learner in self.chosen(usual))
 
 
@@ -51,7 +54,11 @@ def _corpus(plan: Plan) -> Iterator[Cell]:
 def _logs(plan: Plan) -> Iterator[Cell]:
     yield from plan.learn(MAIN, Logging(plan.start(), plan.log_dialogs))
     if OURS in plan.chosen(RECIPES):
-        yield MAIN, f"{OURS}, feedback shuffled", Learned(Logging(plan.start(), plan.log_dialogs, shuffled=True), OURS)
+        yield (
+            MAIN,
+            f"{OURS}, feedback shuffled",
+            Learned(Logging(plan.start(), plan.log_dialogs, edit="shuffled"), OURS),
+        )
 
 
 def _noise(plan: Plan) -> Iterator[Cell]:
@@ -66,6 +73,32 @@ def _rounds(plan: Plan) -> Iterator[Cell]:
         for number in range(1, ROUNDS + 1):
             agent = Learned(Logging(agent, plan.log_dialogs), learner)
             yield f"round {number}", learner, agent
+
+
+def _awkward(plan: Plan) -> Iterator[Cell]:
+    start = plan.start()
+    weak = plan.start(100)
+    # These rounds are those of policy-rounds, so that the two suites share them.
+    good = Learned(Logging(start, plan.log_dialogs), OURS)
+    second_round = Logging(good, plan.log_dialogs)
+    few = min(1000, plan.log_dialogs)
+    usual = min(AWKWARD_DIALOGS, plan.log_dialogs)
+    greedy = min(GREEDY_DIALOGS, plan.log_dialogs)
+    logs = {
+        "1 dialog": Logging(weak, 1),
+        "3 dialogs": Logging(weak, min(3, plan.log_dialogs)),
+        f"{few:,} exploring dialogs": Logging(start, few),
+        "greedy": Logging(start, greedy, greedy=True),
+        "negative feedback only": Logging(start, usual, edit="negative only"),
+        "positive feedback only": Logging(start, usual, edit="positive only"),
+        "feedback shuffled": Logging(start, usual, edit="shuffled"),
+        "30% flipped": Logging(start, usual, flips=0.3),
+        "good agent, greedy": Logging(good, greedy, greedy=True),
+        "good agent, exploring (round 2)": second_round,
+        "round 3": Logging(Learned(second_round, OURS), plan.log_dialogs),
+    }
+    for condition, log in logs.items():
+        yield from plan.learn(condition, log, [OURS])
 
 
 def _online(plan: Plan) -> Iterator[Cell]:
@@ -95,6 +128,24 @@ def _slu_noise(plan: Plan) -> Iterator[Cell]:
         yield from plan.learn(condition, log, ("positive", OURS))
 
 
+def _slu_awkward(plan: Plan) -> Iterator[Cell]:
+    whole = Logging(plan.start(LABELLED_UTTERANCES), "replay")
+    usual = replace(whole, answers=AWKWARD_ANSWERS)
+    logs = {
+        "3 answers": replace(whole, answers=3),
+        "100 answers": replace(whole, answers=100),
+        "thumbs-down only": replace(usual, edit="negative only"),
+        "thumbs-up only": replace(usual, edit="positive only"),
+        "feedback shuffled": replace(usual, edit="shuffled"),
+        "30% flipped": replace(usual, flips=0.3),
+        "every propensity 1": replace(usual, edit="propensities of 1"),
+        "no domain": replace(usual, edit="no domain"),
+        "good agent (round 2)": replace(usual, agent=Learned(whole, OURS)),
+    }
+    for condition, log in logs.items():
+        yield from plan.learn(condition, log, [OURS])
+
+
 @dataclass(frozen=True)
 class Suite:
     cells: Callable[[Plan], Iterator[Cell]]
@@ -112,8 +163,10 @@ SUITES = {
     "policy-logs": Suite(_logs, RECIPES),
     "policy-noise": Suite(_noise, RECIPES),
     "policy-rounds": Suite(_rounds, RECIPES),
+    POLICY_AWKWARD: Suite(_awkward, RECIPES, ("town", "multiwoz21-2k")),
     "policy-online": Suite(_online, REWARDS),
     "slu-paper": Suite(_slu_paper, SLU_RECIPES, ("snips", "top"), 3),
     "slu-argmax": Suite(_slu_argmax, SLU_RECIPES, ("snips",), 1),
     "slu-noise": Suite(_slu_noise, SLU_RECIPES, ("snips",), 3),
+    SLU_AWKWARD: Suite(_slu_awkward, SLU_RECIPES, ("snips",)),
 }

@@ -6,12 +6,15 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from backchannel.eval.records import Column, DomainSummary, Result
+from backchannel.eval.records import RANKED_BY, Column, DomainSummary, Result
 from backchannel.intervals import over_seeds
 
 MAIN, LOGGING_POLICY, ALL_LABELS = "main", "logging policy", "all labels"
+POLICY_AWKWARD = "policy-awkward"
+SLU_AWKWARD = "slu-awkward"
 
 
 def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
@@ -59,6 +62,11 @@ class SummaryRow(BaseModel):
     def agent(self) -> str:
         return self.result.agent
 
+    def seed_scores(self) -> NDArray[np.float64]:
+        """For each seed, the score that agents rank by."""
+        means = [self.result.seed_means[metric] for metric in RANKED_BY[self.result.task]]
+        return np.nan_to_num(np.array(means, np.float64)).prod(axis=0)
+
     def spread(self, metric: str, scoring: str = "strict") -> tuple[float, float]:
         """The mean and the standard deviation over seeds."""
         means = self.other_scorings.get(scoring, self.result.seed_means)[metric]
@@ -76,6 +84,11 @@ class Summary(BaseModel):
     @property
     def task(self) -> str:
         return self.rows[0].result.task
+
+    @property
+    def is_awkward(self) -> bool:
+        """Whether it asks what a learner loses at worst, and not what it gains."""
+        return self.suite in (POLICY_AWKWARD, SLU_AWKWARD)
 
     def conditions(self) -> list[str]:
         return list(dict.fromkeys(row.condition for row in self.rows if row.condition != MAIN))

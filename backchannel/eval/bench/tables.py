@@ -6,7 +6,7 @@ from pathlib import Path
 
 from backchannel.envs.sim.batch import SCORINGS
 from backchannel.eval import quoted
-from backchannel.eval.bench.summary import MAIN, Summary, SummaryRow
+from backchannel.eval.bench.summary import LOGGING_POLICY, MAIN, Summary, SummaryRow
 from backchannel.eval.text_tables import markdown_table
 
 _SLU_COLUMNS = {
@@ -18,7 +18,12 @@ _SLU_COLUMNS = {
 def suite_markdown(summary: Summary) -> str:
     first = summary.rows[0].result
     seeds = f"{len(first.training)} training seeds" if len(first.training) > 1 else "one training seed"
-    if summary.task == "slu":
+    if summary.is_awkward:
+        method = "Semantic accuracy (%) on the test set"
+        if summary.task == "dialog":
+            method = f"Strict success \u00d7 Inform F1 on the same {first.count:,} goals"
+        tables = [f"{method}: the mean over {seeds}, and the worst seed's change.", *_awkward_tables(summary)]
+    elif summary.task == "slu":
         method = "Semantic accuracy (%) on the test set"
         tables = [
             f"{method}: mean ± standard deviation over {seeds}.",
@@ -60,6 +65,20 @@ def _condition_tables(summary: Summary) -> Iterator[str]:
     for scoring in SCORINGS if conditions else ():
         lines = [[agent, *(_cell(rows[agent, condition], scoring) for condition in conditions)] for agent in agents]
         yield markdown_table([f"{scoring} scoring", *conditions], lines)
+
+
+def _awkward_tables(summary: Summary) -> Iterator[str]:
+    """A table for each data set. Each seed's result is compared with the very agent that made its log."""
+    scale, digits = (100, 1) if summary.task == "slu" else (1, 4)
+    starts = {(row.result.data, row.condition): row for row in summary.rows if row.agent == LOGGING_POLICY}
+    lines: dict[str, list[list[str]]] = {}
+    for row in (row for row in summary.rows if row.agent != LOGGING_POLICY):
+        before = scale * starts[row.result.data, row.condition].seed_scores()
+        after = scale * row.seed_scores()
+        figures = [f"{before.mean():.{digits}f}", f"{after.mean():.{digits}f}", f"{(after - before).min():+.{digits}f}"]
+        lines.setdefault(row.result.data, []).append([row.condition, row.agent, *figures])
+    for data, own in lines.items():
+        yield markdown_table([f"Log on {data}", "Learner", "Before", "After", "Worst change"], own)
 
 
 def _slu_tables(summary: Summary) -> Iterator[str]:

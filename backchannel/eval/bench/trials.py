@@ -4,12 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
+from backchannel.agents.demonstrations import draw_labelled
 from backchannel.agents.learners import registry as dialog_registry
 from backchannel.agents.learners.supervised import Supervised
 from backchannel.agents.online.training import online_settings
 from backchannel.agents.slu import registry as slu_registry
 from backchannel.agents.slu.training import choose_supervised
 from backchannel.data.catalog import is_dialog_data
+from backchannel.eval.bench.log_edits import Edit
 
 
 @dataclass(frozen=True)
@@ -24,11 +28,12 @@ class Start:
 
     parent = None
 
-    def describe(self) -> Any:
+    def describe(self, n_utterances: int) -> Any:
         if is_dialog_data(self.data):
             settings = Supervised.defaults.changed(self.settings).model_dump()
         else:
-            architecture, chosen = choose_supervised(self.data, self.encoder, self.settings)
+            n_labelled = len(draw_labelled(np.arange(n_utterances), self.labelled, self.seed))
+            architecture, chosen = choose_supervised(self.data, self.encoder, self.settings, n_labelled)
             settings = architecture.model_dump() | chosen.model_dump()
         return {"data": self.data, "labelled": self.labelled, "seed": self.seed, "settings": settings}
 
@@ -38,12 +43,21 @@ class Logging:
     agent: "Trial"
     dialogs: int | Literal["replay"]
     flips: float = 0.0
-    shuffled: bool = False
+    edit: Edit | None = None
     options: Mapping[str, Any] = field(default_factory=dict, hash=False)
     """For a replay: samples and feedback."""
+    greedy: bool = False
+    """For simulated dialogs."""
+    answers: int | None = None
+    """How many of an SLU replay's answers are kept; by default, all."""
 
-    def describe(self) -> Any:
-        return [self.agent.describe(), self.dialogs, float(self.flips), self.shuffled, *sorted(self.options.items())]
+    @property
+    def explores(self) -> bool:
+        return self.dialogs != "replay" and not self.greedy
+
+    def describe(self, n_utterances: int) -> Any:
+        log = [self.dialogs, float(self.flips), self.edit, dict(self.options), self.greedy, self.answers]
+        return [self.agent.describe(n_utterances), *log]
 
 
 @dataclass(frozen=True)
@@ -56,15 +70,15 @@ class Learned:
     def parent(self) -> "Trial":
         return self.log.agent
 
-    def describe(self) -> Any:
+    def describe(self, n_utterances: int) -> Any:
         start = start_of(self)
         if is_dialog_data(start.data):
-            recipe = dialog_registry.find_recipe(self.learner, self.log.dialogs != "replay")
+            recipe = dialog_registry.find_recipe(self.learner, self.log.explores)
         else:
             recipe = slu_registry.find_recipe(
                 self.learner, choose_supervised(start.data, start.encoder, start.settings)[0]
             )
-        return [self.log.describe(), self.learner, recipe.choose(self.settings).model_dump()]
+        return [self.log.describe(n_utterances), self.learner, recipe.choose(self.settings).model_dump()]
 
 
 @dataclass(frozen=True)
@@ -73,8 +87,12 @@ class Online:
     learner: str
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
-    def describe(self) -> Any:
-        return [self.parent.describe(), self.learner, online_settings(self.learner, self.settings).model_dump()]
+    def describe(self, n_utterances: int) -> Any:
+        return [
+            self.parent.describe(n_utterances),
+            self.learner,
+            online_settings(self.learner, self.settings).model_dump(),
+        ]
 
 
 Trial = Start | Learned | Online

@@ -2,8 +2,8 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +15,17 @@ from backchannel.agents.loading import load_agent
 from backchannel.agents.online.training import train_online
 from backchannel.agents.training import train, train_from_log
 from backchannel.data.catalog import is_dialog_data
-from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import Run
 from backchannel.envs.sim.batch import SCORINGS
 from backchannel.envs.sim.world import load_world
-from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, explain
+from backchannel.eval.bench.digests import DataVersion, code_digest
+from backchannel.eval.bench.log_edits import draw_answers, edit_log
 from backchannel.eval.bench.trials import Logging, Online, Start, Trial, lineage, start_of
 from backchannel.eval.evaluation import evaluate, simulate
 from backchannel.eval.records import Result, training_of
 from backchannel.feedback.detectors import Noise
-from backchannel.feedback.log_format import Log, shuffle_feedback
+from backchannel.feedback.log_format import Log
 from backchannel.outputs import FileKind, Output, any_content
 from backchannel.scratch import scratch_folder
 
@@ -33,30 +33,27 @@ _RESULTS = TypeAdapter(list[Result])
 _SEEDS_A_ROUND = 1_000_000
 
 
-def _digest(*parts: Any) -> str:
-    return hashlib.sha256(json.dumps([ENVIRONMENT, *parts], sort_keys=True).encode()).hexdigest()[:16]
-
-
-def data_checksums(names: Iterable[str]) -> dict[str, str]:
-    return {name: (load_world if is_dialog_data(name) else load_slu_data)(name).checksum for name in names}
-
-
 @dataclass(frozen=True)
 class Workshop:
     """Works on one thread, and keeps agents and results in `folder`."""
 
     folder: Path
-    checksums: Mapping[str, str]
+    checksums: Mapping[str, DataVersion]
     dialogs: int
     evaluation_seed: int
     device: str = "cpu"
+    code: str = field(default_factory=code_digest)
+
+    def _path(self, trial: Trial, kind: str, *details: int) -> Path:
+        data = self.checksums[start_of(trial).data]
+        description = json.dumps([self.code, trial.describe(data.n_utterances), *details], sort_keys=True)
+        return self.folder / data.checksum / kind / hashlib.sha256(description.encode()).hexdigest()[:16]
 
     def agent_path(self, trial: Trial) -> Path:
-        return self.folder / self.checksums[start_of(trial).data] / "agents" / _digest(trial.describe())
+        return self._path(trial, "agents")
 
     def result_path(self, trial: Trial) -> Path:
-        name = _digest(trial.describe(), self.dialogs, self.evaluation_seed)
-        return self.agent_path(trial).parents[1] / "results" / f"{name}.json"
+        return self._path(trial, "results", self.dialogs, self.evaluation_seed).with_suffix(".json")
 
     def result_output(self, trial: Trial) -> Output:
         return Output(self.result_path(trial), FileKind("result", any_content), force=True)
@@ -75,6 +72,11 @@ class Workshop:
 
     def carry_out(self, trials: list[Trial]) -> None:
         """Trials in a row that learn from the same log share it."""
+        if self.code != code_digest():
+            raise InputError(
+                "A worker has other Backchannel code than this command. Install the same on every node, "
+                "and leave it as it is while a suite runs."
+            )
         with scratch_folder() as scratch:
             logs = _Logs(scratch, self.device)
             for trial in trials:
@@ -129,8 +131,10 @@ class _Logs:
             if logging.dialogs == "replay":
                 log = log_replay(agent, start.data, device=self._device, **shared, **logging.options)
             else:
-                log = log_dialogs(agent, start.data, dialogs=logging.dialogs, **shared)
-            if logging.shuffled:
-                shuffle_feedback(log, self._path, seed, force=True)
+                log = log_dialogs(agent, start.data, dialogs=logging.dialogs, greedy=logging.greedy, **shared)
+            if logging.answers is not None:
+                log = draw_answers(log, logging.answers, seed)
+            if logging.edit is not None:
+                edit_log(log, logging.edit, seed)
             self._latest = logging
         return Log(self._path)
