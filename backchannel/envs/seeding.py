@@ -62,7 +62,7 @@ def read_seeds(seed: Seeds, size: int) -> int | list[int | None] | None:
     """A vector environment's `seed`, in Python's own integers."""
     if not isinstance(seed, Sequence | np.ndarray):
         return _read_seed(seed)
-    if np.shape(seed) != (size,):
+    if np.asarray(seed, object).shape != (size,):
         raise InputError(f"Expected one seed, or one for each of the {size} environments.")
     return [_read_seed(own) for own in seed]
 
