@@ -130,8 +130,8 @@ def read_records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
         header_cells = next(reader)
         names = [column_name(cell) for cell in header_cells]
         for number, cells in enumerate(reader, start=header.lines_above + 2):
-            # Files that were joined end to end repeat their header.
-            if cells == header_cells or not any(cell.strip() for cell in cells):
+            # Files that were joined end to end repeat their header, and a pasted table may close its code fence.
+            if cells in (header_cells, ["```"]) or not any(cell.strip() for cell in cells):
                 continue
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(

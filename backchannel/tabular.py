@@ -52,6 +52,10 @@ class Row:
         except UnicodeDecodeError:  # Parquet's writers may store text as bytes
             raise self.error(column, "the value isn't UTF-8 text") from None
 
+    def name(self, column: str) -> str:
+        """Text by which rows are matched, so an accent is stored one way however it was typed."""
+        return unicodedata.normalize("NFC", self.text(column))
+
     def structure(self, column: str) -> Any:
         """A list or an object. In a text cell, it is JSON, or else items with spaces between them."""
         if column not in self.cells:
@@ -112,7 +116,7 @@ def _parse_number(value: Any) -> float:
     if isinstance(value, bool):
         return math.nan
     try:
-        return float(value.replace(",", ".") if isinstance(value, str) else value)
+        return float(unicodedata.normalize("NFKC", value).replace(",", ".") if isinstance(value, str) else value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 

@@ -38,6 +38,7 @@ def test_an_unused_column_is_named_once_and_only_if_it_holds_data(tmp_path, capl
         ("a.csv", "\ufeffsep=;\ntext;intent\n#1 hit;play\n"),
         ("a.csv", "sep=:\ntext:intent\n#1 hit:play\n"),
         ("a.csv", "text,intent\n#1 hit,play\ntext,intent\n"),
+        ("a.csv", "```csv\ntext,intent\n#1 hit,play\n```\n"),
         ("a.txt", "Our labels\t\nText\tIntent\n#1 hit\tplay\n"),
     ],
 )
@@ -124,6 +125,17 @@ def test_a_transcript_is_read_in_the_order_of_its_turn_column(tmp_path):
     assert detected(in_pairs) == [("south", "no", 0)]
     with pytest.raises(backchannel.InputError, match="already has a turn 1"):
         detected(saved(tmp_path / "a.csv", header + "a,2,user,no\na,1,system,south\na,1,user,north\n"))
+
+
+def test_accents_and_spaces_are_read_one_way(tmp_path):
+    path = saved(tmp_path / "a.csv", "dialog,speaker,text\nZo\u00eb,system,cafe\u0301\nZoe\u0308,user,no\u00a0way\n")
+    assert detected(path) == [("caf\u00e9", "no way", 0)]
+
+
+def test_a_footer_does_not_become_a_dialog(tmp_path):
+    path = saved(tmp_path / "a.csv", "episode,observation,system_acts,feedback\na,offered,,1\nExported by Ann,,,\n")
+    with pytest.raises(backchannel.InputError, match=r"row 3, .* If it is a note, remove it"):
+        backchannel.import_log(path, out=tmp_path / "log")
 
 
 def test_a_turn_without_words_is_a_turn(tmp_path, caplog):

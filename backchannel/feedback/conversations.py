@@ -2,6 +2,7 @@
 
 import itertools
 import statistics
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -57,7 +58,7 @@ def read_conversations(source: PathLike) -> Iterator[UserTurn]:
 
 def _read_table(path: Path) -> Iterator[_Utterance]:
     seen: set[str] = set()
-    for dialog, group in itertools.groupby(read_rows(path), key=lambda row: row.text("dialog")):
+    for dialog, group in itertools.groupby(read_rows(path), key=lambda row: row.name("dialog")):
         rows = list(group)
         if dialog in seen:
             raise rows[0].error("dialog", f"{dialog!r} also has rows further up. Keep each dialog's rows together")
@@ -67,10 +68,16 @@ def _read_table(path: Path) -> Iterator[_Utterance]:
             by_user = _SPEAKERS.get(row.word("speaker"))
             if by_user is None:
                 raise row.error("speaker", f"expected user or system, not {row.text('speaker')!r}")
-            is_silent = "text" in row.cells and not row.has("text")
-            yield _Utterance(dialog, by_user, "" if is_silent else row.text("text"), _rating(row))
+            yield _Utterance(dialog, by_user, _spoken_text(row), _rating(row))
     if not seen:
         raise InputError(f"{path} has no rows.")
+
+
+def _spoken_text(row: Row) -> str:
+    """Detectors match phrases, so how accents and spaces are stored mustn't matter."""
+    if "text" in row.cells and not row.has("text"):
+        return ""
+    return unicodedata.normalize("NFC", row.text("text")).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _rating(row: Row) -> float | None:

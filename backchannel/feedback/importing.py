@@ -121,7 +121,7 @@ class _Blocks:
             yield from ([row] for row in rows)
             return
         seen: set[str] = set()
-        for name, group in itertools.groupby(rows, key=lambda row: row.text("episode")):
+        for name, group in itertools.groupby(rows, key=lambda row: row.name("episode")):
             episode = list(itertools.islice(group, MAX_EPISODE_TURNS + 1))
             if name in seen:
                 raise episode[0].error(
@@ -129,6 +129,8 @@ class _Blocks:
                 )
             if len(episode) > MAX_EPISODE_TURNS:
                 raise episode[-1].error("episode", f"{name!r} is over the limit of {MAX_EPISODE_TURNS:,} turns")
+            if len(episode) == 1 and list(filter(episode[0].has, episode[0].cells)) == ["episode"]:
+                raise episode[0].error("episode", f"{name!r} is all that the row holds. If it is a note, remove it")
             seen.add(name)
             yield in_turn_order(episode)
 
