@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 _Z = 1.959964
+_FEW_CASES = 30
+_ROUNDING_ERROR = 1e-7
 
 
 class Interval(BaseModel):
@@ -28,26 +30,41 @@ def wilson(hits: float, total: int) -> Interval:
 
 
 def ratio(parts: NDArray[np.floating], wholes: NDArray[np.floating], ceiling: float = 1) -> Interval:
-    """The ratio of two sums over dialogs, with a normal interval by the delta method."""
-    total, n_dialogs = float(wholes.sum()), int(np.count_nonzero(wholes))
+    """The ratio of two sums over cases, with an interval by the delta method.
+
+    Where cases are few or all alike, their spread says little, and the interval also allows for others unlike them.
+    """
+    total = float(wholes.sum())
+    n_cases = int(np.count_nonzero(wholes))
     if not total:
         return Interval()
     mean = float(parts.sum()) / total
-    if ceiling == 1 and (mean in (0, 1) or n_dialogs == 1):  # no spread was seen, which doesn't make it certain
-        return wilson(mean * n_dialogs, n_dialogs)
-    spread = float(np.square(parts - mean * wholes).sum()) * n_dialogs / max(n_dialogs - 1, 1)
-    half = _Z * math.sqrt(spread) / total
-    return Interval(mean=mean, low=max(mean - half, 0), high=min(mean + half, ceiling))
+    spread = float(np.square(parts - mean * wholes).sum()) * n_cases / max(n_cases - 1, 1)
+    error = math.sqrt(spread) / total
+    is_few = n_cases < _FEW_CASES
+    half = error * (_t_quantile(n_cases) if is_few else _Z)
+    low, high = max(mean - half, 0), min(mean + half, ceiling)
+    if is_few or error < _ROUNDING_ERROR:
+        # As large a share of cases may have gone unseen, and may lie at either end of the scale.
+        unseen = _Z**2 / (n_cases + _Z**2)
+        highest = mean + unseen * (ceiling - mean) if math.isfinite(ceiling) else mean / (1 - unseen)
+        low, high = min(low, mean * (1 - unseen)), max(high, highest)
+    return Interval(mean=mean, low=low, high=high)
+
+
+def _t_quantile(n_values: int) -> float:
+    """Student's, for a 95% interval. One value has no spread for it to scale."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(max(n_values - 1, 1), 0.975))
 
 
 def over_seeds(seeds: Sequence[Interval], ceiling: float = 1) -> Interval:
     """The mean of several trainings' results on the same cases. Its interval covers both the seeds and the cases."""
-    from scipy.special import stdtrit
-
     known = np.array([(seed.mean, seed.low, seed.high) for seed in seeds if seed.mean is not None], float)
     if not len(known):
         return Interval()
     mean, low, high = known.mean(axis=0).tolist()
-    half = stdtrit(len(known) - 1, 0.975) * known[:, 0].std(ddof=1) / math.sqrt(len(known)) if len(known) > 1 else 0
+    half = _t_quantile(len(known)) * known[:, 0].std(ddof=1) / math.sqrt(len(known)) if len(known) > 1 else 0
     low, high = max(mean - math.hypot(half, mean - low), 0), min(mean + math.hypot(half, high - mean), ceiling)
     return Interval(mean=round(mean, 6), low=round(low, 6), high=round(high, 6))

@@ -41,9 +41,9 @@ def test_both_kinds_of_answer_are_scored(study, tmp_path, cli):
     (folder / "batch.csv").write_text(
         "WorkerId;Input.item;Answer.choice\n" + "".join(f"{'Ww'[len(i) % 2]}1;{i};{sides[i].title()}\n" for i in items)
     )
-    both = json.loads(cli("human", "score", folder, saved, "--json")[1])
+    both = json.loads(cli("human", "score", folder, folder / "batch.csv", saved, "--json")[1])
     assert (both["judges"], both["answers"], both["agreement"], both["shares"]["win"]["mean"]) == (2, 40, 0.75, 35 / 40)
-    assert "Judges agree in 75.0%" in cli("human", "score", folder, saved)[1]
+    assert "Judges agree in 75.0%" in cli("human", "score", folder / "batch.csv", saved)[1]
     assert "may be a judge's answers" in cli("human", "export", "expert", "silent", "--out", folder, "--force")[2]
 
 

@@ -75,4 +75,10 @@ def score(
     as_json: options.Json = False,
 ) -> None:
     """Report wins, losses and ties, their significance, and how well the judges agree."""
-    options.show(backchannel.human_score(files, key), as_json, "print_judgement")
+    from backchannel.cli.judgement import print_judgement  # slow to import
+
+    judgement = backchannel.human_score(files, key)
+    if as_json:
+        print(judgement.model_dump_json())
+    else:
+        print_judgement(judgement)

@@ -13,7 +13,7 @@ from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
 from backchannel.eval.examples import transcribe
-from backchannel.eval.human.key import KEY, Key
+from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, is_key
 from backchannel.eval.records import Example
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
@@ -43,9 +43,9 @@ def _is_unanswered(table: Path) -> bool:
 _STUDY = FolderKind(
     "study",
     {
-        KEY: mentions('"first_agent_sides"'),
-        "judges/judge.html": mentions("<title>Which dialog is better?</title>"),
-        "judges/crowd.csv": _is_unanswered,
+        KEY: is_key,
+        PAGE: mentions("<title>Which dialog is better?</title>"),
+        CROWD_TABLE: _is_unanswered,
     },
 )
 
@@ -94,12 +94,12 @@ def human_export(
     )
     rows = ([item.id, "\n".join(item.left.goal), _as_text(item.left), _as_text(item.right), "", ""] for item in items)
     files = {
-        "judges/judge.html": text_tables.render_page("judge.html", study=study, items=items),
-        "judges/crowd.csv": text_tables.csv_table([*_SHOWN_COLUMNS, "judge", "choice"], rows),
+        PAGE: text_tables.render_page("judge.html", study=study, items=items),
+        CROWD_TABLE: text_tables.csv_table([*_SHOWN_COLUMNS, "judge", "choice"], rows),
         KEY: key.model_dump_json(indent=1),
     }
     with output.staged() as draft:
         (draft / "judges").mkdir()
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")
-    return Path(out) / "judges" / "judge.html"
+    return Path(out) / PAGE

@@ -4,7 +4,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from backchannel.outputs import mentions
+
 KEY = "key.json"
+PAGE = "judges/judge.html"
+CROWD_TABLE = "judges/crowd.csv"
+
+is_key = mentions('"first_agent_sides"')
 
 
 class Key(BaseModel):

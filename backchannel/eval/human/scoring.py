@@ -1,34 +1,34 @@
 """What judges' answers say about two agents."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import Counter
+from collections.abc import Iterable
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel, ValidationError
+from numpy.typing import NDArray
+from pydantic import BaseModel
 from scipy import special
 
-from backchannel.envs.sim.state import Array
-from backchannel.errors import InputError, explain
-from backchannel.eval.human.key import KEY, Key
-from backchannel.files import PathLike, ending_of, read_text
+from backchannel.errors import InputError
+from backchannel.eval.human.answers import Answer, read_answers
+from backchannel.eval.human.judges import answer_sheets
+from backchannel.eval.human.key import Key
+from backchannel.eval.human.sources import find_sources
+from backchannel.files import PathLike
 from backchannel.intervals import Interval, ratio, wilson
-from backchannel.tabular import TABLE_ENDINGS, Row, read_rows
 
 OUTCOMES = ("win", "lose", "tie")
 
-_MAX_KEY_CHARACTERS = 16 << 20
-_CHOICES = {
-    **dict.fromkeys(("left", "1", "dialog 1"), "left"),
-    **dict.fromkeys(("right", "2", "dialog 2"), "right"),
-    **dict.fromkeys(("tie", "0", "same", "equal"), "tie"),
-}
-# Also as Mechanical Turk and similar platforms name them.
-_COLUMNS = {
-    "item": ("item", "input.item", "input:item"),
-    "choice": ("answer.choice", "output:choice", "choice"),
-    "judge": ("workerid", "worker_id", "_worker_id", "assignment:worker_id", "judge"),
-}
+
+class FileUse(BaseModel):
+    """What became of a file's answers."""
+
+    path: str
+    counted: int
+    repeated: int
+    """Copies of answers that are counted, or answers that the judge later changed."""
+    rejected: int
+    """On the crowd platform."""
 
 
 class Judgement(BaseModel):
@@ -46,28 +46,13 @@ class Judgement(BaseModel):
     """The share of pairs of answers to one goal that are the same; null if no goal has two."""
     alpha: float | None
     """Krippendorff's alpha: 1 is full agreement, and 0 that of chance."""
+    key_file: str
+    files: list[FileUse]
+    unread_files: list[str]
+    """Those in a given folder that weren't taken for answers."""
 
 
-def _column(row: Row, name: str) -> str:
-    return next((column for column in _COLUMNS[name] if row.has(column)), name)
-
-
-def _answers(path: Path, key: Key) -> Iterator[tuple[Row, tuple[str, str], int]]:
-    for row in read_rows(path):
-        if not any(column in row.cells for column in _COLUMNS["choice"]):
-            raise row.error("choice", f"the column is missing. The row has: {', '.join(row.cells)}")
-        if not row.has(column := _column(row, "choice")):
-            continue
-        item, choice = row.text(_column(row, "item")).lower(), _CHOICES.get(row.word(column))
-        if item not in key.first_agent_sides:
-            raise row.error("item", f"{item!r} isn't in this key, so it belongs to another study")
-        if choice is None:
-            raise row.error(column, f"expected left, right or tie, not {row.text(column)!r}")
-        judge = row.word(_column(row, "judge")) if row.has(_column(row, "judge")) else str(path.resolve())
-        yield row, (item, judge), 2 if choice == "tie" else int(choice != key.first_agent_sides[item])
-
-
-def agreement(counts: Array) -> tuple[float | None, float | None]:
+def agreement(counts: NDArray[np.float64]) -> tuple[float | None, float | None]:
     """The share of agreeing pairs, and Krippendorff's alpha, from how many judges chose each option of each goal."""
     counts = counts[counts.sum(axis=1) > 1]
     if not len(counts):
@@ -78,53 +63,54 @@ def agreement(counts: Array) -> tuple[float | None, float | None]:
     return float(same.sum() / (sizes * (sizes - 1)).sum()), float(1 - observed / expected) if expected else None
 
 
-def _read_key(paths: list[Path], key: PathLike | None) -> Key:
-    given = [Path(key)] if key else [path for path in paths if ending_of(path) == ".json"]
-    near = [folder / KEY for path in paths for folder in path.resolve().parents[:2] if (folder / KEY).is_file()]
-    if not given and not near:
-        raise InputError(f"Give the study's {KEY} too, or the folder that `human export` wrote.")
-    path = (given or near)[0]
-    try:
-        return Key.model_validate_json(read_text(path / KEY if path.is_dir() else path, _MAX_KEY_CHARACTERS))
-    except ValidationError as error:
-        raise InputError(f"{path} isn't a key that `human export` wrote: {explain(error)}.") from None
+def _count_outcomes(answers: list[Answer], key: Key) -> NDArray[np.float64]:
+    """A row for each goal that has answers, and a column for each of the `OUTCOMES`."""
+    counts: dict[str, Counter[str]] = {}
+    for answer in answers:
+        is_win = answer.choice == key.first_agent_sides[answer.item]
+        outcome = "win" if is_win else "tie" if answer.choice == "tie" else "lose"
+        counts.setdefault(answer.item, Counter())[outcome] += 1
+    return np.array([[counts[item][outcome] for outcome in OUTCOMES] for item in sorted(counts)], np.float64)
 
 
 def human_score(files: Iterable[PathLike], key: PathLike | None = None) -> Judgement:
     """Read the page's saved answers and filled-in crowd tables. The key may be among the files, or lie beside them."""
-    paths: list[Path] = []
-    for path in map(Path, files):
-        paths += (
-            sorted(p for p in path.rglob("*") if p.name == KEY or ending_of(p) in TABLE_ENDINGS)
-            if path.is_dir()
-            else [path]
-        )
-    study = _read_key(paths, key)
-    outcomes: dict[tuple[str, str], int] = {}
-    for path in (path for path in paths if ending_of(path) != ".json"):
-        for row, asked, outcome in _answers(path, study):
-            if outcomes.setdefault(asked, outcome) != outcome:
-                raise row.error(
-                    "choice",
-                    "this judge also chose otherwise for this item. Keep only their last answers, or name each judge",
-                )
-    if not outcomes:
+    sources = find_sources(files, key)
+    read = [read_answers(path, sources.key) for path in sources.answer_files]
+    sheets = answer_sheets([answer for file in read for answer in file.answers])
+    answers = [answer for sheet in sheets for answer in sheet.values()]
+    if not answers:
+        if any(file.n_rejected for file in read):
+            raise InputError("Every assignment in the files was rejected, so there is nothing to score.")
         raise InputError("The files hold no answers. Fill in the column `choice` with left, right or tie.")
-    items, rows = np.unique([item for item, _ in outcomes], return_inverse=True)
-    counts = np.zeros((len(items), len(OUTCOMES)))
-    np.add.at(counts, (rows, np.array([*outcomes.values()])), 1)
-    sizes, wins, losses = counts.sum(axis=1), (counts[:, 0] > counts[:, 1]).sum(), (counts[:, 0] < counts[:, 1]).sum()
+    counted = Counter(answer.file for answer in answers)
+    uses = [
+        FileUse(
+            path=str(file.path),
+            counted=counted[file.path],
+            repeated=len(file.answers) - counted[file.path],
+            rejected=file.n_rejected,
+        )
+        for file in read
+    ]
+    counts = _count_outcomes(answers, sources.key)
+    sizes = counts.sum(axis=1)
+    wins = (counts[:, 0] > counts[:, 1]).sum()
+    losses = (counts[:, 0] < counts[:, 1]).sum()
     agreeing, alpha = agreement(counts)
     return Judgement(
-        agents=study.agents,
-        goals=len(items),
-        judges=len({judge for _, judge in outcomes}),
-        answers=len(outcomes),
+        agents=sources.key.agents,
+        goals=len(counts),
+        judges=len(sheets),
+        answers=len(answers),
         shares={
-            name: wilson(column.sum(), len(items)) if sizes.max() == 1 else ratio(column, sizes)
+            name: wilson(column.sum(), len(counts)) if sizes.max() == 1 else ratio(column, sizes)
             for name, column in zip(OUTCOMES, counts.T, strict=True)
         },
         p_value=min(2 * special.bdtr(min(wins, losses), wins + losses, 0.5), 1) if wins + losses else 1.0,
         agreement=agreeing,
         alpha=alpha,
+        key_file=str(sources.key_file),
+        files=uses,
+        unread_files=[str(path) for path in sources.unread_files],
     )

@@ -1,0 +1,25 @@
+"""The result of `human score`, for a terminal."""
+
+from backchannel.cli.tables import print_table
+from backchannel.eval.human.scoring import Judgement
+from backchannel.eval.wording import format_mean
+
+
+def print_judgement(result: Judgement) -> None:
+    files = [[result.key_file, "The key", "", ""]]
+    files += [[file.path, f"{file.counted:,}", f"{file.repeated:,}", f"{file.rejected:,}"] for file in result.files]
+    files += [[path, "Not read", "", ""] for path in result.unread_files]
+    print_table(["File", "Answers counted", "Repeated or replaced", "Rejected"], files)
+    if result.unread_files:
+        print("To score a file that wasn't read, name it in the command.\n")
+    shares = [
+        [name, f"{share.mean:.1%} ({share.low:.1%} to {share.high:.1%})"] for name, share in result.shares.items()
+    ]
+    print_table([" against ".join(result.agents), "Share (95% interval)"], shares)
+    print(f"Answers: {result.answers:,}. Judges: {result.judges:,}. Goals: {result.goals:,}.")
+    print(f"Sign test over goals: p = {result.p_value:.3g}")
+    if result.agreement is None:
+        print("Agreement between judges is unknown: no goal has two answers.")
+    else:
+        alpha = format_mean("", result.alpha)
+        print(f"Judges agree in {result.agreement:.1%} of pairs; Krippendorff's alpha is {alpha}.")
