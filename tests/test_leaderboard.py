@@ -35,7 +35,7 @@ def test_agents_rank_by_success_times_f1_and_controls_get_no_rank(results):
     [table] = rank(results)
     assert [entry.rank for entry in table.entries] == [None, None, 1, 2, 3, None]
     assert table.entries[2].score.mean == results[3].mean("success") * results[3].mean("inform_f1")
-    assert (table.entries[3].p_leader, table.entries[-1].p_leader < 1e-9) == (1, True)
+    assert (table.entries[3].to_leader.p, table.entries[-1].to_leader.p < 1e-9) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,24 @@ def test_the_paired_test_is_scipys_and_needs_shared_goals(results):
     ]
     assert paired_p(*pair) == pytest.approx(stats.ttest_rel(first * 1.0, second * 1.0).pvalue, abs=0.002)
     assert paired_p(pair[0], pair[1].model_copy(update={"seed": 1})) is None
+
+
+def test_ranks_and_tests_rest_on_the_same_cases_and_a_gap_has_a_sign(results, tmp_path):
+    def result(agent, successes):
+        metrics = {"success": wilson(sum(successes), len(successes)), "inform_f1": wilson(100, 100)}
+        outcomes = {"success": Column(successes), "inform_f1": Column(np.ones(len(successes)))}
+        fields = {"agent": agent, "count": len(successes), "metrics": metrics, "outcomes": outcomes, "training": []}
+        return results[0].model_copy(update=fields)
+
+    # The first 100 goals are the hard ones, and only the worse agent met the others.
+    better = result("better", [1] * 70 + [0] * 30)
+    worse = result("worse", [1] * 60 + [0] * 40 + [1] * 900)
+    board = backchannel.leaderboard([worse, better, result("silent", [0] * 10)], out=tmp_path / "board").parent
+    first, second, control = csv.DictReader((board / "leaderboard.csv").read_text().splitlines())
+    assert [(row["agent"], row["ranked_on"]) for row in (first, second)] == [("better", "100"), ("worse", "100")]
+    assert [float(second[name]) for name in ("score", "gap_leader", "success")] == pytest.approx([0.6, -0.1, 0.96])
+    assert float(control["gap_leader"]) == -1
+    assert "| -0.100 (p under 0.001) |" in (board / "leaderboard.md").read_text()
 
 
 def test_a_suites_interval_covers_the_spread_of_its_seeds(results):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from backchannel.errors import InputError
 from backchannel.eval import quoted, text_tables
 from backchannel.eval.bench.summary import Summary
-from backchannel.eval.leaderboard.ranking import Entry, Table, rank
+from backchannel.eval.leaderboard.ranking import Entry, Gap, Table, rank
 from backchannel.eval.leaderboard.reading import read_results
 from backchannel.eval.records import Result
 from backchannel.eval.wording import METRIC_NAMES, format_mean
@@ -50,26 +50,33 @@ def _measured(metric: str, interval: Interval) -> Cell:
     return Cell(mean, interval.mean, f"{low} to {high}")
 
 
-def _p_value(p: float | None) -> Cell:
-    return Cell("" if p is None else "under 0.001" if p < 0.001 else f"{p:.3f}", p)
+def _gap_cell(gap: Gap, task: str) -> Cell:
+    if gap.size is None:
+        return Cell("", None)
+    test = "no test" if gap.p is None else "p under 0.001" if gap.p < 0.001 else f"p = {gap.p:.3f}"
+    return Cell(format(gap.size, "+.1%" if task == "slu" else "+.3f"), gap.size, test)
 
 
 def _header(table: Table) -> list[str]:
     shown = [METRIC_NAMES[metric] for metric in _SHOWN[table.task]]
-    return ["Rank", "Agent", _SCORES[table.task], *shown, "p, leader", "p, rank above", "Cases"]
+    return ["Rank", "Agent", _SCORES[table.task], *shown, "Gap to leader", "Gap to rank above", "Cases"]
 
 
 def _cells(entry: Entry) -> list[Cell]:
     result = entry.result
-    seeds = f"{len(result.training)} seeds" if len(result.training) > 1 else ""
+    details = []
+    if len(result.training) > 1:
+        details.append(f"{len(result.training)} seeds")
+    if entry.ranked_on < result.count:
+        details.append(f"score and gaps on the first {entry.ranked_on:,}")
     return [
         Cell(str(entry.rank or ""), entry.rank),
         Cell(result.agent, result.agent, entry.kind),
         _measured("semantic_accuracy" if result.task == "slu" else "score", entry.score),
         *(_measured(metric, result.metrics.get(metric, Interval())) for metric in _SHOWN[result.task]),
-        _p_value(entry.p_leader),
-        _p_value(entry.p_above),
-        Cell(f"{result.count:,}", result.count, seeds),
+        _gap_cell(entry.to_leader, result.task),
+        _gap_cell(entry.to_above, result.task),
+        Cell(f"{result.count:,}", result.count, ", ".join(details)),
     ]
 
 
@@ -121,17 +128,19 @@ def _csv(tables: list[Table]) -> str:
                     result.agent,
                     entry.kind,
                     *numbers,
-                    entry.p_leader,
-                    entry.p_above,
+                    entry.to_leader.p,
+                    entry.to_above.p,
                     result.count,
                     result.seed,
                     result.command,
+                    entry.ranked_on,
+                    entry.to_leader.size,
+                    entry.to_above.size,
                 ]
             )
     measured = [f"{name}{bound}" for name in ("score", *metrics) for bound in ("", "_low", "_high")]
-    return text_tables.csv_table(
-        ["table", "rank", "agent", "kind", *measured, "p_leader", "p_above", "count", "seed", "command"], lines
-    )
+    header = ["table", "rank", "agent", "kind", *measured, "p_leader", "p_above", "count", "seed", "command"]
+    return text_tables.csv_table([*header, "ranked_on", "gap_leader", "gap_above"], lines)
 
 
 def leaderboard(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -9,8 +10,8 @@ from scipy import special
 from backchannel.agents.scripted import SCRIPTED
 from backchannel.envs.sim.state import Array
 from backchannel.envs.users import PRESETS
-from backchannel.eval.records import RANKED_BY, Conditions, Result
-from backchannel.intervals import Interval
+from backchannel.eval.records import RANKED_BY, Column, Conditions, Result
+from backchannel.intervals import Interval, ratio
 
 
 def _influences(result: Result, count: int) -> tuple[float, Array]:
@@ -52,16 +53,58 @@ def score_interval(result: Result) -> Interval:
     return Interval(mean=result.score, low=low, high=high)
 
 
-def paired_p(first: Result, second: Result) -> float | None:
-    """The two-sided p-value of the gap in score on the goals that both met; None if they share too few."""
+def paired_p(first: Result, second: Result, gap: float | None = None) -> float | None:
+    """The two-sided p-value of the gap in score on the goals that both met; None if they share too few.
+
+    `gap` is the one to test, where the scores aren't plain means of the outcomes.
+    """
     count = min(first.count, second.count)
     if not (first.outcomes and second.outcomes) or first.seed != second.seed or count < 2:
         return None
-    (score, own), (other_score, other) = _influences(first, count), _influences(second, count)
+    score, own = _influences(first, count)
+    other_score, other = _influences(second, count)
+    size = abs(score - other_score if gap is None else gap)
     error, free = _with_seeds(_variance_of_mean(own - other), first, second)
     if error < 1e-12:  # the same gap on every goal: a sign test
-        return 1.0 if abs(score - other_score) < 1e-12 else 0.5 ** (count - 1)
-    return float(2 * special.stdtr(free, -abs(score - other_score) / error))
+        return 1.0 if size < 1e-12 else 0.5 ** (count - 1)
+    return float(2 * special.stdtr(free, -size / error))
+
+
+def _on_first_cases(result: Result, count: int) -> Result:
+    """With the outcomes and the metrics that agents rank by, and no others."""
+    outcomes = {name: Column(result.outcomes[name].values[:count]) for name in RANKED_BY[result.task]}
+    known = {name: column.values[np.isfinite(column.values)] for name, column in outcomes.items()}
+    metrics = {name: ratio(values.astype(float), np.ones(len(values))) for name, values in known.items()}
+    return result.model_copy(update={"count": min(count, result.count), "outcomes": outcomes, "metrics": metrics})
+
+
+def _on_shared_cases(results: list[Result]) -> list[Result]:
+    """Each result, on the cases that all with its seed met. A scripted control shortens nobody's."""
+    counts: dict[int | None, set[int]] = {}
+    for result in results:
+        if result.outcomes and not _is_control(result):
+            counts.setdefault(result.seed, set()).add(result.count)
+    shared = []
+    for result in results:
+        own = counts.get(result.seed, {result.count})
+        is_uneven = bool(result.outcomes) and own != {result.count}
+        shared.append(_on_first_cases(result, min(own)) if is_uneven else result)
+    return shared
+
+
+class Gap(NamedTuple):
+    """A score less another's, and the paired test of that."""
+
+    size: float | None = None
+    p: float | None = None
+
+
+def _gap(result: Result, other: Result) -> Gap:
+    if result.seed == other.seed and result.outcomes and other.outcomes and result.count != other.count:
+        count = min(result.count, other.count)  # a control may have met fewer cases
+        result, other = _on_first_cases(result, count), _on_first_cases(other, count)
+    size = result.score - other.score
+    return Gap() if math.isnan(size) else Gap(size, paired_p(result, other, size))
 
 
 @dataclass(frozen=True)
@@ -70,8 +113,10 @@ class Entry:
     rank: int | None
     """None for a scripted control."""
     score: Interval
-    p_leader: float | None
-    p_above: float | None
+    ranked_on: int
+    """How many of its cases the score, the rank and the tests rest on."""
+    to_leader: Gap
+    to_above: Gap
 
     @property
     def kind(self) -> str:
@@ -107,13 +152,19 @@ def rank(results: list[Result]) -> list[Table]:
         group = groups.setdefault((conditions, "" if result.environment else result.agent), [])
         if not any(other.agent == result.agent and other == result for other in group):
             group.append(result)
-    tables = []
-    for group in groups.values():
-        entries: list[Entry] = []
-        ranked: list[Result] = []
-        for result in sorted(group, key=lambda result: (-np.nan_to_num(result.score, nan=-1), result.agent)):
-            tests = [paired_p(ranked[place], result) if ranked else None for place in (0, -1)]
-            ranked += [result] * (not _is_control(result))
-            entries.append(Entry(result, None if _is_control(result) else len(ranked), score_interval(result), *tests))
-        tables.append(Table(_title(group[0]), entries))
-    return tables
+    return [Table(_title(group[0]), _entries(group)) for group in groups.values()]
+
+
+def _entries(results: list[Result]) -> list[Entry]:
+    pairs = zip(results, _on_shared_cases(results), strict=True)
+    entries = []
+    ranked: list[Result] = []
+    for whole, shared in sorted(pairs, key=lambda pair: (-np.nan_to_num(pair[1].score, nan=-1), pair[1].agent)):
+        to_leader = _gap(shared, ranked[0]) if ranked else Gap()
+        to_above = _gap(shared, ranked[-1]) if ranked else Gap()
+        place = None
+        if not _is_control(whole):
+            ranked.append(shared)
+            place = len(ranked)
+        entries.append(Entry(whole, place, score_interval(shared), shared.count, to_leader, to_above))
+    return entries
