@@ -1,6 +1,8 @@
 """Writing a command's output. A half-written one is never seen, and `force` replaces only the product's own files."""
 
 import os
+import re
+import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from pathlib import Path
 
 from backchannel.errors import InputError
 from backchannel.files import PathLike, open_binary
-from backchannel.scratch import scratch_folder
+from backchannel.scratch import is_scratch, scratch_folder
 
 Recogniser = Callable[[Path], bool]
 """Whether the product wrote a file, judged by its content."""
@@ -22,16 +24,20 @@ def any_content(_: Path) -> bool:
 
 def mentions(*phrases: str) -> Recogniser:
     """Recognises a file that has all the phrases near its start."""
+    return lambda path: all(phrase.encode() in _opening(path) for phrase in phrases)
 
-    def recognise(path: Path) -> bool:
-        try:
-            with open_binary(path) as file:
-                opening = file.read(_OPENING_BYTES)
-        except (OSError, EOFError):
-            return False
-        return all(phrase.encode() in opening for phrase in phrases)
 
-    return recognise
+def starts_with(pattern: bytes) -> Recogniser:
+    """Recognises a file whose start matches a regular expression."""
+    return lambda path: re.match(pattern, _opening(path), re.DOTALL) is not None
+
+
+def _opening(path: Path) -> bytes:
+    try:
+        with open_binary(path) as file:
+            return file.read(_OPENING_BYTES)
+    except (OSError, EOFError, zlib.error):
+        return b""
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,7 @@ class Output:
     def check(self) -> list[Path]:
         """The files that writing would replace. Call it before long work, so that a refusal comes at once."""
         is_folder = isinstance(self.kind, FolderKind)
-        if not self.path.exists() or (is_folder and self.path.is_dir() and not any(self.path.iterdir())):
+        if not self.path.exists() or (is_folder and self.path.is_dir() and all(map(is_scratch, self.path.iterdir()))):
             return []
         replaced = self.kind.own_files(self.path)
         self._refuse_inputs(replaced)
@@ -100,7 +106,8 @@ class Output:
         self.check()
         target = self.path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(target.parent, f".{target.name}") as scratch:
+        # An existing folder may be on another disk than its parent, or the only place that can be written to.
+        with scratch_folder(target if target.is_dir() else target.parent, f".{target.name}") as scratch:
             draft = scratch / "draft" / target.name  # the ending may say how to write it
             (draft if isinstance(self.kind, FolderKind) else draft.parent).mkdir(parents=True)
             yield draft
@@ -116,12 +123,14 @@ class Output:
     def _merge(self, draft: Path, replaced: list[Path]) -> None:
         """Move files into an existing folder one by one, so that all else in it stays."""
         moves = {self.path / path.relative_to(draft): path for path in _files_under(draft)}
-        for destination in moves:
-            if os.path.lexists(destination) and destination not in replaced:
-                raise InputError(
-                    f"{destination} isn't as Backchannel wrote it, so it won't be replaced. "
-                    "Move it, or choose another path."
-                )
+        obstacles = [path for path in moves if os.path.lexists(path) and path not in replaced]
+        folders = {self.path / folder for source in moves.values() for folder in source.relative_to(draft).parents[:-1]}
+        obstacles += [folder for folder in folders if folder.is_symlink() or folder.is_file()]
+        if obstacles:
+            raise InputError(
+                f"{obstacles[0]} isn't as Backchannel wrote it, so it won't be replaced. "
+                "Move it, or choose another path."
+            )
         for destination, source in moves.items():
             destination.parent.mkdir(parents=True, exist_ok=True)
             source.replace(destination)

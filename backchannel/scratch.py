@@ -25,6 +25,10 @@ def scratch_folder(parent: Path | None = None, name: str = "backchannel") -> Ite
         yield Path(folder)
 
 
+def is_scratch(path: Path) -> bool:
+    return path.match(f"*.{_RANDOM_PART}.partial")
+
+
 @contextmanager
 def claimed(folder: Path) -> Iterator[None]:
     """Mark a folder as in use. The system drops the mark when this process ends, however it ends."""

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError, explain
-from backchannel.outputs import FolderKind, any_content, mentions
+from backchannel.outputs import FolderKind, any_content, mentions, starts_with
 
 CARD = "agent.json"
 WEIGHTS = "weights.safetensors"
@@ -19,7 +19,7 @@ CHECKPOINT = FolderKind(
     {
         CARD: mentions('"format_version"', '"learner"'),
         WEIGHTS: any_content,
-        "labelled.json": any_content,
+        "labelled.json": starts_with(rb"\[\[\d+,"),
         "encoder.json": mentions('{"config":'),
         "curves/events.out.tfevents.*": any_content,
     },

@@ -12,7 +12,7 @@ from backchannel.errors import InputError, choose, require_known, require_range
 from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.lifeline import end_with, lifeline
 from backchannel.eval.bench.suites import SUITES, Plan
-from backchannel.eval.bench.summary import Summary, SummaryRow
+from backchannel.eval.bench.summary import MAIN, POLICY_AWKWARD, Summary, SummaryRow
 from backchannel.eval.bench.tables import draw_figure, suite_markdown
 from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_of
 from backchannel.eval.bench.workshop import Workshop
@@ -20,11 +20,11 @@ from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
 from backchannel.files import PathLike
 from backchannel.limits import MAX_SEED, count_threads
-from backchannel.outputs import FileKind, Output, mentions
+from backchannel.outputs import FileKind, Output, mentions, starts_with
 
 _RECORD = FileKind("suite's record", mentions('"suite":', '"command":"backchannel bench'))
-_TABLES = FileKind("suite's table", mentions("    backchannel bench "))
-_FIGURE = FileKind("suite's figure", mentions("Matplotlib"))
+_TABLES = FileKind("suite's table", starts_with(rb"    backchannel bench "))
+_FIGURE = FileKind("suite's figure", starts_with(rb"\x89PNG.{12}\0\0\x03\xe8\0\0\x01\x90.*Matplotlib"))  # 1000 by 400
 
 
 def pending_waves(workshop: Workshop, trials: Iterable[Trial]) -> list[list[Trial]]:
@@ -89,13 +89,16 @@ def bench(
     record = Output(folder / f"{suite}.json", _RECORD, force)
     tables = Output(folder / f"{suite}.md", _TABLES, force=True)
     figure = Output(folder / f"{suite}.png", _FIGURE, force=True)
-    for output in (record, tables, figure):
-        output.check()
+    record.check()
+    tables.check()
     table: dict[tuple[str, str, str], list[Trial]] = {}
     for name in names:
         for seed in range(first_seed, first_seed + seeds):
             for condition, row, trial in chosen.cells(Plan(name, seed, learners, log_dialogs, encoder)):
                 table.setdefault((start_of(trial).data, condition, row), []).append(trial)
+    has_figure = chosen.is_dialog and suite != POLICY_AWKWARD and any(condition != MAIN for _, condition, _ in table)
+    if has_figure:
+        figure.check()
     workshop = Workshop(folder, data_checksums(names), dialogs, first_seed, device)
     trials = [trial for own in table.values() for trial in own]
     if ray is None:
@@ -114,7 +117,7 @@ def bench(
     summary = Summary(suite=suite, encoder=encoder, command=command, rows=rows)
     with tables.staged() as draft:
         draft.write_text(suite_markdown(summary), encoding="utf-8")
-    if summary.task == "dialog" and summary.conditions() and not summary.is_awkward:
+    if has_figure:
         with figure.staged() as draft:
             draw_figure(summary, draft)
     with record.staged() as draft:

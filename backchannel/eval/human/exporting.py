@@ -14,6 +14,7 @@ from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
 from backchannel.eval.examples import transcribe
 from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, is_key
+from backchannel.eval.human.sources import visible_files
 from backchannel.eval.records import Example
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
@@ -52,7 +53,7 @@ _STUDY = FolderKind(
 
 def _refuse_answers(output: Output) -> None:
     """Answers mean nothing once their key is replaced."""
-    others = {path for path in output.path.rglob("*") if path.is_file()} - set(output.check())
+    others = set(visible_files(output.path)) - set(output.check())
     if others:
         raise InputError(f"{min(others)} may be a judge's answers, which need this study's key. Choose another path.")
 

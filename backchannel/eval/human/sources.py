@@ -32,7 +32,7 @@ def find_sources(files: Iterable[PathLike], key: PathLike | None) -> Sources:
     studies = [path for path in paths if (path / KEY).is_file()]
     keys = [path for path in paths if _is_key_file(path)]
     given = [path for path in paths if path not in (*studies, *keys)]
-    found = {path: _files_in(path) for path in paths if path.is_dir()}
+    found = {path: visible_files(path) for path in paths if path.is_dir()}
     answer_files = [path for path in given if not path.is_dir()]
     for folder, contents in found.items():
         is_only_for_key = folder in studies and bool(given)
@@ -52,7 +52,7 @@ def _is_key_file(path: Path) -> bool:
     return path.is_file() and (path.name == KEY or is_key(path))
 
 
-def _files_in(folder: Path) -> list[Path]:
+def visible_files(folder: Path) -> list[Path]:
     """Without hidden files, and those that mark a spreadsheet as open."""
     return sorted(
         path
