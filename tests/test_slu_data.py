@@ -45,7 +45,7 @@ def test_rasa_markup(tmp_path):
     first, second = read_utterances(tmp_path / "nlu.yml")
     assert (first.intent, first.text, first.slots()) == (
         "no",
-        "from New York , today !",
+        "from New York, today!",
         [("city.from", "New York"), ("day", "today")],
     )
     assert second == (("hi",), "default", "1", ("O",))
@@ -107,7 +107,7 @@ def test_the_public_sets(public_data, name, sizes, seen):
 
 def test_real_samples(public_data, beside_data):
     published = read_utterances(beside_data("samples/top-pytext.tsv"))
-    converted = set(backchannel.load_slu_data(public_data("top")).train)
+    converted = set(backchannel.load_slu_data(public_data("top")).given_train)
     assert sum(utterance in converted for utterance in published) >= 195
     assert len(read_utterances(beside_data("samples/xsid.conll"))) == 300
     assert ("account_type", "credit card") in {

@@ -22,7 +22,7 @@ def labels():
     """Text that has only one label."""
     found = {}
     for utterance in backchannel.load_slu_data("town-slu").train:
-        found.setdefault(utterance.text, set()).add(utterance)
+        found.setdefault(" ".join(utterance.words), set()).add(utterance)
     return {text: own.pop() for text, own in found.items() if len(own) == 1}
 
 
@@ -75,7 +75,7 @@ TAGS = st.sampled_from(["O", "B-x", "I-x", "B-y", "I-y"])
 @given(st.lists(st.lists(st.tuples(TAGS, TAGS), min_size=1, max_size=6), min_size=1, max_size=4))
 def test_slot_f1_equals_seqevals(sentences):
     sides = [[["B-x"], *([pair[side] for pair in pairs] for pairs in sentences)] for side in (0, 1)]
-    utterances = [[Utterance((), "d", "i", tuple(tags)) for tags in side] for side in sides]
+    utterances = [[Utterance(("w",) * len(tags), "d", "i", tuple(tags)) for tags in side] for side in sides]
     for scoring, options in (("conll", {}), ("strict", {"mode": "strict", "scheme": IOB2})):
         assert summarise(compare(*utterances, scoring))["slot_f1"].mean == pytest.approx(f1_score(*sides, **options))
 

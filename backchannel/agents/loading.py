@@ -2,17 +2,23 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
+
+from pydantic import BaseModel
 
 from backchannel.agents import cards
 from backchannel.agents.scripted import SCRIPTED
 from backchannel.data.catalog import DIALOG_DATA, SLU_DATA
-from backchannel.envs.protocols import Agent, SluAgent
+from backchannel.envs.protocols import Agent, SluAgent, TrainedSluAgent
 from backchannel.errors import InputError
 from backchannel.files import PathLike
 from backchannel.plugins import is_reference, load_reference
 
 AgentLike = Agent | SluAgent | PathLike
+
+
+class _AnyCard(BaseModel):
+    task: Literal["dialog", "slu"]
 
 
 def load_agent(agent: AgentLike) -> Any:
@@ -33,7 +39,7 @@ def load_agent(agent: AgentLike) -> Any:
 
 
 def _load_checkpoint(folder: Path) -> Any:
-    if cards.read_model(folder, cards.CARD, cards.Origin).task == "slu":
+    if cards.read_model(folder, cards.CARD, _AnyCard).task == "slu":
         from backchannel.agents.slu.tagger import Tagger
 
         return Tagger.load(folder)
@@ -56,8 +62,8 @@ def load_slu_agent(agent: AgentLike) -> SluAgent:
 
 def place(agent: SluAgent, device: str, threads: int | None) -> None:
     """Say where one of our own SLU models runs."""
-    if run_on := getattr(agent, "run_on", None):
-        run_on(device, threads)
+    if isinstance(agent, TrainedSluAgent):
+        agent.run_on(device, threads)
 
 
 def agent_name(agent: AgentLike) -> str:

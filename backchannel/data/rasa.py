@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from backchannel.data.utterances import ONLY_DOMAIN, Utterance, tag_pieces
+from backchannel.data.utterances import ONLY_DOMAIN, Utterance, from_pieces
 from backchannel.errors import InputError
 from backchannel.files import parse_json, read_text
 
@@ -32,8 +32,7 @@ def read_rasa(path: Path) -> Iterator[tuple[str, Utterance]]:
         if isinstance(entry, dict) and isinstance(intent := entry.get("intent"), str):
             for number, example in enumerate(_examples(entry.get("examples"), f"{path}, intent {intent},"), start=1):
                 where = f"{path}, intent {intent}, example {number},"
-                words, tags = tag_pieces(_pieces(example, where))
-                yield where, Utterance(words, ONLY_DOMAIN, intent, tags)
+                yield where, from_pieces(_pieces(example.strip(), where), ONLY_DOMAIN, intent)
 
 
 def _examples(examples: Any, where: str) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from backchannel.data.catalog import DATA_SETS, locate
 from backchannel.data.rasa import read_rasa
-from backchannel.data.utterances import ONLY_DOMAIN, SluData, Utterance, checked, slot_tags, split_words
+from backchannel.data.utterances import ONLY_DOMAIN, SluData, Utterance, checked, split_words
 from backchannel.errors import InputError
 from backchannel.files import ending_of, parse_json, read_lines
 from backchannel.tabular import TABLE_ENDINGS, Row, read_rows
@@ -106,7 +106,7 @@ def _read_pytext(path: Path) -> Located:
             for item in filter(None, slots.split(",")):
                 start, end, slot = _CHARACTER_SPAN.findall(item)[0]
                 inside = [i for i, (first, last) in enumerate(extents) if first < int(end) and last > int(start)]
-                tags[inside[0] : inside[-1] + 1] = slot_tags(slot, len(inside))
+                tags[inside[0] : inside[-1] + 1] = [f"B-{slot}"] + [f"I-{slot}"] * (len(inside) - 1)
         except (ValueError, LookupError, TypeError):
             raise InputError(
                 f"{where} must have TOP's five columns: intent, start:end:slot spans, text, locale and tokens."

@@ -4,21 +4,35 @@ import functools
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from backchannel.data.tokenizer import (
+    FIRST_TOKENIZER,
+    TOKENIZER,
+    Extent,
+    Sentence,
+    TokenizerVersion,
+    extents_of,
+    split_again,
+    text_of,
+)
+from backchannel.data.tokenizer import Words as Words
+from backchannel.data.tokenizer import split_words as split_words
 from backchannel.errors import InputError
-
-Words = tuple[str, ...]
 
 MAX_WORDS = 256
 ONLY_DOMAIN = "default"
 """The domain of data that names none."""
 
-# Not \w, which leaves out the accents and vowel signs of many scripts.
-_LETTER = r"[^\s!-&(-/:-@\[-^`{-~\xa1-\xa9\xab\xbb\xbf\u2010-\u2018\u201a-\u2027\u20a0-\u20bf\u3001\u3002]"
-_WORD = re.compile(rf"{_LETTER}+(?:[:.-]{_LETTER}+)*|\S")
+
+class SlotSpan(NamedTuple):
+    """The characters of a text that are a slot's value."""
+
+    slot: str
+    start: int
+    end: int
 
 
 class Utterance(NamedTuple):
@@ -30,35 +44,86 @@ class Utterance(NamedTuple):
 
     @property
     def text(self) -> str:
-        return " ".join(self.words)
+        return text_of(self.words)
 
     @property
     def label(self) -> tuple[str, ...]:
         return (self.domain, self.intent, *self.tags)
 
+    def slot_spans(self, strict: bool = False) -> list[SlotSpan]:
+        """Where each slot lies in `text`. With `strict`, a slot must open with a B tag."""
+        return locate_slots(self.tags, extents_of(self.words), strict)
+
     def slots(self) -> list[tuple[str, str]]:
-        """Each slot's name and value."""
-        return [(slot, " ".join(self.words[start:end])) for slot, start, end in spans(self.tags)]
+        """Each slot's name, and its value as it was typed."""
+        text = self.text
+        return [(slot, text[start:end]) for slot, start, end in self.slot_spans()]
 
 
-def split_words(text: str) -> Words:
-    """Punctuation stands apart, but for that inside words such as 7:30."""
-    return tuple(_WORD.findall(unicodedata.normalize("NFC", text)))
+class SpannedUtterance(Utterance):
+    """One whose slots say more than tags can, since they may start or end inside a word."""
+
+    exact_spans: Sequence[SlotSpan] | None = None
+
+    def slot_spans(self, strict: bool = False) -> list[SlotSpan]:
+        return super().slot_spans(strict) if self.exact_spans is None else list(self.exact_spans)
 
 
-def tag_pieces(pieces: Iterable[tuple[str, str | None]]) -> tuple[Words, tuple[str, ...]]:
-    """The words and tags of pieces of text, each with the slot that it stands for, if any."""
-    words: list[str] = []
-    tags: list[str] = []
-    for text, slot in pieces:
-        piece = split_words(text)
-        words += piece
-        tags += slot_tags(slot, len(piece))
-    return tuple(words), tuple(tags)
+def locate_slots(tags: Sequence[str], extents: Sequence[Extent], strict: bool = False) -> list[SlotSpan]:
+    return [SlotSpan(slot, extents[first][0], extents[end - 1][1]) for slot, first, end in spans(tags, strict)]
 
 
-def slot_tags(slot: str | None, n_words: int) -> list[str]:
-    return ["O" if slot is None else f"{'I' if position else 'B'}-{slot}" for position in range(n_words)]
+def tag_words(words: Words, slots: Iterable[SlotSpan], unopened: Sequence[SlotSpan] = ()) -> tuple[str, ...]:
+    """A word belongs to the first slot that touches it. The `unopened` slots start with an I tag."""
+    tags = ["O"] * len(words)
+    extents = extents_of(words)
+    for span in slots:
+        edge = "I" if span in unopened else "B"
+        for position, (start, end) in enumerate(extents):
+            if start < span.end and end > span.start and tags[position] == "O":
+                tags[position] = f"{edge}-{span.slot}"
+                edge = "I"
+    return tuple(tags)
+
+
+def with_slots(words: Words, domain: str, intent: str, slots: Sequence[SlotSpan]) -> Utterance:
+    utterance = Utterance(words, domain, intent, tag_words(words, slots))
+    if utterance.slot_spans() == list(slots):
+        return utterance
+    spanned = SpannedUtterance(*utterance)
+    spanned.exact_spans = slots
+    return spanned
+
+
+def from_pieces(pieces: Iterable[tuple[str, str | None]], domain: str, intent: str) -> Utterance:
+    """From pieces of text, each with the slot that it stands for, if any. They are joined before they are split."""
+    text = ""
+    slots = []
+    for piece, slot in pieces:
+        if slot is not None and piece.strip():
+            slots.append(SlotSpan(slot, len(text + piece) - len(piece.lstrip()), len(text + piece.rstrip())))
+        text += piece
+    return with_slots(split_words(text.rstrip()), domain, intent, slots)
+
+
+def resplit(utterance: Utterance, tokenizer: TokenizerVersion = TOKENIZER) -> Utterance:
+    """The same text and slots, in the words of that tokenizer."""
+    words = split_again(utterance.words, tokenizer)
+    if words is utterance.words:
+        return utterance
+    _, domain, intent, tags = utterance
+    if words == utterance.words and not isinstance(utterance, SpannedUtterance):
+        return Utterance(words, domain, intent, tags)
+    slots = utterance.slot_spans()
+    opened = utterance.slot_spans(strict=True)
+    if unopened := [span for span in slots if span not in opened]:
+        return Utterance(words, domain, intent, tag_words(words, slots, unopened))
+    return with_slots(words, domain, intent, slots)
+
+
+def plain_text(text: str) -> str:
+    """What two texts share if they differ only in case and spacing."""
+    return "".join(unicodedata.normalize("NFC", text).lower().split())
 
 
 def spans(tags: Sequence[str], strict: bool = False) -> list[tuple[str, int, int]]:
@@ -96,19 +161,42 @@ def checked(utterance: Utterance, where: str) -> Utterance:
     return utterance
 
 
+Synonyms = Mapping[str, str]
+"""What a value stands for, by its `plain_text`."""
+
+
 @dataclass(frozen=True)
 class SluData:
     name: str
-    train: list[Utterance]
-    """Its train and valid parts together."""
-    test: list[Utterance]
-    """The same list as `train`, if the data isn't split."""
+    given_train: list[Utterance]
+    """In the words that its files give."""
+    given_test: list[Utterance]
+    """The same list as `given_train`, if the data isn't split."""
+    synonyms: Synonyms = field(default_factory=dict)
 
     @property
     def is_split(self) -> bool:
-        return self.test is not self.train
+        return self.given_test is not self.given_train
+
+    @functools.cached_property
+    def train(self) -> list[Utterance]:
+        """Its train and valid parts together, split as `predict` splits text."""
+        return [resplit(utterance) for utterance in self.given_train]
+
+    @functools.cached_property
+    def test(self) -> list[Utterance]:
+        return [resplit(utterance) for utterance in self.given_test] if self.is_split else self.train
 
     @functools.cached_property
     def checksum(self) -> str:
-        lines = ("\t".join(u.words + u.label) for u in (*self.train, *self.test))
-        return hashlib.sha256(f"{len(self.train)}\n{chr(10).join(lines)}".encode(errors="replace")).hexdigest()[:16]
+        lines = map(_checksum_line, (*self.given_train, *self.given_test))
+        content = "\n".join([str(len(self.given_train)), *lines])
+        return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:16]
+
+
+def _checksum_line(utterance: Utterance) -> str:
+    """The same whichever tokenizer is current, so that results stay comparable."""
+    if isinstance(utterance.words, Sentence):
+        utterance = resplit(utterance, FIRST_TOKENIZER)
+    inner_edges = utterance.slot_spans() if isinstance(utterance, SpannedUtterance) else []
+    return "\t".join([*utterance.words, *utterance.label, *map(str, inner_edges)])

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.data.utterances import Utterance, Words, checked
+from backchannel.data.tokenizer import TOKENIZER, TokenizerVersion
+from backchannel.data.utterances import SluData, Utterance, Words, checked
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
 
@@ -35,6 +37,30 @@ class SluAgent(Protocol):
         """For each tuple of words: those words, a domain, an intent and a tag for each word."""
 
 
+@runtime_checkable
+class TrainedSluAgent(SluAgent, Protocol):
+    """What a model that `train` wrote can do besides."""
+
+    @property
+    def tokenizer(self) -> TokenizerVersion:
+        """The one that split its training text."""
+
+    def answer(self, sentences: Sequence[Words], keys: Array | None) -> list[tuple[Utterance, list[float]]]:
+        """Answers with the probability of each part."""
+
+    def has_met(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        """Whether it learned from each text, with a label or in a log."""
+
+    def labelled_rows(self, data: SluData) -> set[int]:
+        """Which of the data's training utterances it was given the labels of."""
+
+    def run_on(self, device: str, threads: int | None) -> None: ...
+
+
+def tokenizer_of(agent: SluAgent) -> TokenizerVersion:
+    return agent.tokenizer if isinstance(agent, TrainedSluAgent) else TOKENIZER
+
+
 def tag_checked(agent: SluAgent, sentences: Sequence[Words]) -> list[Utterance]:
     answers = agent.tag(sentences)
     try:
@@ -45,7 +71,11 @@ def tag_checked(agent: SluAgent, sentences: Sequence[Words]) -> list[Utterance]:
         answers = []
     if [answer.words for answer in answers] != list(sentences):
         raise InputError("An SLU agent must return (words, domain, intent, tags) for each sentence, in order.")
-    return [checked(answer, "The agent's answer") for answer in answers]
+    # The sentences still know their text, which the agent's copies may not.
+    return [
+        checked(Utterance(words, *answer[1:]), "The agent's answer")
+        for words, answer in zip(sentences, answers, strict=True)
+    ]
 
 
 class Wording(NamedTuple):

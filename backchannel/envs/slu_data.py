@@ -7,7 +7,7 @@ import numpy as np
 from backchannel.data import ontology as o
 from backchannel.data.catalog import SLU_DATA, is_dialog_data
 from backchannel.data.slu_files import read_slu_data
-from backchannel.data.utterances import SluData, Utterance, tag_pieces
+from backchannel.data.utterances import SluData, Utterance, from_pieces
 from backchannel.envs.rollout import Choice, Cohort, Run, draw
 from backchannel.envs.sim import acts, observation, streams
 from backchannel.envs.sim.world import World, load_world
@@ -42,8 +42,8 @@ def simulated_utterances(world: World, dialogs: int, seed: int) -> list[Utteranc
     def listen(cohort: Cohort) -> list[Utterance]:
         def hear(row: int) -> Utterance:
             intent, domain, slot, _ = cohort.dialogs.batch.user_acts(row)[-1]  # what the user goes on with
-            words, tags = tag_pieces(cohort.dialogs.user_phrase(row))
-            return Utterance(words, domain.lower(), f"{domain}_{slot if slot in _REMARKS else intent}".lower(), tags)
+            name = f"{domain}_{slot if slot in _REMARKS else intent}".lower()
+            return from_pieces(cohort.dialogs.user_phrase(row), domain.lower(), name)
 
         heard = [hear(row) for row in range(len(cohort.episodes))]
         for turn in cohort.play(lambda seen, keys: Choice(draw(keys(), chances[observation.topics(seen)]))):

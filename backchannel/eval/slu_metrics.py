@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from backchannel.data.utterances import Utterance, spans
+from backchannel.data.utterances import Utterance, plain_text, split_words
 from backchannel.envs.follow_ups import SLU_ENVIRONMENT, describe_answer
-from backchannel.envs.protocols import SluAgent, tag_checked
+from backchannel.envs.protocols import SluAgent, TrainedSluAgent, tag_checked, tokenizer_of
 from backchannel.envs.sim.state import Array
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import require_known
@@ -24,8 +24,8 @@ def compare(labels: Sequence[Utterance], answers: Sequence[Utterance], scoring: 
     """For each utterance: whether the domain, the intent and the slots are right; twice the right slots; all slots."""
     rows = []
     for label, answer in zip(labels, answers, strict=True):
-        true = spans(label.tags, scoring == "strict")
-        given = true if answer.tags == label.tags else spans(answer.tags, scoring == "strict")
+        true = label.slot_spans(scoring == "strict")
+        given = answer.slot_spans(scoring == "strict")
         heads = answer.domain == label.domain, answer.intent == label.intent
         rows.append((*heads, given == true, 2 * len({*true} & {*given}), len(true) + len(given)))
     return np.array(rows, float).reshape(-1, 5)
@@ -48,11 +48,12 @@ def _failures(compared: Array) -> dict[str, int]:
 def evaluate_slu(agent: SluAgent, name: str, scoring: str) -> Result:
     require_known("SLU scoring", scoring, SLU_SCORINGS)
     data = load_slu_data(name)
-    answers = tag_checked(agent, [utterance.words for utterance in data.test])
+    texts = [utterance.text for utterance in data.test]
+    answers = tag_checked(agent, [split_words(text, tokenizer_of(agent)) for text in texts])
     compared = compare(data.test, answers, scoring)
-    own = agent.labelled.utterances() if hasattr(agent, "labelled") else []
-    seen = {utterance.text.lower() for utterance in (*own, *(data.train if data.is_split else ()))}
-    unseen = summarise(compared[[utterance.text.lower() not in seen for utterance in data.test]])
+    is_met = agent.has_met(texts) if isinstance(agent, TrainedSluAgent) else np.zeros(len(texts), bool)
+    trained = {plain_text(utterance.text) for utterance in data.given_train} if data.is_split else set()
+    unseen = summarise(compared[~is_met & [plain_text(text) not in trained for text in texts]])
     right, domains = compared[:, :3].all(axis=1), np.array([utterance.domain for utterance in data.test])
     members = {domain: domains == domain for domain in np.unique(domains).tolist()}
     return Result(

@@ -1,13 +1,16 @@
 """An SLU log's columns, to and from utterances."""
 
+import bisect
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from backchannel.data.utterances import MAX_WORDS, Utterance
+from backchannel.data.tokenizer import TokenizerVersion, Words, extents_of
+from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
 from backchannel.feedback.log_format import SCHEMAS, Log, open_log
@@ -35,6 +38,38 @@ class RatedAnswers:
     def answers(self) -> list[Utterance]:
         rows = zip(*(self.table[name].to_pylist() for name in Utterance._fields), strict=True)
         return [Utterance(tuple(words), domain, intent, tuple(tags)) for words, domain, intent, tags in rows]
+
+    def texts(self) -> list[str]:
+        """Each different one."""
+        return pc.unique(pc.binary_join(self.table["words"].cast(pa.list_(pa.string())), " ")).to_pylist()
+
+    def split_by(self, tokenizer: TokenizerVersion) -> "RatedAnswers":
+        """In the words of that tokenizer. Each answer keeps its slots, and the product of its propensities."""
+        given = self.answers()
+        answers = [resplit(answer, tokenizer) for answer in given]
+        if answers == given:
+            return self
+        targets: list[int] = []  # for each logged part, the part that it becomes
+        n_parts = 0
+        for old, new in zip(given, answers, strict=True):
+            check_words(new.words, f"The logged utterance {new.text[:40]!r}")
+            targets += [n_parts + part for part in move_parts(old.words, new.words)]
+            n_parts += 2 + len(new.words)
+        propensities = np.ones(n_parts, np.float32)
+        np.multiply.at(propensities, targets, self.propensities)
+        right: NDArray[np.bool_] | None = None
+        if self.right_parts is not None:
+            right = np.ones(n_parts, bool)
+            np.logical_and.at(right, targets, self.right_parts)
+        return replace(self, table=utterance_table(answers), propensities=propensities, right_parts=right)
+
+
+def move_parts(old: Words, new: Words) -> Sequence[int]:
+    """Where the domain, the intent and each word's tag go, when the same text is split another way."""
+    if old == new:
+        return range(2 + len(old))
+    ends = [end for _, end in extents_of(new)]
+    return [0, 1, *(2 + min(bisect.bisect_right(ends, start), len(new) - 1) for start, _ in extents_of(old))]
 
 
 def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:

@@ -1,14 +1,13 @@
 """Logging an SLU agent's answers to the utterances that it didn't train on."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from backchannel.data.utterances import SluData, Utterance
+from backchannel.data.utterances import SluData, Utterance, resplit
 from backchannel.envs.follow_ups import Reactions
-from backchannel.envs.protocols import SluAgent, tag_checked
+from backchannel.envs.protocols import SluAgent, TrainedSluAgent, tag_checked, tokenizer_of
 from backchannel.envs.sim import streams
 from backchannel.errors import InputError
 from backchannel.feedback.log_format import feedback_column, make_rows
@@ -17,20 +16,22 @@ from backchannel.feedback.slu_rows import utterance_table
 _ANSWERS_AT_ONCE = 32_768
 
 
-def unlabelled_part(agent: Any, data: SluData) -> list[Utterance]:
-    rows = agent.labelled.root if hasattr(agent, "labelled") else []
-    used = {number for number, *fields in rows if number < len(data.train) and data.train[number] == tuple(fields)}
-    if len(used) == len(data.train):
+def unlabelled_part(agent: SluAgent, data: SluData) -> list[Utterance]:
+    """In the agent's own words."""
+    used = agent.labelled_rows(data) if isinstance(agent, TrainedSluAgent) else set()
+    if len(used) == len(data.given_train):
         raise InputError(
             f"The agent trained on all of {data.name}, so nothing is left to replay. Train it with --labelled."
         )
-    return [utterance for number, utterance in enumerate(data.train) if number not in used]
+    tokenizer = tokenizer_of(agent)
+    return [resplit(utterance, tokenizer) for number, utterance in enumerate(data.given_train) if number not in used]
 
 
 def replay_rows(
     agent: SluAgent, utterances: Sequence[Utterance], samples: int | None, reactions: Reactions, seed: int
 ) -> Iterator[pa.Table]:
-    answer, n_each = getattr(agent, "answer", None), samples or 1
+    answer = agent.answer if isinstance(agent, TrainedSluAgent) else None
+    n_each = samples or 1
     if samples and answer is None:
         raise InputError("Only a model that `backchannel train` wrote can be sampled. Leave out --samples.")
     root, size = streams.root_key(seed, streams.LOGGING), _ANSWERS_AT_ONCE // n_each

@@ -1,12 +1,14 @@
 """A trained SLU model: tagging with it, and keeping it on disk."""
 
+import hashlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 from torch import Tensor
 
@@ -16,12 +18,14 @@ from backchannel.agents.slu import light, transformer
 from backchannel.agents.slu.answers import batches
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import Scores, SluNetwork
-from backchannel.data.utterances import Utterance, Words, check_words
+from backchannel.data.tokenizer import FIRST_TOKENIZER, Sentence, TokenizerVersion, split_again
+from backchannel.data.utterances import SluData, Utterance, Words, check_words, plain_text, tag_words
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.streams import unit_draws
 from backchannel.errors import InputError
 
 _LABELLED, _BLUEPRINT = "labelled.json", "encoder.json"
+_LOGGED = "logged_texts"
 _TABLES = {"light": light.pretrained_pieces, "scratch": light.random_pieces}
 
 Rate = Annotated[float, Field(ge=0, lt=1)]
@@ -45,9 +49,17 @@ class Architecture(BaseModel):
 
 class SluCard(cards.Origin):
     task: Literal["slu"] = "slu"
+    tokenizer: TokenizerVersion = FIRST_TOKENIZER
+    """Format 1 didn't name it."""
     architecture: Architecture
     pieces_checksum: str | None = None
     labels: Annotated[dict[str, DomainLabels], Field(min_length=1)]
+
+
+class _StoredCard(SluCard):
+    """Format 2 names its tokenizer, so a release that would split its text wrongly refuses it."""
+
+    format_version: Literal[1, 2] = 2  # type: ignore[assignment]
 
 
 class Labelled(RootModel[list[tuple[int, Words, str, str, Words]]]):
@@ -73,6 +85,12 @@ def pieces_checksum(architecture: Architecture) -> str | None:
     return _TABLES[architecture.encoder]().checksum if architecture.is_light else None
 
 
+def hash_texts(texts: Iterable[str]) -> NDArray[np.int64]:
+    """Enough to know a text again, whatever its case and spacing, without keeping it."""
+    digests = (hashlib.blake2b(plain_text(text).encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
 class Tagger:
     def __init__(
         self,
@@ -85,6 +103,30 @@ class Tagger:
         self.card, self.network, self.labelled, self.blueprint = card, network.eval(), labelled, blueprint
         self.name = name
         self.threads: int | None = None
+        self.logged = hash_texts([])
+        """The hashes of the texts in every log that it learned from, in all rounds."""
+
+    @property
+    def tokenizer(self) -> TokenizerVersion:
+        return self.card.tokenizer
+
+    def has_met(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+        labelled = hash_texts(utterance.text for utterance in self.labelled.utterances())
+        return np.isin(hash_texts(texts), np.concatenate([labelled, self.logged]))
+
+    def labelled_rows(self, data: SluData) -> set[int]:
+        pool = data.given_train
+        return {
+            number
+            for number, words, _, intent, _ in self.labelled.root
+            if 0 <= number < len(pool)
+            and (pool[number].intent, plain_text(pool[number].text)) == (intent, plain_text("".join(words)))
+        }
+
+    def _own_words(self, words: Sequence[str]) -> Words:
+        if self.tokenizer == FIRST_TOKENIZER and not isinstance(words, Sentence):
+            return tuple(words)  # such a model also learned from words as its files gave them
+        return split_again(words, self.tokenizer)
 
     def run_on(self, device: str, threads: int | None) -> None:
         self.network.to(find_device(device))
@@ -106,18 +148,22 @@ class Tagger:
         return self.network.labels.decode(sentences, parts.numpy(force=True))
 
     def tag(self, sentences: Sequence[Sequence[str]]) -> list[Utterance]:
-        """The best answer for each list of words."""
-        own = [tuple(words) for words in sentences]
+        """The best answer for each list of words, however they were split."""
+        own = [self._own_words(words) for words in sentences]
         found: dict[int, Utterance] = {}
         with torch_threads(self.threads), torch.inference_mode():
             for rows, scores in self._read(own):
                 found.update(
                     zip(rows, self._decode([own[row] for row in rows], self.network.best(scores)), strict=True)
                 )
-        return [found[row] for row in range(len(own))]
+        return [_in_words(found[row], words) for row, words in enumerate(sentences)]
 
     def answer(self, sentences: Sequence[Words], keys: Array | None) -> list[tuple[Utterance, list[float]]]:
-        """Answers with the probability of each part: the best one, or a sample for each of a sentence's random keys."""
+        """Answers with the probability of each part: the best one, or a sample for each of a sentence's random keys.
+
+        They are in the model's own words.
+        """
+        sentences = [self._own_words(words) for words in sentences]
         n_each = 1 if keys is None else keys.shape[1]
         found: dict[int, tuple[Utterance, list[float]]] = {}
         with torch_threads(self.threads), torch.inference_mode():
@@ -134,16 +180,18 @@ class Tagger:
         return [found[number] for number in range(len(found))]
 
     def save(self, folder: Path) -> None:
-        cards.write_checkpoint(
-            folder, self.card, {k: v.numpy(force=True) for k, v in self.network.state_dict().items()}
-        )
+        arrays = {name: tensor.numpy(force=True) for name, tensor in self.network.state_dict().items()}
+        card = _StoredCard(**self.card.model_dump(exclude={"format_version"}))
+        cards.write_checkpoint(folder, card, arrays | {_LOGGED: self.logged})
         for name, content in ((_LABELLED, self.labelled), (_BLUEPRINT, self.blueprint)):
             if content is not None:
                 (folder / name).write_text(content.model_dump_json(), encoding="utf-8")
 
     @classmethod
     def load(cls, folder: Path) -> "Tagger":
-        card, arrays = cards.read_model(folder, cards.CARD, SluCard), cards.read_weights(folder)
+        card = SluCard(**cards.read_model(folder, cards.CARD, _StoredCard).model_dump(exclude={"format_version"}))
+        arrays = cards.read_weights(folder)
+        logged = arrays.pop(_LOGGED, hash_texts([])).ravel()
         if card.pieces_checksum != pieces_checksum(card.architecture):
             raise InputError(
                 f"{folder} was trained on other word pieces than this machine's copy of them. Train again."
@@ -160,4 +208,12 @@ class Tagger:
         if shapes != {name: array.shape for name, array in arrays.items() if np.isfinite(array).all()}:
             raise InputError(f"The checkpoint {folder} is damaged: its weights don't fit its card, or aren't finite.")
         network.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})
-        return cls(card, network, cards.read_model(folder, _LABELLED, Labelled), blueprint, str(folder))
+        tagger = cls(card, network, cards.read_model(folder, _LABELLED, Labelled), blueprint, str(folder))
+        tagger.logged = logged
+        return tagger
+
+
+def _in_words(answer: Utterance, given: Sequence[str]) -> Utterance:
+    words = given if isinstance(given, tuple) else tuple(given)
+    tags = answer.tags if answer.words == words else tag_words(words, answer.slot_spans())
+    return Utterance(words, answer.domain, answer.intent, tags)

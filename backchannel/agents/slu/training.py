@@ -11,7 +11,9 @@ from backchannel.agents.job import Job
 from backchannel.agents.recipes import OURS
 from backchannel.agents.slu import registry, transformer
 from backchannel.agents.slu.fitting import fit_tagger
-from backchannel.agents.slu.tagger import Architecture, Labelled, SluCard, Tagger, pieces_checksum
+from backchannel.agents.slu.tagger import Architecture, Labelled, SluCard, Tagger, hash_texts, pieces_checksum
+from backchannel.data.tokenizer import TOKENIZER
+from backchannel.data.utterances import resplit
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, explain
 from backchannel.feedback.log_format import Log
@@ -37,13 +39,15 @@ def choose_supervised(
 def imitate(
     job: Job, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
 ) -> Tagger:
-    pool = load_slu_data(data).train
+    pool = load_slu_data(data).given_train
     numbers = draw_labelled(np.arange(len(pool)), labelled, job.seed).tolist()
     architecture, chosen = choose_supervised(data, encoder, settings, len(numbers))
-    examples = Labelled.model_construct([(number, *pool[number]) for number in numbers])
+    examples = Labelled.model_construct([(number, *resplit(pool[number])) for number in numbers])
     pretrained = None if architecture.is_light else transformer.download(architecture.encoder)
     origin = {"data": data, "learner": "supervised", "settings": chosen.model_dump(), "seed": job.seed}
-    card = SluCard.model_construct(**origin, architecture=architecture, pieces_checksum=pieces_checksum(architecture))
+    card = SluCard.model_construct(
+        **origin, tokenizer=TOKENIZER, architecture=architecture, pieces_checksum=pieces_checksum(architecture)
+    )
     tagger, work = fit_tagger(job, registry.supervised_recipe(architecture), chosen, card, examples, pretrained)
     job.publish(tagger.save, work)
     return tagger
@@ -58,10 +62,11 @@ def improve(
     origin: Mapping[str, Any],
 ) -> Tagger:
     recipe = registry.find_recipe(learner or OURS, start.card.architecture)
-    chosen, rated = recipe.choose(settings), read_rated(log, recipe.kind.needs_labels)
+    chosen, rated = recipe.choose(settings), read_rated(log, recipe.kind.needs_labels).split_by(start.tokenizer)
     name = getattr(learner, "__name__", learner or OURS)
     card = start.card.model_copy(update={**origin, "learner": name, "settings": chosen.model_dump()})
     pretrained = None if start.blueprint is None else (start.blueprint, start.network.first_encoder.model)
     tagger, work = fit_tagger(job, recipe, chosen, card, start.labelled, pretrained, start, rated)
+    tagger.logged = np.union1d(start.logged, hash_texts(rated.texts()))
     job.publish(tagger.save, work)
     return tagger
