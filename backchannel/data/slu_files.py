@@ -7,10 +7,11 @@ from pathlib import Path
 
 from backchannel.data.catalog import DATA_SETS, locate
 from backchannel.data.rasa import read_rasa
-from backchannel.data.utterances import ONLY_DOMAIN, SluData, Utterance, checked, split_words
+from backchannel.data.slu_tables import read_table
+from backchannel.data.utterances import ONLY_DOMAIN, SluData, Utterance, checked
 from backchannel.errors import InputError
 from backchannel.files import ending_of, parse_json, read_lines
-from backchannel.tabular import TABLE_ENDINGS, Row, read_rows
+from backchannel.tabular import TABLE_ENDINGS
 
 MAX_UTTERANCES = 2_000_000
 
@@ -66,7 +67,7 @@ def _reader(path: Path) -> Callable[[Path], Located]:
         return _read_top
     if first.count("\t") == 4 and "tokenSpans" in first:
         return _read_pytext
-    return _read_conll if ending_of(path) == ".txt" else _read_table
+    return _read_conll if ending_of(path) == ".txt" else read_table
 
 
 def _numbered(path: Path) -> Iterator[tuple[str, str]]:
@@ -131,20 +132,3 @@ def _read_conll(path: Path) -> Located:
             raise InputError(f"{where} needs a line `# intent = NAME`, then a word and its tag on each line.")
         word_column = len(rows[0]) > 2 and all(row[0].isdigit() for row in rows)
         yield where, _with_domain([row[word_column] for row in rows], intents[0], [row[-1].strip() for row in rows])
-
-
-def read_utterance(row: Row) -> Utterance:
-    """Tags go with `words`, or with `text` split at spaces. A file without the column has no slots."""
-    for column in ("slots", "entities", "labels", "slot_tags") if "tags" not in row.cells else ():
-        if column in row.cells:
-            raise row.error(column, 'slots go in a column named "tags", as O, B-slot or I-slot for each word')
-    if row.has("words"):
-        words = tuple(map(str, row.items("words")))
-    else:
-        words = tuple(row.text("text").split()) if "tags" in row.cells else split_words(row.text("text"))
-    tags = tuple(map(str, row.items("tags"))) if "tags" in row.cells else ("O",) * len(words)
-    return Utterance(words, row.text("domain") if "domain" in row.cells else ONLY_DOMAIN, row.text("intent"), tags)
-
-
-def _read_table(path: Path) -> Located:
-    return ((f"{row.where},", read_utterance(row)) for row in read_rows(path))

@@ -19,7 +19,7 @@ TOKENIZER: TokenizerVersion = 2
 # Korean has spaces, but joins particles to the names that they follow.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Line_Break=Complex_Context}\p{Tibetan}\u30fc\uff70"
 _LETTER = rf"[\p{{L}}--[{_UNSPACED}]]"
-_LETTERS = rf"{_LETTER}[{_LETTER}\p{{M}}\u200c\u200d\xad]*"  # with accents, vowel signs and joiners
+_LETTERS = rf"{_LETTER}[{_LETTER}\d\p{{M}}\u200c\u200d\xad]*"  # with digits, accents, vowel signs and joiners
 _NUMBER = r"\d+(?:[.,:]\d+)*"
 _OTHER_CHARACTER = r"(?![\s\p{Cc}\p{Cf}])\X"
 _FIRST_LETTER = r"[^\s!-&(-/:-@\[-^`{-~\xa1-\xa9\xab\xbb\xbf\u2010-\u2018\u201a-\u2027\u20a0-\u20bf\u3001\u3002]"
@@ -42,7 +42,7 @@ class Sentence(Words):
 
 
 def split_words(text: str, tokenizer: TokenizerVersion = TOKENIZER) -> Sentence:
-    """A word is a run of letters such as it's or p.m, a number such as 1,200.50 or 7:30, or any other character.
+    """A word starts with a letter (it's, p.m, A380), is a number (1,200.50, 7:30), or is one other character.
 
     So other punctuation stands apart, and so does each character of a script without spaces.
     """
@@ -70,6 +70,15 @@ def split_again(words: Sequence[str], tokenizer: TokenizerVersion = TOKENIZER) -
     if isinstance(words, Sentence) and words.tokenizer == tokenizer:
         return words
     return split_words(text_of(words), tokenizer)
+
+
+def with_text(words: Words, text: str | None) -> Words:
+    """The same words, remembering the text if one of our tokenizers splits it so."""
+    if text is not None:
+        for tokenizer in (TOKENIZER, FIRST_TOKENIZER):
+            if (sentence := split_words(text, tokenizer)) == words:
+                return sentence
+    return words
 
 
 def find_words(words: Sequence[str], text: str) -> list[Extent] | None:

@@ -15,6 +15,7 @@ from backchannel.data.tokenizer import (
     Sentence,
     TokenizerVersion,
     extents_of,
+    find_words,
     split_again,
     text_of,
 )
@@ -121,6 +122,14 @@ def resplit(utterance: Utterance, tokenizer: TokenizerVersion = TOKENIZER) -> Ut
     return with_slots(words, domain, intent, slots)
 
 
+def in_text(utterance: Utterance, text: str) -> Utterance:
+    """Move the slots of someone else's words to the text that those came from, if they spell it."""
+    extents = None if text == utterance.text else find_words(utterance.words, text)
+    if extents is None:
+        return utterance
+    return with_slots(split_words(text), utterance.domain, utterance.intent, locate_slots(utterance.tags, extents))
+
+
 def plain_text(text: str) -> str:
     """What two texts share if they differ only in case and spacing."""
     return "".join(unicodedata.normalize("NFC", text).lower().split())
@@ -140,7 +149,7 @@ def spans(tags: Sequence[str], strict: bool = False) -> list[tuple[str, int, int
 
 
 @functools.lru_cache(maxsize=4096)
-def _is_tag(tag: str) -> bool:
+def is_tag(tag: str) -> bool:
     return re.fullmatch(r"O|[BI]-.+", tag) is not None
 
 
@@ -154,8 +163,8 @@ def checked(utterance: Utterance, where: str) -> Utterance:
     check_words(words, where)
     if len(tags) != len(words):
         raise InputError(f"{where} has {len(words)} words but {len(tags)} tags.")
-    if not all(map(_is_tag, tags)):
-        raise InputError(f"{where} has the tag {next(t for t in tags if not _is_tag(t))!r}, not O, B-slot or I-slot.")
+    if not all(map(is_tag, tags)):
+        raise InputError(f"{where} has the tag {next(t for t in tags if not is_tag(t))!r}, not O, B-slot or I-slot.")
     if not (domain and intent):
         raise InputError(f"{where} has no {'intent' if domain else 'domain'}.")
     return utterance

@@ -26,7 +26,8 @@ Task = Literal["dialog", "slu"]
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
+    """2 gave SLU logs the column `text`."""
     task: Task
     data: str | None = None
     data_checksum: str | None = None
@@ -76,9 +77,21 @@ _BY_TASK = {
         pa.field("probabilities", _list(pa.float32()), nullable=False),  # of the domain, the intent and each tag
         pa.field("scores", _list(pa.float32())),
         pa.field("truth_label", _list(pa.string())),  # the right domain, intent and tags
+        pa.field("text", pa.string()),  # as it was typed, if that is known
     ],
 }
 SCHEMAS = {task: pa.schema([*_SHARED, *fields, *_TRUTH]) for task, fields in _BY_TASK.items()}
+_FORMAT_VERSIONS = {"dialog": 1, "slu": 2}
+
+
+def _stored_schema(manifest: Manifest) -> pa.Schema:
+    schema = SCHEMAS[manifest.task]
+    lacks_text = manifest.task == "slu" and manifest.format_version == 1
+    return schema.remove(schema.get_field_index("text")) if lacks_text else schema
+
+
+def _as_current(manifest: Manifest) -> Manifest:
+    return manifest.model_copy(update={"format_version": _FORMAT_VERSIONS[manifest.task]})
 
 
 def make_rows(task: Task, **columns: Any) -> pa.Table:
@@ -105,8 +118,8 @@ def write_log(
     path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], force: bool = False, inputs: Sequence[PathLike] = ()
 ) -> "Log":
     """Stream blocks of rows, in order of episode and turn, to a new log."""
-    schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: manifest.model_dump_json()})
-    strings = ["domain", "intent", "words.list.element", "tags.list.element", "truth_label.list.element"]
+    schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: _as_current(manifest).model_dump_json()})
+    strings = ["text", "domain", "intent", "words.list.element", "tags.list.element", "truth_label.list.element"]
     options = {"compression": "lz4", "use_dictionary": strings, "write_statistics": False, "write_page_checksum": True}
     with (
         Output(Path(path), LOG, force, inputs).staged() as draft,
@@ -140,22 +153,29 @@ class Log:
             raise InputError(f"There is no log at {path}. `backchannel log` or `backchannel import` writes one.")
         try:
             metadata = pq.read_metadata(self.path)
-            self.manifest = Manifest.model_validate_json(metadata.metadata[_MANIFEST_KEY])
+            manifest = Manifest.model_validate_json(metadata.metadata[_MANIFEST_KEY])
         except ValidationError as error:
             raise InputError(f"This release can't read the manifest of {path}: {explain(error)}.") from None
         except (pa.ArrowException, OSError, KeyError, TypeError):
             raise InputError(
                 f"{path} isn't a whole Backchannel log. Bring other files in with `backchannel import`."
             ) from None
-        if not metadata.schema.to_arrow_schema().equals(SCHEMAS[self.manifest.task]):
+        self.manifest = _as_current(manifest)
+        if not metadata.schema.to_arrow_schema().equals(_stored_schema(manifest)):
             raise InputError(f"{path} doesn't have the columns of a {self.manifest.task} log.")
         self.n_turns: int = metadata.num_rows
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        schema = SCHEMAS[self.manifest.task]
+        wanted = schema.names if columns is None else list(columns)
         try:
             with pq.ParquetFile(self.path, page_checksum_verification=True, pre_buffer=False) as file:
                 for group in range(file.num_row_groups):
-                    yield from file.read_row_group(group, columns).combine_chunks().to_batches()
+                    table = file.read_row_group(group, [name for name in wanted if name in file.schema_arrow.names])
+                    if "text" in wanted and "text" not in table.column_names:
+                        no_text = pa.nulls(file.metadata.row_group(group).num_rows, pa.string())
+                        table = table.add_column(wanted.index("text"), schema.field("text"), no_text)
+                    yield from table.combine_chunks().to_batches()
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{self.path} is damaged: {error}") from None
 

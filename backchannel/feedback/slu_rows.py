@@ -1,6 +1,7 @@
 """An SLU log's columns, to and from utterances."""
 
 import bisect
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from backchannel.data.tokenizer import TokenizerVersion, Words, extents_of
+from backchannel.data.tokenizer import TokenizerVersion, Words, extents_of, with_text
 from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
@@ -34,21 +35,28 @@ class RatedAnswers:
     """For each part of each answer: the chance that it was drawn with or, if it wasn't sampled, the model's score."""
     sampled: Array
     right_parts: Array | None
+    typed_texts: list[str | None] | None = None
+    """Each row's text, where the log has it."""
 
     def answers(self) -> list[Utterance]:
-        rows = zip(*(self.table[name].to_pylist() for name in Utterance._fields), strict=True)
-        return [Utterance(tuple(words), domain, intent, tuple(tags)) for words, domain, intent, tags in rows]
+        recall = functools.cache(with_text)  # a log repeats its sentences
+        columns = (self.table[name].to_pylist() for name in Utterance._fields)
+        rows = zip(*columns, self.typed_texts or [None] * len(self.table), strict=True)
+        return [
+            Utterance(recall(tuple(words), text), domain, intent, tuple(tags))
+            for words, domain, intent, tags, text in rows
+        ]
 
     def texts(self) -> list[str]:
-        """Each different one."""
-        return pc.unique(pc.binary_join(self.table["words"].cast(pa.list_(pa.string())), " ")).to_pylist()
+        """Each different one, with spaces between its words."""
+        return list(pc.unique(pc.binary_join(self.table["words"].cast(pa.list_(pa.string())), " ")).to_pylist())
 
     def split_by(self, tokenizer: TokenizerVersion) -> "RatedAnswers":
         """In the words of that tokenizer. Each answer keeps its slots, and the product of its propensities."""
         given = self.answers()
         answers = [resplit(answer, tokenizer) for answer in given]
         if answers == given:
-            return self
+            return replace(self, typed_texts=None)
         targets: list[int] = []  # for each logged part, the part that it becomes
         n_parts = 0
         for old, new in zip(given, answers, strict=True):
@@ -61,7 +69,9 @@ class RatedAnswers:
         if self.right_parts is not None:
             right = np.ones(n_parts, bool)
             np.logical_and.at(right, targets, self.right_parts)
-        return replace(self, table=utterance_table(answers), propensities=propensities, right_parts=right)
+        return replace(
+            self, table=utterance_table(answers), propensities=propensities, right_parts=right, typed_texts=None
+        )
 
 
 def move_parts(old: Words, new: Words) -> Sequence[int]:
@@ -74,7 +84,9 @@ def move_parts(old: Words, new: Words) -> Sequence[int]:
 
 def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
     log = open_log(log, "slu")
-    table = log.read([*_SCHEMA.names, "feedback", "sampled", "probabilities", "scores", *["truth_label"] * with_labels])
+    table = log.read(
+        [*_SCHEMA.names, "text", "feedback", "sampled", "probabilities", "scores", *["truth_label"] * with_labels]
+    )
     table = table.filter(table["feedback"].is_valid())
     if not len(table):
         raise InputError(f"No answer of {log.path} has feedback.")
@@ -94,6 +106,7 @@ def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
         propensities,
         table["sampled"].to_numpy(),
         right,
+        table["text"].to_pylist(),
     )
 
 

@@ -58,5 +58,6 @@ def replay_rows(
             **({} if samples or chances is None else {"scores": chances}),
             truth_label=[label.label for label in labels],
             truth_feedback=right,
+            text=[label.text for label in labels],
             **{name: table[name] for name in table.column_names},
         )
