@@ -1,6 +1,7 @@
 import csv
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -200,6 +201,23 @@ def test_a_log_survives_compressed_json_lines(tmp_path):
         exported = backchannel.export_log(log, to="jsonl", out=tmp_path / "a.jsonl.gz", force=True)
         assert gzip.decompress(exported.read_bytes()).startswith(b'{"manifest"')
         assert bring_in(exported).read().equals(expected)
+
+
+def test_an_slu_log_keeps_its_text_through_json_lines(tmp_path):
+    texts = ["Pay  $1,200.50, please!", "去北京", "two\nlines\u2028\x1b[2J"]
+    rows = [{"text": text, "intent": "pay", "feedback": 1} for text in texts]
+    log = bring_in(write_json_lines(tmp_path / "a.jsonl", rows))
+    expected = log.read()
+    assert expected["text"].to_pylist() == texts
+    assert round_trip(log, tmp_path).read().equals(expected)
+
+
+@pytest.mark.parametrize("name", ["log.parquet", "slu-log.parquet"])
+def test_a_log_of_the_first_format_survives_json_lines(tmp_path, name):
+    log = backchannel.Log(Path(__file__).parent / "stored" / "v1" / name)
+    again = round_trip(log, tmp_path)
+    assert again.manifest == log.manifest
+    assert again.read().equals(log.read())
 
 
 def test_a_turn_is_sampled_only_if_the_file_says_so(tmp_path):

@@ -58,7 +58,10 @@ def _plain_rows(block: pa.RecordBatch, left_out: list[str]) -> list[dict[str, An
 
 def _slu_rows(block: pa.RecordBatch, _: Path) -> Iterator[dict[str, Any]]:
     for row in _plain_rows(block, []):
-        row["propensities"] = row.pop("probabilities")
+        probabilities = row.pop("probabilities")
+        # Import would take the ones of an answer that wasn't sampled for the scores that it lacks.
+        if row["sampled"] or row["scores"] is not None:
+            row["propensities"] = probabilities
         yield row
 
 
