@@ -6,12 +6,14 @@ from backchannel.eval.wording import format_mean
 
 
 def print_judgement(result: Judgement) -> None:
-    files = [[result.key_file, "The key", "", ""]]
-    files += [[file.path, f"{file.counted:,}", f"{file.repeated:,}", f"{file.rejected:,}"] for file in result.files]
-    files += [[path, "Not read", "", ""] for path in result.unread_files]
-    print_table(["File", "Answers counted", "Repeated or replaced", "Rejected"], files)
-    if result.unread_files:
-        print("To score a file that wasn't read, name it in the command.\n")
+    print(f"Key: {result.key_file}")
+    for file in result.files:
+        counts = {"counted": file.counted, "repeated or later changed": file.repeated, "rejected": file.rejected}
+        uses = ", ".join(f"{count:,} {use}" for use, count in counts.items() if count)
+        print(f"Answers in {file.path}: {uses or 'none'}")
+    for path in result.unread_files:
+        print(f"Not read: {path}. Name it in the command to score it.")
+    print()
     shares = [
         [name, f"{share.mean:.1%} ({share.low:.1%} to {share.high:.1%})"] for name, share in result.shares.items()
     ]

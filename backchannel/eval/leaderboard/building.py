@@ -68,7 +68,7 @@ def _cells(entry: Entry) -> list[Cell]:
     if len(result.training) > 1:
         details.append(f"{len(result.training)} seeds")
     if entry.ranked_on < result.count:
-        details.append(f"score and gaps on the first {entry.ranked_on:,}")
+        details.append(f"ranked on {entry.ranked_on:,}")
     return [
         Cell(str(entry.rank or ""), entry.rank),
         Cell(result.agent, result.agent, entry.kind),
