@@ -167,6 +167,13 @@ def test_rejected_crowd_work_is_left_out():
     assert (result.files[0].counted, result.files[0].rejected) == (8, 16)
 
 
+@pytest.mark.parametrize("review", [{"Reject": "Too fast"}, {"_tainted": "true"}, {"ASSIGNMENT:status": "REJECTED"}])
+def test_each_platforms_mark_of_rejection_is_known(tmp_path, review):
+    kept = write_answers(tmp_path / "a.jsonl", ["tie"], judge="Ann", **dict.fromkeys(review, ""))
+    rejected = write_answers(tmp_path / "b.jsonl", ["left"], judge="Bo", **review)
+    assert backchannel.human_score([kept, rejected], KEY).judges == 1
+
+
 def test_only_the_given_files_are_read_and_all_are_listed(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("study/pilot").mkdir(parents=True)

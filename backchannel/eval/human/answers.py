@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from backchannel.eval.human.key import Key
-from backchannel.tabular import Row, read_rows
+from backchannel.tabular import FALSE, TRUE, Row, read_rows
 
 _CHOICES = {
     **dict.fromkeys(("left", "1", "dialog 1"), "left"),
@@ -18,10 +19,11 @@ _COLUMNS = {
     "judge": ("workerid", "worker_id", "_worker_id", "assignment:worker_id", "judge"),
     "status": ("assignmentstatus", "assignment_status", "assignment:status", "status"),
 }
+# A requester may also reject by filling in `Reject`. Appen marks such work as tainted.
+_REVIEW_COLUMNS = (*_COLUMNS["status"], "reject", "_tainted")
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     file: Path
     where: str
     item: str
@@ -57,9 +59,10 @@ def _column(row: Row, name: str) -> str:
 
 
 def _is_rejected(row: Row) -> bool:
-    """A requester may also reject by filling in `Reject`. Appen marks such work as tainted."""
-    is_marked = row.has("reject") and row.word("reject") not in ("0", "false", "no")
-    return is_marked or row.word(_column(row, "status")) == "rejected" or row.word("_tainted") == "true"
+    if row.cells.keys().isdisjoint(_REVIEW_COLUMNS):
+        return False
+    is_marked = row.has("reject") and row.word("reject") not in FALSE
+    return is_marked or row.word(_column(row, "status")) == "rejected" or row.word("_tainted") in TRUE
 
 
 def _read_answer(path: Path, row: Row, key: Key) -> Answer:

@@ -1,6 +1,6 @@
 """What judges' answers say about two agents."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
@@ -65,11 +65,11 @@ def agreement(counts: NDArray[np.float64]) -> tuple[float | None, float | None]:
 
 def _count_outcomes(answers: list[Answer], key: Key) -> NDArray[np.float64]:
     """A row for each goal that has answers, and a column for each of the `OUTCOMES`."""
-    counts: dict[str, Counter[str]] = {}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
     for answer in answers:
         is_win = answer.choice == key.first_agent_sides[answer.item]
         outcome = "win" if is_win else "tie" if answer.choice == "tie" else "lose"
-        counts.setdefault(answer.item, Counter())[outcome] += 1
+        counts[answer.item][outcome] += 1
     return np.array([[counts[item][outcome] for outcome in OUTCOMES] for item in sorted(counts)], np.float64)
 
 
