@@ -90,6 +90,10 @@ class LoggedBatch:
         return as_tensor(mixed, self._device)
 
     @cached_property
+    def truncated(self) -> Tensor:
+        return torch.tensor(self._log.truncated[self._rows], device=self._device)
+
+    @cached_property
     def continues(self) -> Tensor:
         """1 where the next row of the log is the next turn of the same dialog."""
         log, rows = self._log, self._rows

@@ -15,7 +15,7 @@ from backchannel.agents.loop import Settings
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
-_HELD_OUT = 16
+HELD_OUT_EVERY = 16
 """One dialog in this many is kept from the critic, to see whether it has learned anything."""
 _TRUSTED = (0.005, 0.02)
 """The shares of the held-out feedback's entropy that it must explain for any trust, and for full trust."""
@@ -55,6 +55,7 @@ class Blame(Learner[BlameSettings]):
     defaults = BlameSettings(
         epochs=12, min_steps=600, max_steps=4000, batch_size=512, learning_rate=5e-3, weight_decay=0.1
     )
+    needs_propensities = True  # to check the result
     explained: Tensor
 
     def __init__(self, policy: nn.Sequential, settings: BlameSettings, material: Material) -> None:
@@ -71,11 +72,15 @@ class Blame(Learner[BlameSettings]):
         if step.progress >= self.settings.warm_up:
             half = batch.head(max(len(logits) // 2, 1))
             outlook_errors = act_errors(logits[: len(half.feedback), 1], self._outlook_targets(half))
-            losses |= {"outlook": _OUTLOOK_WEIGHT * outlook_errors.mean(), **self._policy_losses(half, step)}
+            # How a dialog that was cut short would have gone on is unknown.
+            is_known = (half.episodes % HELD_OUT_EVERY != 0) & ~half.truncated
+            losses["outlook"] = _OUTLOOK_WEIGHT * masked_mean(outlook_errors, is_known)
+            losses |= self._policy_losses(half, step)
         return losses
 
     def _feedback_loss(self, logits: Tensor, batch: LoggedBatch) -> Tensor:
-        errors, held_out = act_errors(logits, batch.feedback), batch.episodes % _HELD_OUT == 0
+        errors = act_errors(logits, batch.feedback)
+        held_out = batch.episodes % HELD_OUT_EVERY == 0
         self.critic.track_noise(logits)
         guessing = -torch.where(batch.feedback == 1, self.base_rate, 1 - self.base_rate).log()
         gain = masked_mean(guessing - errors.detach(), held_out) / guessing.mean()

@@ -1,4 +1,4 @@
-"""Our learner for logs that didn't explore, where no critic can tell one act's effect from another's.
+"""Our learner for a replay, whose feedback says whether an answer equals its label.
 
 A turn is liked only if every decision in it is right, so the policy's own probability of the logged turn is its
 probability of positive feedback. Fitting that puts the blame for a negative turn on its most doubtful decisions.
