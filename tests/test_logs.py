@@ -91,7 +91,7 @@ def test_a_damaged_log_is_refused(log, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"format_version": 2}, "later release"),
+        ({"format_version": 99}, "later release"),
         ({"vocabulary": backchannel.SYSTEM_ACTS[::-1]}, "vocabulary .* entry 0"),
     ],
 )
