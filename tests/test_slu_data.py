@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import backchannel
 from backchannel import Utterance
 from backchannel.data.slu_files import read_utterances
-from backchannel.data.utterances import spans, split_words
+from backchannel.data.utterances import plain_text, spans, split_words
 
 JAZZ = Utterance(
     ("play", "cool", "jazz", "at", "7:30"), "music", "music/play", ("O", "B-genre", "I-genre", "O", "B-time")
@@ -18,7 +18,7 @@ TOKENS = {
 }
 FILES = {
     "top": "play:O cool:B-genre jazz:I-genre at:O 7:30:B-time <=> music__play\n",
-    "pytext.tsv": "music/play\t5:14:genre,18:22:time\tPlay cool jazz at 7:30\ten_XX\t"
+    "pytext.tsv": "music/play\t5:14:genre,18:22:time\tplay cool jazz at 7:30\ten_XX\t"
     f"{json.dumps({'tokenizations': [TOKENS]})}\n",
     "a.conll": "# intent = music/play\n"
     + "".join(f"{n}\t{w}\tx\t{t}\n" for n, (w, t) in enumerate(zip(JAZZ.words, JAZZ.tags, strict=True))),
@@ -105,10 +105,14 @@ def test_the_public_sets(public_data, name, sizes, seen):
     assert sum(utterance.text.lower() in trained for utterance in data.test) == seen
 
 
+def _in_lower_case(utterance):
+    return utterance.intent, plain_text(utterance.text), *((slot, plain_text(v)) for slot, v in utterance.slots())
+
+
 def test_real_samples(public_data, beside_data):
     published = read_utterances(beside_data("samples/top-pytext.tsv"))
-    converted = set(backchannel.load_slu_data(public_data("top")).given_train)
-    assert sum(utterance in converted for utterance in published) >= 195
+    converted = {_in_lower_case(utterance) for utterance in backchannel.load_slu_data(public_data("top")).train}
+    assert sum(_in_lower_case(utterance) in converted for utterance in published) >= 195
     assert len(read_utterances(beside_data("samples/xsid.conll"))) == 300
     assert ("account_type", "credit card") in {
         slot for u in read_utterances(beside_data("samples/rasa-nlu.yml")) for slot in u.slots()

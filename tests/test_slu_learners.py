@@ -27,6 +27,12 @@ ROWS = [
 ]
 
 
+def knows(agent, data):
+    """`evaluate` would refuse utterances that were trained on."""
+    labels = backchannel.load_slu_data(str(data)).test
+    return backchannel.predict(agent, [label.text for label in labels]) == labels
+
+
 def test_equations_5_and_6():
     # Doubts of 0.1, 0.2 and a mean of 0.2 over the tags, which have 0.1 and 0.3.
     shares = attribution.blame_by_propensity(np.array([[0.9, 0.8, 0.9, 0.7], [1, 1, 1, 1], [0.5, 1, 1, 1]]))
@@ -104,7 +110,7 @@ def test_each_learner_solves_a_tiny_task(tiny, tmp_path, learner):
     start, data, log = tiny
     settings = {"min_steps": 120, "max_steps": 120, "learning_rate": 0.003}
     agent = backchannel.train_from_log(log, start, out=tmp_path / "a", learner=learner, settings=settings)
-    assert [backchannel.evaluate(who, data).mean("semantic_accuracy") == 1 for who in (start, agent)] == [False, True]
+    assert [knows(who, data) for who in (start, agent)] == [False, True]
 
 
 @pytest.mark.parametrize(("learner", "blames_tags"), [("overall", True), ("prop-all", True), ("propensity", False)])
@@ -190,7 +196,7 @@ def test_pretrained_encoders_train_and_reload(text_detector, tiny, tmp_path, enc
     )
     agent = backchannel.load_agent(tmp_path / "a")
     assert (agent.card.architecture.encoder, len(agent.network.encoders)) == (encoder, 3 if settings else 1)
-    assert backchannel.evaluate(agent, tiny[1]).mean("semantic_accuracy") == 1
+    assert knows(agent, tiny[1])
 
 
 def test_a_checkpoint_never_takes_other_pieces_or_weights(tiny, tmp_path):
@@ -224,7 +230,9 @@ def test_the_commands_and_a_suite(town_start, tmp_path, cli, monkeypatch):
     assert "is an SLU agent" in cli("log", town_start.name, "--dialogs", 1, "--out", tmp_path / "log")[2]
     assert "holds dialogs" in cli("evaluate", town_start.name, "--data", "town")[2]
     monkeypatch.setattr(loop, "count_steps", lambda *_: 2)
-    data = write_json_lines(tmp_path / "data.jsonl", ROWS * 20)
+    (data := tmp_path / "data").mkdir()
+    write_json_lines(data / "train.jsonl", ROWS * 20)
+    write_json_lines(data / "test.jsonl", [ROWS[0] | {"text": "play rock"}])
     out = cli(
         "bench", "slu-paper", "--data", data, "--encoder", "scratch", "--seeds", 1, "--threads", 1, "--out", tmp_path
     )[1]

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +13,12 @@ from backchannel.errors import InputError
 from backchannel.files import read_lines
 from backchannel.outputs import Output
 
+if TYPE_CHECKING:
+    from backchannel.data.predictions import Prediction
+
 app = typer.Typer()
+
+_NO_ANSWER = {"words": (), "domain": None, "intent": None, "tags": (), "slots": (), "spans": (), "confidence": None}
 
 
 @app.command()
@@ -24,19 +29,49 @@ def predict(
     device: options.Device = "cpu",
     as_json: options.Json = False,
 ) -> None:
-    """Tag a sentence with its domain, intent and slots."""
+    """Tag a sentence with its domain, intent and slots, and say how confident the model is."""
     if bool(text) == (file is not None):
         raise InputError("Give either a sentence or --file.")
-    sentences = [" ".join(text or ())] if file is None else [line for line in read_lines(file) if not line.isspace()]
-    for answer in backchannel.predict(agent, sentences, device=device):
-        if as_json or file:
-            print(json.dumps({**answer._asdict(), "slots": answer.slots()}))
-        else:
-            print(
-                *(f"{name}: {value}" for name, value in [("domain", answer.domain), ("intent", answer.intent)]),
-                sep="\n",
-            )
-            print(*(f"  {slot}: {value}\n" for slot, value in answer.slots()), sep="", end="")
+    if file is not None:
+        _predict_file(agent, file, device)
+        return
+    answer = backchannel.predict(agent, " ".join(text or ()), device=device)
+    if as_json:
+        print(json.dumps(_fields(answer)))
+        return
+    print(f"domain: {answer.domain}\nintent: {answer.intent}")
+    for entity in answer.entities():
+        meaning = "" if entity.canonical == entity.value else f" ({entity.canonical})"
+        print(f"  {entity.slot}: {entity.value}{meaning}")
+    if answer.confidence is not None:
+        print(f"confidence: {answer.confidence:.3f}")
+
+
+def _predict_file(agent: str, file: Path, device: str) -> None:
+    """A line out for each line in, so that the two files can be laid side by side."""
+    from backchannel.data.utterances import check_words, split_words
+
+    lines = [split_words(line.removesuffix("\n")) for line in read_lines(file)]
+    for number, words in enumerate(lines, start=1):
+        if words:
+            check_words(words, f"{file}, line {number},")
+    answers = iter(backchannel.predict(agent, [words.text for words in lines if words], device=device))
+    for words in lines:
+        print(json.dumps(_fields(next(answers)) if words else {**_NO_ANSWER, "text": words.text}))
+
+
+def _fields(answer: "Prediction") -> dict[str, object]:
+    entities = answer.entities()
+    slots = [
+        [slot, value] if canonical == value else [slot, value, canonical] for slot, value, _, _, canonical in entities
+    ]
+    return {
+        **answer._asdict(),
+        "slots": slots,
+        "spans": [[entity.start, entity.end] for entity in entities],
+        "confidence": answer.confidence,
+        "text": answer.text,
+    }
 
 
 @app.command()

@@ -2,11 +2,13 @@
 
 import os
 import re
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
+from backchannel.data.splits import roles_in_name
 from backchannel.errors import InputError, choose
 
 
@@ -115,7 +117,32 @@ def is_dialog_data(data: str) -> bool:
         raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(DIALOG_DATA + SLU_DATA)}, or give a path.")
     if data in (*DIALOG_DATA, *SLU_DATA):
         return data in DIALOG_DATA
-    return (Path(data) / "db").is_dir() or bool(corpus_files(Path(data)))
+    path = Path(data)
+    if (path / "db").is_dir():
+        return True
+    files = corpus_files(path)
+    if files and path.is_dir() and any(map(_may_be_slu_split, path.iterdir())):
+        return any(map(_opens_as_dialogs, files))  # and not as a list of labels, say
+    return bool(files)
+
+
+def _may_be_slu_split(entry: Path) -> bool:
+    return entry.name == "seq.in" or (bool(roles_in_name(entry)) and entry.suffix.lower() not in (".json", ".zip"))
+
+
+def _opens_as_dialogs(file: Path) -> bool:
+    if file.suffix.lower() == ".zip":
+        return any(map(may_hold_dialogs, _members(file)))
+    with file.open("rb") as stream:
+        return re.search(rb'"(log|turns)"\s*:\s*\[', stream.read(1 << 20)) is not None
+
+
+def _members(archive: Path) -> list[str]:
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            return opened.namelist()
+    except zipfile.BadZipFile:
+        return []
 
 
 def corpus_files(path: Path) -> list[Path]:

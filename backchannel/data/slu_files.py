@@ -1,18 +1,33 @@
 """Reading SLU data: SNIPS's three files, TOP in both layouts, CoNLL with intents, Rasa, and plain tables."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from backchannel.data.catalog import DATA_SETS, locate
 from backchannel.data.rasa import read_rasa
 from backchannel.data.slu_tables import read_table
-from backchannel.data.utterances import ONLY_DOMAIN, SluData, Utterance, checked
+from backchannel.data.utterances import (
+    ONLY_DOMAIN,
+    Examples,
+    SlotSpan,
+    Synonyms,
+    Utterance,
+    checked,
+    in_text,
+    is_tag,
+    split_words,
+    value_span,
+    with_slots,
+)
 from backchannel.errors import InputError
-from backchannel.files import ending_of, parse_json, read_lines
-from backchannel.tabular import TABLE_ENDINGS
+from backchannel.files import ending_of, read_lines
+from backchannel.tabular import TABLE_ENDINGS, is_table
 
+CONLL_ENDINGS = (".conll", ".conllu", ".iob", ".bio")
+_RASA_ENDINGS = (".yml", ".yaml")
+_THREE_FILES = ("seq.in", "label", "seq.out")
 MAX_UTTERANCES = 2_000_000
 
 Located = Iterator[tuple[str, Utterance]]
@@ -23,64 +38,82 @@ _SNIPS_DOMAINS = {
     **dict.fromkeys(("RateBook", "SearchCreativeWork"), "works"),
     **dict.fromkeys(("BookRestaurant", "SearchScreeningEvent", "GetWeather"), "outings"),
 }
-_SPLIT = re.compile(r"(?<![a-z])(?:(?P<test>test)|train(?:ing)?|val|valid|validation|dev|eval)(?![a-z])")
 _TOP_ARROW = " <=> "
 _CHARACTER_SPAN = re.compile(r"(\d{1,9}):(\d{1,9}):(.+)")
-_INTENT_COMMENT = re.compile(r"#\s*intent\s*[=:]\s*(.*)", re.IGNORECASE)
+_COMMENT = re.compile(r"#\s*(intent|text)\s*[=:]\s*(.*)", re.IGNORECASE)
 
 
-def read_slu_data(data: str) -> SluData:
-    """A named data set, a folder of splits, or one file or three-file folder, which is then not split."""
-    path = locate(data) if data in DATA_SETS else Path(data)
-    if not path.is_dir() or (path / "seq.in").exists():
-        utterances = read_utterances(path)
-        return SluData(data, utterances, utterances)
-    train: list[Utterance] = []
-    test: list[Utterance] = []
-    for entry in sorted(path.iterdir()):
-        if (split := _SPLIT.search(entry.name.lower())) and not entry.name.startswith((".", "~")):
-            (test if split["test"] else train).extend(read_utterances(entry))
-    if not train and not test:
-        raise InputError(
-            f"{path} has neither the db/ folder of dialog data, nor SLU files with train, valid or test in their names."
-        )
-    return SluData(data, train or test, test or train)
+def read_file(path: Path, may_be_empty: bool = False) -> Examples:
+    """With `may_be_empty`, one of Rasa's files may lack examples, as those of its responses do."""
+    synonyms: Synonyms = {}
+    located = itertools.islice(_reader(path, synonyms)(path), MAX_UTTERANCES + 1)
+    utterances = [checked(utterance, where) for where, utterance in located]
+    if not utterances and ending_of(path) in _RASA_ENDINGS:
+        if not may_be_empty:
+            raise InputError(f"{path} needs a list under `nlu:`, with an `intent` and its `examples` in each entry.")
+    elif not 1 <= len(utterances) <= MAX_UTTERANCES:
+        raise InputError(f"{path} must hold from 1 to {MAX_UTTERANCES:,} labelled utterances.")
+    return Examples(utterances, synonyms)
 
 
 def read_utterances(path: Path) -> list[Utterance]:
-    located = itertools.islice(_reader(path)(path), MAX_UTTERANCES + 1)
-    utterances = [checked(utterance, where) for where, utterance in located]
-    if not 1 <= len(utterances) <= MAX_UTTERANCES:
-        raise InputError(f"{path} must hold from 1 to {MAX_UTTERANCES:,} labelled utterances.")
-    return utterances
+    return read_file(path).utterances
 
 
-def _reader(path: Path) -> Callable[[Path], Located]:
+def is_readable(path: Path) -> bool:
+    """Whether an entry of a folder is in a layout that may hold utterances."""
+    if path.is_dir():
+        return any((path / name).exists() for name in _THREE_FILES)
+    if ending_of(path) in (*TABLE_ENDINGS, *_RASA_ENDINGS, *CONLL_ENDINGS):
+        return True
+    try:
+        opening = [line.strip() for _, line in itertools.islice(_numbered(path), 20)]
+    except InputError:
+        return ending_of(path) == ".txt"  # reading it says what is wrong
+    if opening and (_is_top(opening[0]) or _is_pytext(opening[0])):
+        return True
+    return ending_of(path) == ".txt" and (is_table(path) or any(map(_is_conll_word, opening)))
+
+
+def _is_top(line: str) -> bool:
+    return _TOP_ARROW in line
+
+
+def _is_pytext(line: str) -> bool:
+    return line.count("\t") == 4 and "tokenSpans" in line
+
+
+def _reader(path: Path, synonyms: Synonyms) -> Callable[[Path], Located]:
     if path.is_dir():
         return _read_three_files
-    if ending_of(path) in (".yml", ".yaml"):
-        return read_rasa
-    if ending_of(path) in (".conll", ".conllu", ".iob", ".bio"):
+    if ending_of(path) in _RASA_ENDINGS:
+        return functools.partial(read_rasa, synonyms=synonyms)
+    if ending_of(path) in CONLL_ENDINGS:
         return _read_conll
+    if ending_of(path) == ".parquet":
+        return read_table
     first = next((line for _, line in _numbered(path)), "")
-    if _TOP_ARROW in first and ending_of(path) not in TABLE_ENDINGS:
+    if _is_top(first) and ending_of(path) not in TABLE_ENDINGS:
         return _read_top
-    if first.count("\t") == 4 and "tokenSpans" in first:
+    if _is_pytext(first):
         return _read_pytext
-    return _read_conll if ending_of(path) == ".txt" else read_table
+    return _read_conll if ending_of(path) == ".txt" and not is_table(path) else read_table
 
 
 def _numbered(path: Path) -> Iterator[tuple[str, str]]:
     return ((f"{path}, line {n},", line) for n, line in enumerate(read_lines(path), start=1) if not line.isspace())
 
 
+def _domain_of(intent: str) -> str:
+    return intent.partition("/")[0] if "/" in intent else _SNIPS_DOMAINS.get(intent, ONLY_DOMAIN)
+
+
 def _with_domain(words: list[str], intent: str, tags: list[str]) -> Utterance:
-    domain = intent.partition("/")[0] if "/" in intent else _SNIPS_DOMAINS.get(intent, ONLY_DOMAIN)
-    return Utterance(tuple(words), domain, intent, tuple(tags))
+    return Utterance(tuple(words), _domain_of(intent), intent, tuple(tags))
 
 
 def _read_three_files(folder: Path) -> Located:
-    files = (read_lines(folder / name) for name in ("seq.in", "label", "seq.out"))
+    files = (read_lines(folder / name) for name in _THREE_FILES)
     for number, (text, intent, tags) in enumerate(itertools.zip_longest(*files, fillvalue=""), start=1):
         if (text + intent + tags).strip():
             yield f"Line {number} of the files in {folder}", _with_domain(text.split(), intent.strip(), tags.split())
@@ -99,20 +132,37 @@ def _read_top(path: Path) -> Located:
 def _read_pytext(path: Path) -> Located:
     for where, line in _numbered(path):
         try:
-            intent, slots, _, _, tokens = line.split("\t")
-            tokenised = parse_json(tokens, where)["tokenizations"][0]
-            words = [str(word) for word in tokenised["tokens"]]
-            extents = [(span["start"], span["start"] + span["length"]) for span in tokenised["tokenSpans"]]
-            tags = ["O"] * len(extents)
-            for item in filter(None, slots.split(",")):
-                start, end, slot = _CHARACTER_SPAN.findall(item)[0]
-                inside = [i for i, (first, last) in enumerate(extents) if first < int(end) and last > int(start)]
-                tags[inside[0] : inside[-1] + 1] = [f"B-{slot}"] + [f"I-{slot}"] * (len(inside) - 1)
-        except (ValueError, LookupError, TypeError):
+            intent, items, text, _, _ = line.split("\t")
+            slots = sorted((_slot_span(item, text) for item in items.split(",") if item), key=lambda span: span.start)
+        except (ValueError, IndexError):
             raise InputError(
                 f"{where} must have TOP's five columns: intent, start:end:slot spans, text, locale and tokens."
             ) from None
-        yield where, _with_domain(words, intent.strip(), tags)
+        yield where, with_slots(split_words(text), _domain_of(intent.strip()), intent.strip(), slots)
+
+
+def _slot_span(item: str, text: str) -> SlotSpan:
+    start, end, slot = _CHARACTER_SPAN.findall(item)[0]
+    value = text[int(start) : int(end)]
+    if not value.strip():
+        raise ValueError("the span holds no text")
+    return value_span(slot, int(start), value)
+
+
+def _conll_cells(line: str) -> list[str]:
+    cells = [cell.strip() for cell in line.split("\t" if "\t" in line else None)]
+    return [*cells[:-1], "O"] if cells[-1] == "NoLabel" else cells  # as TOP spells it
+
+
+def _is_conll_word(line: str) -> bool:
+    cells = _conll_cells(line)
+    return len(cells) > 1 and is_tag(cells[-1])
+
+
+def _is_conll_comment(line: str) -> bool:
+    """A word may start with # too, but then only its tag follows it."""
+    is_word = _is_conll_word(line) and ("\t" in line or not line.startswith("# ") or len(line.split()) == 2)
+    return line.startswith("#") and (_COMMENT.fullmatch(line) is not None or not is_word)
 
 
 def _read_conll(path: Path) -> Located:
@@ -122,13 +172,14 @@ def _read_conll(path: Path) -> Located:
             continue
         numbers, block = zip(*itertools.islice(group, 10_000), strict=True)
         where = f"The utterance at line {numbers[0]} of {path}"
-        comments = list(itertools.takewhile(lambda line: line[0] == "#" and not line.startswith("#\t"), block))
-        rows = [line.split("\t" if "\t" in line else None) for line in block[len(comments) :]]
+        comments = list(itertools.takewhile(_is_conll_comment, block))
+        rows = [_conll_cells(line) for line in block[len(comments) :]]
         if not rows:
             continue
-        intents = [found[1] for line in comments if (found := _INTENT_COMMENT.fullmatch(line))]
-        intents = intents or [row[2] for row in rows if len(row) == 4]
-        if not intents or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
+        stated = {found[1].lower(): found[2] for line in reversed(comments) if (found := _COMMENT.fullmatch(line))}
+        intent = stated.get("intent", rows[0][2] if len(rows[0]) == 4 else None)
+        if intent is None or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
             raise InputError(f"{where} needs a line `# intent = NAME`, then a word and its tag on each line.")
         word_column = len(rows[0]) > 2 and all(row[0].isdigit() for row in rows)
-        yield where, _with_domain([row[word_column] for row in rows], intents[0], [row[-1].strip() for row in rows])
+        utterance = _with_domain([row[word_column] for row in rows], intent, [row[-1] for row in rows])
+        yield where, in_text(checked(utterance, where), stated["text"]) if "text" in stated else utterance

@@ -4,7 +4,7 @@ import functools
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -88,6 +88,8 @@ def tag_words(words: Words, slots: Iterable[SlotSpan], unopened: Sequence[SlotSp
 
 
 def with_slots(words: Words, domain: str, intent: str, slots: Sequence[SlotSpan]) -> Utterance:
+    if len(words) > MAX_WORDS:
+        return Utterance(words, domain, intent, ("O",) * len(words))  # `checked` will refuse it, so spend no time
     utterance = Utterance(words, domain, intent, tag_words(words, slots))
     if utterance.slot_spans() == list(slots):
         return utterance
@@ -96,13 +98,18 @@ def with_slots(words: Words, domain: str, intent: str, slots: Sequence[SlotSpan]
     return spanned
 
 
+def value_span(slot: str, start: int, value: str) -> SlotSpan:
+    """Without the spaces around the value."""
+    return SlotSpan(slot, start + len(value) - len(value.lstrip()), start + len(value.rstrip()))
+
+
 def from_pieces(pieces: Iterable[tuple[str, str | None]], domain: str, intent: str) -> Utterance:
     """From pieces of text, each with the slot that it stands for, if any. They are joined before they are split."""
     text = ""
     slots = []
     for piece, slot in pieces:
         if slot is not None and piece.strip():
-            slots.append(SlotSpan(slot, len(text + piece) - len(piece.lstrip()), len(text + piece.rstrip())))
+            slots.append(value_span(slot, len(text), piece))
         text += piece
     return with_slots(split_words(text.rstrip()), domain, intent, slots)
 
@@ -161,6 +168,8 @@ def check_words(words: Sequence[str], where: str) -> None:
 def checked(utterance: Utterance, where: str) -> Utterance:
     words, domain, intent, tags = utterance
     check_words(words, where)
+    if not isinstance(words, Sentence) and sum(map(len, words)) > MAX_WORDS:
+        check_words(split_again(words), where)
     if len(tags) != len(words):
         raise InputError(f"{where} has {len(words)} words but {len(tags)} tags.")
     if not all(map(is_tag, tags)):
@@ -170,15 +179,22 @@ def checked(utterance: Utterance, where: str) -> Utterance:
     return utterance
 
 
-Synonyms = Mapping[str, str]
+Synonyms = dict[str, str]
 """What a value stands for, by its `plain_text`."""
+
+
+class Examples(NamedTuple):
+    """What files of labelled utterances hold."""
+
+    utterances: list[Utterance]
+    synonyms: Synonyms
 
 
 @dataclass(frozen=True)
 class SluData:
     name: str
     given_train: list[Utterance]
-    """In the words that its files give."""
+    """In the words that its files give. Empty for a folder with only test files."""
     given_test: list[Utterance]
     """The same list as `given_train`, if the data isn't split."""
     synonyms: Synonyms = field(default_factory=dict)
@@ -186,6 +202,11 @@ class SluData:
     @property
     def is_split(self) -> bool:
         return self.given_test is not self.given_train
+
+    def require_train(self) -> list[Utterance]:
+        if not self.given_train:
+            raise InputError(f"{self.name} holds only test data. Add a file with train in its name.")
+        return self.given_train
 
     @functools.cached_property
     def train(self) -> list[Utterance]:

@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from backchannel.data.predictions import Prediction
 from backchannel.data.tokenizer import TOKENIZER, TokenizerVersion
 from backchannel.data.utterances import SluData, Utterance, Words, checked
 from backchannel.envs.sim.state import Array
@@ -48,11 +49,16 @@ class TrainedSluAgent(SluAgent, Protocol):
     def answer(self, sentences: Sequence[Words], keys: Array | None) -> list[tuple[Utterance, list[float]]]:
         """Answers with the probability of each part."""
 
+    def predict(self, texts: Sequence[str]) -> list[Prediction]: ...
+
     def has_met(self, texts: Sequence[str]) -> NDArray[np.bool_]:
         """Whether it learned from each text, with a label or in a log."""
 
     def labelled_rows(self, data: SluData) -> set[int]:
         """Which of the data's training utterances it was given the labels of."""
+
+    def drew_labels_from(self, data: SluData) -> bool:
+        """Whether all its labelled utterances are rows of this data."""
 
     def run_on(self, device: str, threads: int | None) -> None: ...
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from backchannel.data import ontology as o
 from backchannel.data.catalog import SLU_DATA, is_dialog_data
-from backchannel.data.slu_files import read_slu_data
+from backchannel.data.slu_folders import read_slu_data
 from backchannel.data.utterances import SluData, Utterance, from_pieces
 from backchannel.envs.rollout import Choice, Cohort, Run, draw
 from backchannel.envs.sim import acts, observation, streams
@@ -19,7 +19,10 @@ _TOWN_DIALOGS = {"train": (800, 0), "test": (150, 1)}  # how many, and their see
 
 def load_slu_data(data: str) -> SluData:
     if is_dialog_data(data):
-        raise InputError(f"{data} holds dialogs, but this needs SLU data: {', '.join(SLU_DATA)}, or a path.")
+        raise InputError(
+            f"{data} holds dialogs, but this needs SLU data: {', '.join(SLU_DATA)}, or a path. "
+            "A .json file is taken for dialogs; utterances go one a line in a .jsonl file."
+        )
     return _town_data() if data == "town-slu" else read_slu_data(data)
 
 

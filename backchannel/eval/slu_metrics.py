@@ -1,18 +1,25 @@
 """Metrics of an SLU agent on a test set."""
 
+import itertools
+import logging
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.data.utterances import Utterance, plain_text, split_words
+from backchannel.agents.slu.prediction import predict_texts
+from backchannel.data.catalog import SLU_DATA
+from backchannel.data.utterances import SluData, Utterance, plain_text
 from backchannel.envs.follow_ups import SLU_ENVIRONMENT, describe_answer
-from backchannel.envs.protocols import SluAgent, TrainedSluAgent, tag_checked, tokenizer_of
+from backchannel.envs.protocols import SluAgent, TrainedSluAgent
 from backchannel.envs.sim.state import Array
 from backchannel.envs.slu_data import load_slu_data
-from backchannel.errors import require_known
+from backchannel.errors import InputError, require_known
 from backchannel.eval.records import Column, DomainSummary, Example, Result
 from backchannel.intervals import Interval, ratio, wilson
+
+logger = logging.getLogger(__name__)
 
 SLU_SCORINGS = ("strict", "conll")
 """How slots are read from tags, as in seqeval's strict IOB2 mode and its default one."""
@@ -45,16 +52,40 @@ def _failures(compared: Array) -> dict[str, int]:
     return dict(Counter(_FAULTS[first] for first in wrong.argmin(axis=1).tolist()).most_common())
 
 
+def _without_training_data(agent: TrainedSluAgent, data: SluData) -> tuple[SluData, NDArray[np.bool_]]:
+    """What it is fair to test on, and which of those test utterances the agent has met."""
+    is_met = agent.has_met([utterance.text for utterance in data.given_test])
+    if is_met.all():
+        raise InputError(
+            f"The model was trained on every utterance that {data.name} would test it on, so a score would mean "
+            "nothing. Give --data a file of other utterances, or a folder with a train and a test file."
+        )
+    if not data.is_split and agent.drew_labels_from(data):
+        rest = list(itertools.compress(data.given_test, ~is_met))
+        logger.warning(
+            "%s has no test part, so the score is on the %d utterances not trained on.", data.name, len(rest)
+        )
+        return SluData(data.name, list(itertools.compress(data.given_test, is_met)), rest), is_met[~is_met]
+    if is_met.mean() > 0.5 and data.name not in SLU_DATA:
+        logger.warning(
+            "The model was trained on %d of these %d utterances. Go by the unseen scores.", is_met.sum(), len(is_met)
+        )
+    return data, is_met
+
+
 def evaluate_slu(agent: SluAgent, name: str, scoring: str) -> Result:
     require_known("SLU scoring", scoring, SLU_SCORINGS)
     data = load_slu_data(name)
-    texts = [utterance.text for utterance in data.test]
-    answers = tag_checked(agent, [split_words(text, tokenizer_of(agent)) for text in texts])
-    compared = compare(data.test, answers, scoring)
-    is_met = agent.has_met(texts) if isinstance(agent, TrainedSluAgent) else np.zeros(len(texts), bool)
+    is_met = np.zeros(len(data.given_test), bool)
+    if isinstance(agent, TrainedSluAgent):
+        data, is_met = _without_training_data(agent, data)
+    labels = data.given_test
+    texts = [label.text for label in labels]
+    answers = predict_texts(agent, texts)
+    compared = compare(labels, answers, scoring)
     trained = {plain_text(utterance.text) for utterance in data.given_train} if data.is_split else set()
     unseen = summarise(compared[~is_met & [plain_text(text) not in trained for text in texts]])
-    right, domains = compared[:, :3].all(axis=1), np.array([utterance.domain for utterance in data.test])
+    right, domains = compared[:, :3].all(axis=1), np.array([utterance.domain for utterance in labels])
     members = {domain: domains == domain for domain in np.unique(domains).tolist()}
     return Result(
         task="slu",
@@ -76,7 +107,7 @@ def evaluate_slu(agent: SluAgent, name: str, scoring: str) -> Result:
         examples=[
             Example(
                 episode=row,
-                goal=[describe_answer(data.test[row])],
+                goal=[describe_answer(labels[row])],
                 turns=[("user", answers[row].text), ("system", describe_answer(answers[row]))],
                 verdict=next(iter(_failures(compared[[row]]))).replace("_", " "),
             )

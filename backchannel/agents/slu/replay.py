@@ -19,7 +19,7 @@ _ANSWERS_AT_ONCE = 32_768
 def unlabelled_part(agent: SluAgent, data: SluData) -> list[Utterance]:
     """In the agent's own words."""
     used = agent.labelled_rows(data) if isinstance(agent, TrainedSluAgent) else set()
-    if len(used) == len(data.given_train):
+    if len(used) == len(data.require_train()):
         raise InputError(
             f"The agent trained on all of {data.name}, so nothing is left to replay. Train it with --labelled."
         )

@@ -15,11 +15,13 @@ from torch import Tensor
 from backchannel.agents import cards
 from backchannel.agents.job import find_device, torch_threads
 from backchannel.agents.slu import light, transformer
+from backchannel.agents.slu.affixes import Affixes
 from backchannel.agents.slu.answers import batches
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import Scores, SluNetwork
-from backchannel.data.tokenizer import FIRST_TOKENIZER, Sentence, TokenizerVersion, split_again
-from backchannel.data.utterances import SluData, Utterance, Words, check_words, plain_text, tag_words
+from backchannel.data.predictions import Prediction
+from backchannel.data.tokenizer import FIRST_TOKENIZER, Sentence, TokenizerVersion, split_again, split_words
+from backchannel.data.utterances import SluData, Synonyms, Utterance, Words, check_words, plain_text, tag_words
 from backchannel.envs.sim.state import Array
 from backchannel.envs.sim.streams import unit_draws
 from backchannel.errors import InputError
@@ -54,6 +56,8 @@ class SluCard(cards.Origin):
     architecture: Architecture
     pieces_checksum: str | None = None
     labels: Annotated[dict[str, DomainLabels], Field(min_length=1)]
+    affixes: Affixes = Affixes()
+    synonyms: Synonyms = Field(default_factory=dict)
 
 
 class _StoredCard(SluCard):
@@ -123,6 +127,9 @@ class Tagger:
             and (pool[number].intent, plain_text(pool[number].text)) == (intent, plain_text("".join(words)))
         }
 
+    def drew_labels_from(self, data: SluData) -> bool:
+        return len(self.labelled_rows(data)) == len(self.labelled.root)
+
     def _own_words(self, words: Sequence[str]) -> Words:
         if self.tokenizer == FIRST_TOKENIZER and not isinstance(words, Sentence):
             return tuple(words)  # such a model also learned from words as its files gave them
@@ -157,6 +164,28 @@ class Tagger:
                     zip(rows, self._decode([own[row] for row in rows], self.network.best(scores)), strict=True)
                 )
         return [_in_words(found[row], words) for row, words in enumerate(sentences)]
+
+    def predict(self, texts: Sequence[str]) -> list[Prediction]:
+        sentences = [split_words(text, self.tokenizer) for text in texts]
+        found: dict[int, Prediction] = {}
+        with torch_threads(self.threads), torch.inference_mode():
+            for rows, scores in self._read(sentences):
+                parts = self.network.best(scores)
+                answers = self._decode([sentences[row] for row in rows], parts)
+                domains = scores.domains.softmax(dim=1).amax(dim=1)
+                intents = (scores.intents + self.network.other_intents[parts[:, 0]]).softmax(dim=1).amax(dim=1)
+                for row, answer, probability in zip(rows, answers, (domains * intents).tolist(), strict=True):
+                    found[row] = self._prediction(answer, probability)
+        return [found[row] for row in range(len(sentences))]
+
+    def _prediction(self, answer: Utterance, probability: float) -> Prediction:
+        prediction = Prediction(*answer)
+        prediction.confidence = probability
+        prediction.synonyms = self.card.synonyms
+        affixes = self.card.affixes
+        if affixes.prefixes or affixes.suffixes:
+            prediction.exact_spans = [affixes.trim(answer.text, span) for span in answer.slot_spans()]
+        return prediction
 
     def answer(self, sentences: Sequence[Words], keys: Array | None) -> list[tuple[Utterance, list[float]]]:
         """Answers with the probability of each part: the best one, or a sample for each of a sentence's random keys.

@@ -10,6 +10,7 @@ from backchannel.agents.demonstrations import draw_labelled
 from backchannel.agents.job import Job
 from backchannel.agents.recipes import OURS
 from backchannel.agents.slu import registry, transformer
+from backchannel.agents.slu.affixes import learn_affixes
 from backchannel.agents.slu.fitting import fit_tagger
 from backchannel.agents.slu.tagger import Architecture, Labelled, SluCard, Tagger, hash_texts, pieces_checksum
 from backchannel.data.tokenizer import TOKENIZER
@@ -39,14 +40,21 @@ def choose_supervised(
 def imitate(
     job: Job, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
 ) -> Tagger:
-    pool = load_slu_data(data).given_train
+    loaded = load_slu_data(data)
+    pool = loaded.require_train()
     numbers = draw_labelled(np.arange(len(pool)), labelled, job.seed).tolist()
     architecture, chosen = choose_supervised(data, encoder, settings, len(numbers))
-    examples = Labelled.model_construct([(number, *resplit(pool[number])) for number in numbers])
+    utterances = {number: resplit(pool[number]) for number in numbers}
+    examples = Labelled.model_construct([(number, *utterance) for number, utterance in utterances.items()])
     pretrained = None if architecture.is_light else transformer.download(architecture.encoder)
     origin = {"data": data, "learner": "supervised", "settings": chosen.model_dump(), "seed": job.seed}
     card = SluCard.model_construct(
-        **origin, tokenizer=TOKENIZER, architecture=architecture, pieces_checksum=pieces_checksum(architecture)
+        **origin,
+        tokenizer=TOKENIZER,
+        affixes=learn_affixes(list(utterances.values())),
+        synonyms=loaded.synonyms,
+        architecture=architecture,
+        pieces_checksum=pieces_checksum(architecture),
     )
     tagger, work = fit_tagger(job, registry.supervised_recipe(architecture), chosen, card, examples, pretrained)
     job.publish(tagger.save, work)
