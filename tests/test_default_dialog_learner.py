@@ -148,3 +148,12 @@ def test_a_turn_that_was_cut_short_is_not_taken_for_a_goodbye(start):
     assert outlook_loss() > 0
     log.truncated[:] = True
     assert outlook_loss() == 0
+
+
+def test_no_act_is_added_where_users_complain_and_move_on():
+    dialogs = [[((0,), (), 0), ((3,), (), 1)]] * 4 + [[((0,), (0,), 1), ((3,), (), 1)]]
+    observations, actions, feedback = zip(*(turn for dialog in dialogs * 100 for turn in dialog), strict=True)
+    log = turns(bits(*observations, size=N_FEATURES), bits(*actions, size=N_ACTS), feedback)
+    assert find_corrections(log, always())  # each turn is a dialog, so an omission ends it
+    log.episodes[:] //= 2
+    assert not find_corrections(log, always())

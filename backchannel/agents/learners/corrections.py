@@ -31,6 +31,7 @@ _TO_INCLUDE = 1.0
 _TO_EXCLUDE = 2.0
 
 _FEWEST_LIKED = 5
+_LEAST_SETTLED = 0.3
 _LOGIT_MARGIN = 3.0
 
 
@@ -91,7 +92,7 @@ def _propose(tallies: Tallies, policy: Network, rates: LikeRates) -> Iterator[Pr
         feature, act = (int(index[scores.argmax()]) for index in candidates)
         is_untried[feature, act] = False
         proposal = _narrow(tallies, own_actions, rates, feature, act)
-        if proposal is None:
+        if proposal is None or not _settles(proposal, tallies):
             continue
         rows = proposal.rows_in(tallies)
         explained = rows[is_unexplained[rows] & (tallies.actions[rows, act] == 0)]
@@ -116,6 +117,18 @@ def _narrow(
     if not (may_be_off | may_be_on).all():
         return None
     return Proposal(feature, act, may_be_on.astype(np.float32) - may_be_off)
+
+
+def _settles(proposal: Proposal, tallies: Tallies) -> bool:
+    """Whether the feature stays on until the act is taken, as an open request does.
+
+    Where users complain and move on, any act would quieten them, and an unwanted fact would do more harm than good.
+    """
+    rows = proposal.rows_in(tallies)
+    has_act = tallies.actions[rows, proposal.act] == 1
+    without_act = tallies.lingering_share(rows[~has_act], proposal.feature)
+    with_act = tallies.lingering_share(rows[has_act], proposal.feature)
+    return without_act - with_act >= _LEAST_SETTLED
 
 
 def _confirm(proposal: Proposal, held_out: Tallies, logits: NDArray[np.float32], rates: LikeRates) -> Correction | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from backchannel.feedback.dialog_rows import LoggedTurns
+from backchannel.feedback.dialog_rows import LoggedTurns, unpack_observations
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.intp]
@@ -59,11 +59,21 @@ class LikeRates(NamedTuple):
         return self.bad + good_share * (self.good - self.bad)
 
 
+def _lingering_features(log: LoggedTurns, rows: Rows) -> sparse.csr_array:
+    following = np.minimum(rows + 1, len(log) - 1)
+    goes_on = (following > rows) & (log.episodes[following] == log.episodes[rows])
+    at_the_end = np.where(log.feedback[rows] == 0, 0xFF, 0).astype(np.uint8)
+    later = np.where(goes_on[:, None], log.packed_observations[following], at_the_end[:, None])
+    return sparse.csr_array(unpack_observations(log.packed_observations[rows] & later))
+
+
 @dataclass(frozen=True)
 class Tallies:
     observations: NDArray[np.int8]
     actions: NDArray[np.int8]
     counts: Counts
+    lingering: sparse.csr_array
+    """For each feature, in how many of those turns it was still on at the next, or the dialog ended in dislike."""
 
     @classmethod
     def of(cls, log: LoggedTurns, rows: Rows) -> "Tallies":
@@ -71,7 +81,9 @@ class Tallies:
         keys = pairs.view(f"V{pairs.shape[1]}")[:, 0]
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
         counts = Counts(np.bincount(groups).astype(float), np.bincount(groups, log.feedback[rows]).astype(float))
-        return cls(log.observations(rows[firsts]), log.actions(rows[firsts]), counts)
+        membership = sparse.csr_array((np.ones(len(rows), np.float32), (groups, np.arange(len(rows)))))
+        lingering = membership @ _lingering_features(log, rows)
+        return cls(log.observations(rows[firsts]), log.actions(rows[firsts]), counts, lingering)
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -87,6 +99,9 @@ class Tallies:
     def rows_with(self, feature: int) -> Rows:
         start, end = self._by_feature.indptr[feature : feature + 2]
         return self._by_feature.indices[start:end].astype(np.intp)
+
+    def lingering_share(self, rows: Rows, feature: int) -> float:
+        return float(self.lingering[rows][:, [feature]].sum() / max(self.total(rows).turns, 1))
 
     def total(self, rows: Rows) -> Counts:
         return Counts(*(column[rows].sum() for column in self.counts))
