@@ -109,6 +109,8 @@ def tiny(tmp_path_factory):
 def test_each_learner_solves_a_tiny_task(tiny, tmp_path, learner):
     start, data, log = tiny
     settings = {"min_steps": 120, "max_steps": 120, "learning_rate": 0.003}
+    if learner == "blame":
+        settings["check"] = False  # three utterances leave none to hold out
     agent = backchannel.train_from_log(log, start, out=tmp_path / "a", learner=learner, settings=settings)
     assert [knows(who, data) for who in (start, agent)] == [False, True]
 
@@ -125,7 +127,10 @@ def test_who_trains_tags_on_negative_answers(tiny, tmp_path, monkeypatch, learne
 @pytest.fixture(scope="module")
 def town_start(tmp_path_factory):
     return backchannel.train(
-        "town-slu", out=tmp_path_factory.mktemp("slu") / "a", labelled=0.03, settings=SMALL | {"max_steps": 120}
+        "town-slu",
+        out=tmp_path_factory.mktemp("slu") / "a",
+        labelled=0.03,
+        settings=SMALL | {"max_steps": 200, "learning_rate": 0.03},
     )
 
 
@@ -134,7 +139,7 @@ def test_ours_gains_under_noisy_feedback_whose_rate_it_finds(town_start, tmp_pat
     found, estimate = [], blame.estimate_noise
     monkeypatch.setattr(blame, "estimate_noise", lambda cases: found.append(estimate(cases)) or found[0])
     agent = backchannel.train_from_log(
-        log, town_start, out=tmp_path / "a", settings={"max_steps": 300, "learning_rate": 0.01}
+        log, town_start, out=tmp_path / "a", settings={"max_steps": 150, "learning_rate": 0.01}
     )
     before, after = (backchannel.evaluate(who).mean("semantic_accuracy") for who in (town_start, agent))
     assert after > before + 0.05
@@ -160,16 +165,20 @@ def test_an_imported_log_may_bring_new_labels_but_serves_no_oracle(tiny, tmp_pat
         "feedback": 1,
     }
     log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", [row] * 5), out=tmp_path / "log")
-    backchannel.train_from_log(log, tiny[0], out=tmp_path / "a", settings={"max_steps": 80, "learning_rate": 0.01})
+    settings = {"max_steps": 80, "learning_rate": 0.01, "check": False}
+    backchannel.train_from_log(log, tiny[0], out=tmp_path / "a", settings=settings)
     new, old = backchannel.predict(tmp_path / "a", ["wake me at six", "play jazz"])
     assert (new.domain, new.slots(), old.slots()) == ("alarm", [("time", "six")], [("genre", "jazz")])
     with pytest.raises(backchannel.InputError, match="true label"):
         backchannel.train_from_log(log, tiny[0], out=tmp_path / "b", learner="oracle")
 
 
-def test_an_interrupted_run_resumes_and_ends_the_same(tiny, tmp_path, monkeypatch):
+def test_an_interrupted_run_resumes_and_ends_the_same(town_start, tmp_path, monkeypatch):
+    log = backchannel.log_replay(town_start, out=tmp_path / "log")
+
     def run(name):
-        return backchannel.train_from_log(tiny[2], tiny[0], out=tmp_path / name, settings={"max_steps": 12})
+        settings = {"max_steps": 30, "learning_rate": 0.01}
+        return backchannel.train_from_log(log, town_start, out=tmp_path / name, settings=settings)
 
     whole, steps, losses = run("whole"), [], blame.Blame.losses
 
@@ -184,7 +193,8 @@ def test_an_interrupted_run_resumes_and_ends_the_same(tiny, tmp_path, monkeypatc
     with pytest.raises(KeyboardInterrupt):
         run("resumed")
     torch.testing.assert_close(run("resumed").network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
-    assert steps == [*range(7), *range(6, 36)]  # augmentation triples the run
+    assert steps == [*range(7), *range(6, 90)]  # augmentation triples the run
+    assert "learned from" in whole.card.findings[0]
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,18 @@
 """What an SLU learner is given, and what it must provide."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor
 
 from backchannel.agents import loop
 from backchannel.agents.loop import ParameterGroup, Settings, Trainee, Update
-from backchannel.agents.slu.answers import Answers, Pool
+from backchannel.agents.slu.answers import Answers, Pool, ranges
 from backchannel.agents.slu.augmentation import swap_values
 from backchannel.agents.slu.network import Scores, SluNetwork
 from backchannel.data.utterances import MAX_WORDS
@@ -56,6 +57,18 @@ class Material:
     @property
     def logged_rows(self) -> Array:
         return np.arange(self.n_labelled, len(self.answers))
+
+    def select(self, rows: NDArray[np.int64]) -> "Material":
+        """`rows` is in rising order."""
+        places = ranges(self.answers.part_starts[rows], self.answers.lengths[rows] + 2)
+        return replace(
+            self,
+            answers=self.answers.select(rows),
+            n_labelled=int((rows < self.n_labelled).sum()),
+            feedback=self.feedback[rows],
+            propensities=self.propensities[places],
+            right_parts=None if self.right_parts is None else self.right_parts[places],
+        )
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)

@@ -33,6 +33,8 @@ class BlameSettings(SluSettings):
     """An answer is taken as right from this chance on."""
     guessed: Share = 0.7
     """So is the model's own answer to an open utterance."""
+    check: bool = True
+    """Whether the start is kept unless held-out feedback shows the new model to be better."""
 
 
 def feedback_loss(log_chances: Tensor, evidence: Tensor, owners: Tensor, n_cases: int) -> Tensor:

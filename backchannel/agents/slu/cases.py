@@ -1,11 +1,14 @@
 """A log's answers, gathered by utterance, and what their feedback says once its noise is allowed for."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import optimize
 
-from backchannel.agents.slu.answers import Answers, rows_by_length
+from backchannel.agents.slu.answers import Answers, ranges, rows_by_length
 from backchannel.agents.slu.base import Material
 from backchannel.envs.sim.state import Array
 
@@ -17,6 +20,13 @@ _SUREST = 0.95
 """Even the answers that a model is surest of are wrong now and then, which is no false alarm."""
 _MOST_MISSES_PER_ALARM = 4.0
 """A log hardly tells misses from a model that is better than it thinks, so they are tied to the false alarms."""
+
+
+class NoiseFit(NamedTuple):
+    false_alarms: float
+    misses: float
+    log_chances: NDArray[np.float64]
+    """Of each answer's being right, calibrated."""
 
 
 @dataclass(frozen=True)
@@ -31,18 +41,38 @@ class Cases:
     labelled: Array
     logged_chances: Array
     """For each answer, as are the three before it."""
+    row_owners: NDArray[np.int64]
+    """The case of each row that was gathered."""
 
-    @property
+    @cached_property
     def firsts(self) -> Array:
         return np.cumsum(self.counts) - self.counts
 
-    @property
+    @cached_property
     def owners(self) -> Array:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
     @property
     def lengths(self) -> Array:
         return self.answers.lengths[self.firsts]
+
+    @property
+    def has_label(self) -> NDArray[np.bool_]:
+        """For each case."""
+        return np.logical_or.reduceat(self.labelled, self.firsts)
+
+    def select(self, chosen: NDArray[np.int64]) -> "Cases":
+        """`chosen` is in rising order."""
+        rows = ranges(self.firsts[chosen], self.counts[chosen])
+        return Cases(
+            answers=self.answers.select(rows),
+            counts=self.counts[chosen],
+            liked=self.liked[rows],
+            disliked=self.disliked[rows],
+            labelled=self.labelled[rows],
+            logged_chances=self.logged_chances[rows],
+            row_owners=np.searchsorted(chosen, self.row_owners[np.isin(self.row_owners, chosen)]),
+        )
 
     def evidence(self, false_alarms: float, misses: float) -> Array:
         """For each answer, the log of how much likelier its feedback is if it is right than if it is wrong."""
@@ -55,6 +85,12 @@ class Cases:
         totals = np.logaddexp(np.logaddexp.reduceat(log_chances + evidence, self.firsts), rest)
         return np.exp(log_chances + evidence - totals[self.owners]), totals
 
+    def log_likelihoods(self, fit: NoiseFit) -> NDArray[np.float64]:
+        """Of each case's feedback."""
+        if_all_wrong = self.liked * np.log(fit.misses) + self.disliked * np.log1p(-fit.misses)
+        totals: NDArray[np.float64] = self.posterior(fit.log_chances, self.evidence(fit.false_alarms, fit.misses))[1]
+        return totals + np.add.reduceat(if_all_wrong, self.firsts)
+
 
 def gather_cases(material: Material) -> Cases:
     answers, numbers, case_numbers, n_distinct = material.answers, np.empty(len(material.answers), np.int64), [], 0
@@ -65,14 +101,17 @@ def gather_cases(material: Material) -> Cases:
         numbers[rows], n_distinct = n_distinct + inverse, n_distinct + len(firsts)
         representatives.append(rows[firsts])
         case_numbers.append(np.diff(keys[firsts, :length], axis=0, prepend=-1).any(axis=1))
-    distinct, counts = np.concatenate(representatives), np.bincount(np.concatenate(case_numbers).cumsum() - 1)
+    distinct = np.concatenate(representatives)
+    owners = np.concatenate(case_numbers).cumsum() - 1
     logged = np.arange(len(answers)) >= material.n_labelled
     liked, disliked, labelled = (
         np.bincount(numbers, weights) for weights in (logged * material.feedback, 1 - material.feedback, ~logged)
     )
     chances = np.add.reduceat(np.log(material.propensities.astype(float)), answers.part_starts)
     mean_chances = np.bincount(numbers, chances) / np.bincount(numbers)
-    return Cases(answers.select(distinct), counts, liked, disliked, labelled > 0, mean_chances)
+    return Cases(
+        answers.select(distinct), np.bincount(owners), liked, disliked, labelled > 0, mean_chances, owners[numbers]
+    )
 
 
 def _calibrated(cases: Cases, slope: float, shift: float) -> Array:
@@ -84,25 +123,19 @@ def _calibrated(cases: Cases, slope: float, shift: float) -> Array:
     return np.log(_SUREST) + logits - totals[cases.owners]
 
 
-def estimate_noise(cases: Cases) -> tuple[float, float, Array]:
+def estimate_noise(cases: Cases) -> NoiseFit:
     """The rates of false alarms and misses, and each answer's calibrated log-chance of being right.
 
     The answers that the logging model was surest of show the false alarms, its wildest guesses the misses, and
     repeated answers both.
     """
-    n_liked, n_disliked = cases.liked.sum(), cases.disliked.sum()
 
-    def unpack(values: Array) -> tuple[float, float, float, float]:
+    def fit_of(values: NDArray[np.float64]) -> NoiseFit:
         false_alarms, ratio, slope, shift = values.tolist()
-        return false_alarms, min(ratio * false_alarms, _MOST_NOISE), slope, shift
+        return NoiseFit(false_alarms, min(ratio * false_alarms, _MOST_NOISE), _calibrated(cases, slope, shift))
 
-    def surprise(values: Array) -> float:
-        false_alarms, misses, slope, shift = unpack(values)
-        totals = cases.posterior(_calibrated(cases, slope, shift), cases.evidence(false_alarms, misses))[1]
-        return -float(totals.sum() + n_liked * np.log(misses) + n_disliked * np.log1p(-misses)) / len(totals)
+    def surprise(values: NDArray[np.float64]) -> float:
+        return -float(cases.log_likelihoods(fit_of(values)).mean())
 
     bounds = [(LEAST_NOISE, _MOST_NOISE), (1, _MOST_MISSES_PER_ALARM), (0.1, 3), (-5, 5)]
-    false_alarms, misses, slope, shift = unpack(
-        optimize.minimize(surprise, [0.05, 1, 0.7, 0], bounds=bounds, tol=1e-7).x
-    )
-    return float(false_alarms), float(misses), _calibrated(cases, slope, shift)
+    return fit_of(optimize.minimize(surprise, [0.05, 1, 0.7, 0], bounds=bounds, tol=1e-7).x)

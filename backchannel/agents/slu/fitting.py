@@ -1,5 +1,6 @@
 """Fitting an SLU network to labelled utterances and, if there is one, a log."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,11 @@ from backchannel.agents.recipes import Recipe
 from backchannel.agents.slu import transformer
 from backchannel.agents.slu.answers import encode_table
 from backchannel.agents.slu.base import Learner, Material
+from backchannel.agents.slu.blame import BlameSettings
+from backchannel.agents.slu.checking import train_on_evidence
+from backchannel.agents.slu.domains import with_known_domains
 from backchannel.agents.slu.labels import Labels
+from backchannel.agents.slu.network import SluNetwork
 from backchannel.agents.slu.tagger import Labelled, SluCard, Tagger, build_network
 from backchannel.feedback.slu_rows import RatedAnswers, utterance_table
 
@@ -29,27 +34,46 @@ def fit_tagger(
 ) -> tuple[Tagger, Path]:
     """The trained model, and the work folder that holds its curves."""
     table = utterance_table(labelled.utterances())
+    n_labelled = len(table)
     known = Labels({}) if start is None else start.network.labels
-    answers, lexicon, labels = encode_table(table if rated is None else pa.concat_tables([table, rated.table]), known)
-    network = build_network(card.architecture, labels, pretrained)
+    if rated is not None:
+        table = pa.concat_tables([table, with_known_domains(rated.table, known)])
+    answers, lexicon, labels = encode_table(table, known)
+    network = build_network(card.architecture, labels, pretrained).to(job.device)
     if start is not None:
-        network.inherit(start.network.cpu())
-    feedback, propensities = np.ones(len(answers), np.float32), np.ones(len(answers.parts), np.float32)
+        network.inherit(start.network)
+
+    # A labelled utterance counts as a liked answer that was certain.
+    feedback = np.ones(len(answers), np.float32)
+    propensities = np.ones(len(answers.parts), np.float32)
     right = None
     if rated is not None:
-        feedback[len(table) :], propensities[-len(rated.propensities) :] = rated.feedback, rated.propensities
+        first_logged_part = answers.part_starts[n_labelled]
+        feedback[n_labelled:] = rated.feedback
+        propensities[first_logged_part:] = rated.propensities
         if rated.right_parts is not None:
-            right = np.pad(rated.right_parts, (len(propensities) - len(rated.right_parts), 0), constant_values=True)
+            right = np.pad(rated.right_parts, (first_logged_part, 0), constant_values=True)
     card = card.model_copy(update={"labels": labels.by_domain})
     pieces = network.first_encoder.split(lexicon)
-    weights = (tensor.numpy() for tensor in network.state_dict().values())
+    weights = (tensor.numpy(force=True) for tensor in network.state_dict().values())
     work = job.work_folder(card, [*weights, pieces, answers.words, answers.parts, feedback, propensities])
+    (work / loop.CURVES).mkdir(exist_ok=True)  # even if nothing is trained
 
     def fit_helper(helper: Learner[Any], name: str) -> None:
         _fit(job, helper, work / name)
 
-    material = Material(answers, len(table), pieces, feedback, propensities, right, job.seed, job.device, fit_helper)
-    _fit(job, recipe.kind(network.to(job.device), settings, material), work)
+    def train(material: Material) -> SluNetwork:
+        _fit(job, recipe.kind(network, settings, material), work)
+        return network
+
+    material = Material(answers, n_labelled, pieces, feedback, propensities, right, job.seed, job.device, fit_helper)
+    if start is not None and isinstance(settings, BlameSettings):
+        verdict = train_on_evidence(network.restricted_to(known), material, train, settings.check)
+        if not verdict.is_changed:
+            network = copy.deepcopy(start.network)
+        card = card.model_copy(update={"labels": network.labels.by_domain, "findings": verdict.findings})
+    else:
+        train(material)
     tagger = Tagger(card, network.cpu(), labelled, None if pretrained is None else pretrained[0], str(job.out))
     return tagger, work
 

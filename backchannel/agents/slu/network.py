@@ -4,6 +4,7 @@ The CRF is used as a chain: each tag has its probability given the tag before it
 an answer has a propensity, and their product is the probability of the whole.
 """
 
+import copy
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -155,17 +156,45 @@ class SluNetwork(nn.Module):
             tags.append(_pick(logits + transitions[tags[-1]], draws[:, 2 + word]))
         return torch.column_stack([domains, intents, *tags[1:]])
 
+    def _places_of(self, labels: Labels) -> tuple[Tensor, Tensor, Tensor]:
+        """The numbers here of those domains, intents and tags."""
+        return (
+            torch.from_numpy(positions(labels.domains, self.labels.domains)),
+            torch.from_numpy(positions(labels.intents, self.labels.intents)),
+            torch.from_numpy(positions(labels.tags, self.labels.tags)),
+        )
+
+    @property
+    def _heads(self) -> tuple[nn.Linear, nn.Linear, nn.Linear]:
+        return self.domain_head, self.intent_head, self.tag_head
+
     @torch.no_grad()
     def inherit(self, old: "SluNetwork") -> None:
-        """Take over the weights of a network that knew only some of these labels."""
+        """Take over the weights of a network that knew only some of these labels, and may be on another device."""
+        device = self.transitions.device
         for encoder, known in zip(self.encoders, old.encoders, strict=False):
             encoder.load_state_dict(known.state_dict())
-        domains, intents, tags = (
-            torch.from_numpy(positions(getattr(old.labels, kind), getattr(self.labels, kind)))
-            for kind in ("domains", "intents", "tags")
-        )
-        for name, places in (("domain_head", domains), ("intent_head", intents), ("tag_head", tags)):
-            head, known_head = getattr(self, name), getattr(old, name)
-            head.weight[places], head.bias[places] = known_head.weight, known_head.bias
-        self.intent_tags[intents[:, None], tags] = old.intent_tags
-        self.transitions[torch.cat([tags, tags.new_tensor([-1])])[:, None], tags] = old.transitions
+        domains, intents, tags = self._places_of(old.labels)
+        for head, known_head, places in zip(self._heads, old._heads, (domains, intents, tags), strict=True):
+            head.weight[places] = known_head.weight.to(device)
+            head.bias[places] = known_head.bias.to(device)
+        self.intent_tags[intents[:, None], tags] = old.intent_tags.to(device)
+        self.transitions[torch.cat([tags, tags.new_tensor([-1])])[:, None], tags] = old.transitions.to(device)
+
+    @property
+    def known_intents(self) -> Tensor:
+        """Whether it can give each, as it can unless it is restricted."""
+        return self.intent_head.bias > NEVER / 2
+
+    @property
+    def known_tags(self) -> Tensor:
+        return self.tag_head.bias > NEVER / 2
+
+    @torch.no_grad()
+    def restricted_to(self, labels: Labels) -> "SluNetwork":
+        """A copy that gives only those labels. After `inherit`, it answers as the old network, in the new numbering."""
+        restricted = copy.deepcopy(self).eval()
+        for head, own_head, places in zip(restricted._heads, self._heads, self._places_of(labels), strict=True):
+            head.bias.fill_(NEVER)
+            head.bias[places] = own_head.bias[places]
+        return restricted
