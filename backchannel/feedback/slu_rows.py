@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from backchannel.data.tokenizer import TokenizerVersion, Words, extents_of, with_text
+from backchannel.data.tokenizer import TokenizerVersion, Words, extents_of, split_words, with_text
 from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
@@ -49,14 +49,26 @@ class RatedAnswers:
 
     def texts(self) -> list[str]:
         """Each different one, with spaces between its words."""
-        return list(pc.unique(pc.binary_join(self.table["words"].cast(pa.list_(pa.string())), " ")).to_pylist())
+        return list(pc.unique(self._spaced_words()).to_pylist())
+
+    def _spaced_words(self) -> pa.ChunkedArray:
+        return pc.binary_join(self.table["words"].cast(pa.list_(pa.string())), " ")
+
+    def _is_split_by(self, tokenizer: TokenizerVersion) -> bool:
+        spaced = self._spaced_words().to_pylist()
+        counts = pc.list_value_length(self.table["words"]).to_pylist()
+        for words, count, text in set(zip(spaced, counts, self.typed_texts or spaced, strict=True)):
+            own = split_words(text or words, tokenizer)
+            if len(own) != count or " ".join(own) != words:
+                return False
+        return True
 
     def split_by(self, tokenizer: TokenizerVersion) -> "RatedAnswers":
         """In the words of that tokenizer. Each answer keeps its slots, and the product of its propensities."""
+        if self._is_split_by(tokenizer):
+            return replace(self, typed_texts=None)
         given = self.answers()
         answers = [resplit(answer, tokenizer) for answer in given]
-        if answers == given:
-            return replace(self, typed_texts=None)
         targets: list[int] = []  # for each logged part, the part that it becomes
         n_parts = 0
         for old, new in zip(given, answers, strict=True):
