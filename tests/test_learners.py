@@ -11,6 +11,7 @@ import backchannel
 from backchannel.agents import loop
 from backchannel.agents.checkpoint import Card, Checkpoint
 from backchannel.agents.learners.base import Material, Step, to_module
+from backchannel.agents.learners.blame import Blame
 from backchannel.agents.learners.registry import RECIPES, find_recipe
 from backchannel.envs.recorded import Examples
 from backchannel.feedback.dialog_rows import read_turns
@@ -30,27 +31,27 @@ def unsure():
     return Checkpoint(card, layers, Examples(SITUATIONS, RIGHT, np.arange(3)), np.full(N_BITS, 99), np.full(209, 99))
 
 
-def tiny_log(folder, sampled=True):
+def tiny_log(folder, sampled=True, chance=0.4):
     generator, names, rows = np.random.default_rng(0), backchannel.SYSTEM_ACTS[:3], []
     for episode in range(1500):
-        acts = [name for name in names if generator.random() < 0.4]
+        acts = [name for name in names if generator.random() < chance]
         turn = {"observation": [backchannel.FEATURES[episode % 3]], "system_acts": acts, "sampled": sampled}
         rows.append(
             {
                 "episode": episode,
                 **turn,
-                "propensities": dict.fromkeys(names, 0.4),
+                "propensities": dict.fromkeys(names, chance),
                 "feedback": acts == [names[episode % 3]],
             }
         )
     return backchannel.import_log(write_json_lines(folder / "log.jsonl", rows), out=folder / "log")
 
 
-@pytest.mark.parametrize("learner", RECIPES)
+@pytest.mark.parametrize("learner", [Blame if name == "blame" else name for name in RECIPES])
 def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
-    steps = 150
+    steps = 600 if learner is Blame else 150
     settings = {"min_steps": steps, "max_steps": steps, "batch_size": 128, "learning_rate": 0.01}
-    if learner.endswith("-kl") and "-no-" not in learner:
+    if learner in ("ips-kl", "banditnet-kl"):
         settings["kl_weight"] = 0.1  # the start is wrong everywhere here
     agent = backchannel.train_from_log(
         tiny_log(tmp_path), unsure, out=tmp_path / "out", learner=learner, settings=settings, threads=1
@@ -58,8 +59,9 @@ def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
     np.testing.assert_array_equal(agent.act(SITUATIONS), RIGHT)
 
 
-def test_ours_solves_it_from_the_feedback_of_a_log_that_was_not_sampled(unsure, tmp_path):
-    agent = backchannel.train_from_log(tiny_log(tmp_path, False), unsure, out=tmp_path / "out")
+@pytest.mark.parametrize("sampled", [True, False])
+def test_the_default_solves_it_by_corrections(sampled, unsure, tmp_path):
+    agent = backchannel.train_from_log(tiny_log(tmp_path, sampled, chance=0.25), unsure, out=tmp_path / "out")
     np.testing.assert_array_equal(agent.act(SITUATIONS), RIGHT)
 
 
