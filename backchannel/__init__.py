@@ -26,6 +26,7 @@ _EXPORTS = {
     "agents.slu.prediction": ("predict",),
     "agents.convlab2_policy": ("convlab2_policy",),
     "agents.online.training": ("train_online",),
+    "data.predictions": ("Entity", "Prediction"),
     "data.utterances": ("Utterance",),
     "eval.records": ("Result",),
     "eval.blame_report": ("report",),

@@ -13,7 +13,6 @@ from backchannel.eval.wording import METRIC_NAMES, format_mean
 
 if TYPE_CHECKING:
     from backchannel.eval.blame_report import Report
-    from backchannel.eval.human.scoring import Judgement
     from backchannel.eval.records import Result
     from backchannel.feedback.estimators import Estimates
     from backchannel.intervals import Interval
@@ -95,20 +94,3 @@ def print_report(report: "Report") -> None:
             print(f"    answered {example.answer}")
             if example.suggestion:
                 print(f"    likelier {example.suggestion}")
-
-
-def print_judgement(result: "Judgement") -> None:
-    print(
-        f"{' against '.join(result.agents)}: {result.answers:,} answers "
-        f"by {result.judges:,} judges on {result.goals:,} goals\n"
-    )
-    print_table(
-        [result.agents[0], "Share (95% interval)"], ([n, _cell("success", i)] for n, i in result.shares.items())
-    )
-    print(f"Sign test over goals: p = {result.p_value:.3g}")
-    if result.agreement is None:
-        print("Agreement between judges is unknown: no goal has two answers.")
-    else:
-        print(
-            f"Judges agree in {result.agreement:.1%} of pairs; Krippendorff's alpha is {format_mean('', result.alpha)}."
-        )

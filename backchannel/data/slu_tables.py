@@ -28,8 +28,8 @@ def read_utterance(row: Row) -> Utterance:
         words = with_text(tuple(map(str, row.items("words"))), row.text("text") if row.has("text") else None)
     else:
         words = split_words(row.text("text")) if tags is None else words_for_count(row.text("text"), len(tags))
-    domain = row.text("domain") if "domain" in row.cells else ONLY_DOMAIN
-    return Utterance(words, domain, row.text("intent"), ("O",) * len(words) if tags is None else tags)
+    domain = row.name("domain") if "domain" in row.cells else ONLY_DOMAIN
+    return Utterance(words, domain, row.name("intent"), ("O",) * len(words) if tags is None else tags)
 
 
 def words_for_count(text: str, count: int) -> Words:

@@ -35,6 +35,8 @@ class _Replay:
     ) -> tuple[spaces.Text, spaces.Dict]:
         loaded = load_slu_data(str(data))
         self._utterances = choose("split", split, {"train": loaded.train, "test": loaded.test})
+        if split == "train":
+            loaded.require_train()
         self._reactions = Reactions(require_detector(detector) or ReferenceDetector(), resolve_users(users))
         every = [*loaded.train, *loaded.test]
         self.domains, self.intents = (tuple(sorted({u.label[part] for u in every})) for part in (0, 1))

@@ -28,6 +28,8 @@ from backchannel.limits import count_threads
 
 Transcripts = PathLike | Iterable[Mapping[str, Any]]
 
+_TRANSCRIPT_SCORING_VERSIONS = {"strict": 2}
+"""Version 2 takes a value in any usual spelling. Simulated dialogs have only the database's, so they stay at 1."""
 _EXAMPLES = 2
 """This many of the first dialogs, and as many of the first failures, are kept in words."""
 
@@ -129,7 +131,9 @@ def score(transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str
     world, is_file = load_world(data), isinstance(transcripts, str | Path)
     command = command_line("score", transcripts, data=data, scoring=scoring) if is_file else None
     name = str(transcripts) if is_file else "transcripts"
-    return dialog_result(name, world, scoring, _judge(transcripts, world, scoring), command=command)
+    version = _TRANSCRIPT_SCORING_VERSIONS.get(scoring, 1)
+    verdicts = _judge(transcripts, world, scoring)
+    return dialog_result(name, world, scoring, verdicts, command=command, scoring_version=version)
 
 
 def score_dialogs(

@@ -25,7 +25,7 @@ def _read(row: Row) -> dict[str, Any]:
         scores = None if sampled else propensities
     return {
         **answer._asdict(),
-        "text": row.text("text") if row.has("text") else None,
+        "text": str(row.cells["text"]) if row.has("text") else None,
         "sampled": sampled,
         "probabilities": propensities if sampled else [1.0] * len(answer.label),
         "scores": scores,

@@ -135,7 +135,7 @@ class Tallies:
 
         def rate(shares: Floats) -> float:
             weights = shares * repeats
-            mean = weights @ counts.liked / max(weights @ counts.turns, _SMALLEST_RATE)
+            mean = float(weights @ counts.liked) / max(float(weights @ counts.turns), _SMALLEST_RATE)
             return float(np.clip(mean, _SMALLEST_RATE, 1 - _SMALLEST_RATE))
 
         overall = rate(np.ones(len(repeats)))
