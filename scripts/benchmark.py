@@ -19,7 +19,7 @@ import numpy as np
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
-from backchannel.envs.sim.batch import SCORINGS
+from backchannel.simulator.batch import SCORINGS
 
 LEARNERS = ("positive", "fixmatch", "banditnet-kl", "banditmatch", "blame")  # one of each loss
 DATA = "multiwoz21-2k"

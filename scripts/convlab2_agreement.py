@@ -10,9 +10,9 @@ from scipy import stats
 
 import backchannel
 from backchannel.eval.bench.digests import data_checksums
+from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.running import run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start
-from backchannel.eval.bench.workshop import Workshop
 from backchannel.eval.text_tables import markdown_table
 
 DATA = "multiwoz21-2k"

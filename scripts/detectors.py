@@ -13,10 +13,10 @@ import numpy as np
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
 import backchannel
-from backchannel.envs.users import PRESETS
 from backchannel.eval.text_tables import markdown_table
-from backchannel.feedback import text
-from backchannel.feedback.conversations import read_conversations
+from backchannel.feedback.detectors import text
+from backchannel.feedback.detectors.conversations import read_conversations
+from backchannel.simulator.user_presets import PRESETS
 
 DATA = "multiwoz21-2k"
 DIALOGS = {"acts": 20_000, "text": 300, "oracle": 1000}

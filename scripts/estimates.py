@@ -12,10 +12,10 @@ import backchannel
 from backchannel.agents.exploration import logging_chooser
 from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.rollout import BATCH_SIZE, Run
-from backchannel.envs.sim.streams import LOGGING
-from backchannel.envs.sim.world import load_world
 from backchannel.eval.text_tables import markdown_table
-from backchannel.feedback.estimators import ESTIMATORS
+from backchannel.feedback.ope.estimators import ESTIMATORS
+from backchannel.simulator.streams import LOGGING
+from backchannel.simulator.world import load_world
 
 DATA = "multiwoz21-2k"
 TRIALS, DIALOGS = 100, 3000

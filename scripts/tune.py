@@ -14,15 +14,15 @@ import pprint
 import statistics
 from pathlib import Path
 
-from backchannel.agents.learners import tuned
-from backchannel.agents.learners.registry import RECIPES
-from backchannel.agents.online import tuned as tuned_online
-from backchannel.agents.online.rewards import REWARDS
-from backchannel.agents.recipes import OURS
+from backchannel.agents.learners.dialog import tuned
+from backchannel.agents.learners.dialog.registry import RECIPES
+from backchannel.agents.learners.online import tuned as tuned_online
+from backchannel.agents.learners.online.rewards import REWARDS
+from backchannel.agents.learners.recipes import OURS
 from backchannel.eval.bench.digests import data_checksums
+from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.running import run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start
-from backchannel.eval.bench.workshop import Workshop
 from backchannel.eval.demo import LABELLED_DIALOGS
 
 DATA = "multiwoz21-2k"

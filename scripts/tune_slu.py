@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 
 import backchannel
+from backchannel.agents.learners.slu.registry import RECIPES
 from backchannel.agents.slu import replay
-from backchannel.agents.slu.registry import RECIPES
-from backchannel.envs.follow_ups import Reactions
-from backchannel.feedback.log_format import Manifest, write_log
+from backchannel.feedback.logs.format import Manifest, write_log
+from backchannel.simulator.follow_ups import Reactions
 
 SEED, HELD_OUT = 1000, 2000
 

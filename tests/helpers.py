@@ -8,7 +8,7 @@ import numpy as np
 
 import backchannel
 from backchannel.data.town import build_town
-from backchannel.envs.sim.opinion import COMPLAINTS
+from backchannel.simulator.opinion import COMPLAINTS
 
 TOWN = build_town().tables
 PLAIN_USERS = backchannel.Users(expressiveness=1, noise=0)

@@ -10,7 +10,7 @@ from helpers import Talk
 
 import backchannel
 from backchannel.data.catalog import locate
-from backchannel.envs.sim.world import load_world
+from backchannel.simulator.world import load_world
 
 
 @pytest.fixture(scope="module")

@@ -11,14 +11,14 @@ import psutil
 import pytest
 
 import backchannel
-from backchannel.agents import loop
+from backchannel.agents.learners import trainer as loop
 from backchannel.errors import InputError
 from backchannel.eval.bench.digests import DataVersion, code_digest, data_checksums
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
+from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.suites import SUITES, Plan
 from backchannel.eval.bench.tables import suite_markdown
 from backchannel.eval.bench.trials import Start
-from backchannel.eval.bench.workshop import Workshop
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,9 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import backchannel
-from backchannel.envs.conversation import Conversation
 from backchannel.envs.convlab2.peer import import_convlab2
-from backchannel.envs.sim.world import load_world
+from backchannel.simulator.conversation import Conversation
+from backchannel.simulator.world import load_world
 
 ID = "backchannel/ConvLab2-v0"
 

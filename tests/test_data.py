@@ -12,7 +12,7 @@ import backchannel
 from backchannel.agents.demonstrations import load_examples
 from backchannel.data import catalog
 from backchannel.data.corpus import read_corpus
-from backchannel.envs.sim.world import load_world
+from backchannel.simulator.world import load_world
 
 FILES = {"db/a.json": b"[1]" * 1000, "b.zip": b"hello\n"}
 

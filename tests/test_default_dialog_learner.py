@@ -5,14 +5,14 @@ import pytest
 import torch
 
 import backchannel
-from backchannel.agents.learners import acceptance
 from backchannel.agents.learners.base import Material, Step, to_module
-from backchannel.agents.learners.blame import Blame
-from backchannel.agents.learners.corrections import find_corrections, with_corrections
-from backchannel.agents.learners.tallies import Tallies
+from backchannel.agents.learners.dialog import acceptance
+from backchannel.agents.learners.dialog.blame import Blame
+from backchannel.agents.learners.dialog.corrections import find_corrections, with_corrections
+from backchannel.agents.learners.dialog.tallies import Tallies
 from backchannel.agents.network import Network
-from backchannel.feedback.dialog_rows import LoggedTurns, Policy, read_turns
-from backchannel.feedback.log_format import shuffle_feedback
+from backchannel.feedback.logs.dialog_rows import LoggedTurns, Policy, read_turns
+from backchannel.feedback.logs.format import shuffle_feedback
 
 N_FEATURES, N_ACTS = len(backchannel.FEATURES), len(backchannel.SYSTEM_ACTS)
 

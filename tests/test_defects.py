@@ -18,8 +18,8 @@ from helpers import (
 
 import backchannel
 from backchannel.data.corpus import CorpusDialog
-from backchannel.envs.recorded import vectorise
-from backchannel.envs.sim.world import load_world
+from backchannel.simulator.recorded import vectorise
+from backchannel.simulator.world import load_world
 
 
 def test_every_unrequested_attribute_is_a_false_positive():

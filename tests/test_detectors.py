@@ -4,9 +4,9 @@ from helpers import HOTEL_PHONE, PLAIN_USERS, Talk, write_json_lines
 from sklearn.metrics import f1_score, roc_auc_score
 
 import backchannel
-from backchannel.envs.protocols import Wording
-from backchannel.feedback.conversations import read_conversations
-from backchannel.feedback.dialog_rows import read_turns
+from backchannel.feedback.detectors.conversations import read_conversations
+from backchannel.feedback.logs.dialog_rows import read_turns
+from backchannel.protocols import Wording
 
 
 def feedback_and_truth(log):

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import backchannel
 from backchannel.envs.rollout import Run
-from backchannel.envs.sim.world import load_world
 from backchannel.eval import evaluation
+from backchannel.simulator.world import load_world
 
 ID = "backchannel/MultiWOZ-v0"
 
@@ -195,7 +195,7 @@ print(digest.hexdigest()[:12])
 def test_a_million_random_turns_with_bounds_checks():
     code = """
 import numpy as np, gymnasium, backchannel
-from backchannel.envs.sim import search, world
+from backchannel.simulator import search, world
 try:
     search.find_all(world.load_world("town").record, 9, np.zeros(25, np.int32), np.zeros(5, np.int32))
 except IndexError:

@@ -3,10 +3,10 @@ import pytest
 from helpers import write_json_lines
 
 import backchannel
-from backchannel.feedback.dialog_rows import LoggedTurns, Policy
-from backchannel.feedback.estimators import ESTIMATORS, Estimates, fill_estimates
-from backchannel.feedback.sampling_check import favours_likely_choices
-from backchannel.feedback.weighing import weigh
+from backchannel.feedback.logs.dialog_rows import LoggedTurns, Policy
+from backchannel.feedback.ope.estimators import ESTIMATORS, Estimates, fill_estimates
+from backchannel.feedback.ope.importance_weights import weigh
+from backchannel.feedback.ope.sampling_check import favours_likely_choices
 
 # A task small enough to work out: two kinds of dialog, three acts, and feedback that is a sum over acts.
 LOGGING = np.array([[0.5, 0.3, 0.6], [0.4, 0.7, 0.5]], np.float32)

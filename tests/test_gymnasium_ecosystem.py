@@ -85,7 +85,7 @@ def test_async_mode_shows_the_utterances_that_sync_mode_does():
 def test_kernels_run_without_a_writable_cache(tmp_path):
     (tmp_path / "file").touch()
     script = (
-        "import numpy; from backchannel.envs.sim import streams;"
+        "import numpy; from backchannel.simulator import streams;"
         "print(len(streams.episode_keys(streams.root_key(0, 0), numpy.arange(3))),"
         " streams.derive_keys.stats.cache_path)"
     )

@@ -10,7 +10,7 @@ from scipy import stats
 
 import backchannel
 from backchannel.eval.human.scoring import agreement
-from backchannel.feedback.dialog_rows import read_turns
+from backchannel.feedback.logs.dialog_rows import read_turns
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import backchannel
-from backchannel.feedback.dialog_rows import read_turns
+from backchannel.feedback.logs.dialog_rows import read_turns
 
 PHONE, NAME = "Hotel-Inform-Phone-1", "Hotel-Inform-Name-1"
 TURNS = [

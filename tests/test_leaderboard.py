@@ -8,8 +8,8 @@ from scipy import stats
 import backchannel
 from backchannel.eval.bench.summary import pool_seeds
 from backchannel.eval.leaderboard.ranking import paired_p, rank
-from backchannel.eval.records import Column
 from backchannel.intervals import wilson
+from backchannel.tasks.results import Column
 
 NAMES = ["<script>document.title='run'</script>", "=1+1", "a_b & c% | $x$"]
 

@@ -8,13 +8,13 @@ from helpers import write_json_lines
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import backchannel
-from backchannel.agents import loop
 from backchannel.agents.checkpoint import Card, Checkpoint
+from backchannel.agents.learners import trainer as loop
 from backchannel.agents.learners.base import Material, Step, to_module
-from backchannel.agents.learners.blame import Blame
-from backchannel.agents.learners.registry import RECIPES, find_recipe
-from backchannel.envs.recorded import Examples
-from backchannel.feedback.dialog_rows import read_turns
+from backchannel.agents.learners.dialog.blame import Blame
+from backchannel.agents.learners.dialog.registry import RECIPES, find_recipe
+from backchannel.feedback.logs.dialog_rows import read_turns
+from backchannel.simulator.recorded import Examples
 
 N_BITS = len(backchannel.FEATURES)
 SITUATIONS, RIGHT = np.eye(N_BITS, dtype=np.int8)[:3], np.eye(209, dtype=np.int8)[:3]

@@ -12,9 +12,9 @@ import pytest
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
-from backchannel.feedback.dialog_rows import read_turns
-from backchannel.feedback.log_format import shuffle_feedback
-from backchannel.feedback.slu_rows import read_rated
+from backchannel.feedback.logs.dialog_rows import read_turns
+from backchannel.feedback.logs.format import shuffle_feedback
+from backchannel.feedback.logs.slu_rows import read_rated
 
 
 def test_a_log_has_its_manifest_and_whole_episodes_in_order(log, start):

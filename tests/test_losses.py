@@ -6,9 +6,10 @@ import pytest
 import torch
 from torch import tensor
 
-from backchannel.agents.learners import banditmatch, counterfactual, fixmatch, likelihood, terms
+from backchannel.agents.learners import terms
 from backchannel.agents.learners.base import Step, build_mlp
-from backchannel.agents.learners.critic import Critic
+from backchannel.agents.learners.dialog import banditmatch, counterfactual, fixmatch, likelihood
+from backchannel.agents.learners.dialog.critic import Critic
 
 SCORES = tensor([[0.8, 0.4], [0.3, 0.9]])
 LOGITS = SCORES.logit()

@@ -4,10 +4,10 @@ import pytest
 import torch
 
 import backchannel
-from backchannel.agents import loop
-from backchannel.agents.online import ppo
-from backchannel.agents.online.experience import Episodes, human_episodes
-from backchannel.agents.online.rewards import REWARDS
+from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners.online import ppo
+from backchannel.agents.learners.online.experience import Episodes, human_episodes
+from backchannel.agents.learners.online.rewards import REWARDS
 
 
 def test_advantages_and_the_clipped_loss():

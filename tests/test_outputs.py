@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import backchannel
-from backchannel.agents import loop
+from backchannel.agents.learners import trainer as loop
 from backchannel.scratch import claimed, scratch_folder
 
 STORED = Path(__file__).parent / "stored" / "v1"

@@ -10,11 +10,11 @@ import torch
 from helpers import write_json_lines
 
 import backchannel
-from backchannel.agents import loop
-from backchannel.agents.slu import blame
-from backchannel.agents.slu.domains import with_known_domains
+from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners.slu import blame
+from backchannel.agents.learners.slu.domains import with_known_domains
 from backchannel.agents.slu.labels import DomainLabels, Labels
-from backchannel.feedback.log_format import write_log
+from backchannel.feedback.logs.format import write_log
 
 CASE = Path(__file__).parent / "cases" / "log-without-domain"
 SHORT = {"min_steps": 1, "max_steps": 50, "learning_rate": 0.01}

@@ -8,16 +8,17 @@ import torch
 from helpers import write_json_lines
 
 import backchannel
-from backchannel.agents import loop
-from backchannel.agents.slu import advantage, attribution, blame, ips, light
+from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners.slu import advantage, attribution, blame, ips
+from backchannel.agents.learners.slu.augmentation import swap_values
+from backchannel.agents.learners.slu.registry import RECIPES
+from backchannel.agents.slu import light
 from backchannel.agents.slu.answers import encode_table
-from backchannel.agents.slu.augmentation import swap_values
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import NEVER, Chances, Scores
-from backchannel.agents.slu.registry import RECIPES
 from backchannel.agents.slu.tagger import Architecture, build_network
 from backchannel.eval.blame_report import first_fault_chances
-from backchannel.feedback.slu_rows import utterance_table
+from backchannel.feedback.logs.slu_rows import utterance_table
 
 SMALL = {"width": 32, "min_steps": 1}
 ROWS = [

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 import backchannel
 from backchannel.agents.slu.affixes import learn_affixes
-from backchannel.data.tokenizer import FIRST_TOKENIZER, TOKENIZER, split_words
 from backchannel.data.utterances import SlotSpan, from_pieces
-from backchannel.feedback.slu_rows import read_rated
+from backchannel.feedback.logs.slu_rows import read_rated
+from backchannel.language.tokenizer import FIRST_TOKENIZER, TOKENIZER, split_words
 
 CASES = Path(__file__).parent / "cases"
 STORED = Path(__file__).parent / "stored" / "v1"

@@ -8,14 +8,14 @@ import pytest
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
-from backchannel.agents.slu.hearing import hear
 from backchannel.data import ontology as o
 from backchannel.data.corpus import read_corpus
 from backchannel.data.town import build_town
-from backchannel.envs.sim import state
-from backchannel.envs.sim.world import load_world
-from backchannel.envs.spelling import spelling_key
-from backchannel.envs.transcripts import judge_transcripts
+from backchannel.language.nlu import hear
+from backchannel.language.spelling import spelling_key
+from backchannel.simulator import state
+from backchannel.simulator.transcripts import judge_transcripts
+from backchannel.simulator.world import load_world
 
 CASES = Path(__file__).parent / "cases"
 

@@ -6,12 +6,12 @@ import time
 import pytest
 
 import backchannel
-from backchannel.agents import loop
+from backchannel.agents.learners import trainer as loop
 from backchannel.eval.bench import cluster
 from backchannel.eval.bench.digests import data_checksums
+from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.running import pending_waves, run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Start
-from backchannel.eval.bench.workshop import Workshop
 
 
 def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from helpers import CENTRAL_SIGHT, HOTEL, HOTEL_BOOKING, HOTEL_PHONE, JOURNEY, RESTAURANT, STAY, TOWN, Talk
 
 import backchannel
-from backchannel.envs import english
+from backchannel.language import nlg as english
 
 REFUSED_STAY = {"hotel": {**HOTEL_BOOKING["hotel"], "fail_book": {"stay": "4"}}}
 NO_SUCH_FOOD = {"restaurant": {"info": {"food": "thai"}, "fail_info": {"food": "martian"}, "reqt": ["phone"]}}

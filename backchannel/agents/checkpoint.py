@@ -7,13 +7,13 @@ from typing import Literal
 import numpy as np
 from pydantic import PositiveInt
 
-from backchannel.agents import cards
+from backchannel.agents import metadata as cards
 from backchannel.agents.network import Layer, Network
 from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS
-from backchannel.envs.recorded import Examples
-from backchannel.envs.sim.observation import FEATURES, N_FEATURES
-from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError, require_same
+from backchannel.simulator.observation import FEATURES, N_FEATURES
+from backchannel.simulator.recorded import Examples
+from backchannel.simulator.state import Array
 
 
 class Card(cards.Origin):

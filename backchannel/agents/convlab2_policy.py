@@ -3,9 +3,9 @@
 from typing import Any
 
 from backchannel.agents.loading import AgentLike, load_policy
-from backchannel.envs.conversation import Conversation
 from backchannel.envs.convlab2.peer import import_convlab2, in_peer_spelling
-from backchannel.envs.sim.world import load_world
+from backchannel.simulator.conversation import Conversation
+from backchannel.simulator.world import load_world
 
 
 def convlab2_policy(agent: AgentLike, data: str = "multiwoz21-2k") -> Any:

@@ -8,13 +8,13 @@ import numpy as np
 from backchannel.agents import scripted
 from backchannel.data import ontology as o
 from backchannel.data.corpus import read_corpus
-from backchannel.envs.recorded import ActCount, ActCounts, Examples, vectorise
 from backchannel.envs.rollout import Cohort, Run, chooser
-from backchannel.envs.sim import streams
-from backchannel.envs.sim.observation import topics
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError
+from backchannel.simulator import streams
+from backchannel.simulator.observation import topics
+from backchannel.simulator.recorded import ActCount, ActCounts, Examples, vectorise
+from backchannel.simulator.state import Array
+from backchannel.simulator.world import load_world
 
 TOWN_DIALOGS = 1000
 # Shares of one side's acts that are outside the vocabulary. MultiWOZ 2.1's system side has 1.7%.

@@ -7,13 +7,13 @@ import numpy as np
 
 from backchannel.agents.checkpoint import Checkpoint
 from backchannel.data.vocabulary import N_ACTS
-from backchannel.envs.protocols import Agent, SamplingAgent
 from backchannel.envs.rollout import Choice, Chooser, draw
-from backchannel.envs.sim.batch import check_actions
-from backchannel.envs.sim.jit import kernel
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.streams import draw_listed_acts
-from backchannel.feedback.dialog_rows import LOWEST_SCORE, Policy
+from backchannel.feedback.logs.dialog_rows import LOWEST_SCORE, Policy
+from backchannel.protocols import Agent, SamplingAgent
+from backchannel.simulator.batch import check_actions
+from backchannel.simulator.jit import kernel
+from backchannel.simulator.state import Array
+from backchannel.simulator.streams import draw_listed_acts
 
 FLOOR = np.float32(0.001)
 CEILING = np.float32(0.75)

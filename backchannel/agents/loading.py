@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from backchannel.agents import cards
+from backchannel.agents import metadata as cards
 from backchannel.agents.scripted import SCRIPTED
 from backchannel.data.catalog import DIALOG_DATA, SLU_DATA
-from backchannel.envs.protocols import Agent, SluAgent, TrainedSluAgent
 from backchannel.errors import InputError
 from backchannel.files import PathLike
 from backchannel.plugins import is_reference, load_reference
+from backchannel.protocols import Agent, SluAgent, TrainedSluAgent
 
 AgentLike = Agent | SluAgent | PathLike
 

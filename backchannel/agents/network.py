@@ -14,9 +14,9 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from backchannel.data.vocabulary import N_ACTS
-from backchannel.envs.sim.jit import kernel, wide
-from backchannel.envs.sim.observation import as_rows
-from backchannel.envs.sim.state import Array
+from backchannel.simulator.jit import kernel, wide
+from backchannel.simulator.observation import as_rows
+from backchannel.simulator.state import Array
 
 Layer = tuple[Array, Array]
 """Weights (inputs, outputs) and biases."""

@@ -6,12 +6,12 @@ import numpy as np
 
 from backchannel.data import ontology as o
 from backchannel.data.vocabulary import N_ACTS, act_name, find_act
-from backchannel.envs.sim import observation as seen
-from backchannel.envs.sim.bits import REQUESTABLE, SEARCHABLE, lowest_bit
-from backchannel.envs.sim.engine import take_turn
-from backchannel.envs.sim.jit import kernel, rule
-from backchannel.envs.sim.prefetch import prefetch_after
-from backchannel.envs.sim.state import ONGOING, Array
+from backchannel.simulator import observation as seen
+from backchannel.simulator.bits import REQUESTABLE, SEARCHABLE, lowest_bit
+from backchannel.simulator.engine import take_turn
+from backchannel.simulator.jit import kernel, rule
+from backchannel.simulator.prefetch import prefetch_after
+from backchannel.simulator.state import ONGOING, Array
 
 _NO_ACT = -1
 

@@ -13,9 +13,9 @@ from backchannel.eval.wording import METRIC_NAMES, format_mean
 
 if TYPE_CHECKING:
     from backchannel.eval.blame_report import Report
-    from backchannel.eval.records import Result
-    from backchannel.feedback.estimators import Estimates
+    from backchannel.feedback.ope.estimators import Estimates
     from backchannel.intervals import Interval
+    from backchannel.tasks.results import Result
 
 _SUSPECTS, _WITH_EXAMPLES = 20, 5
 

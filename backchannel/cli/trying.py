@@ -87,7 +87,7 @@ def chat(
 ) -> None:
     """Talk to a dialog policy. Say goodbye, or press Ctrl-D, to stop."""
     if out:
-        from backchannel.feedback.log_format import LOG
+        from backchannel.feedback.logs.format import LOG
 
         Output(out, LOG, force).check()
     print("Getting ready; a first chat also trains the model that reads your text.", file=sys.stderr)

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from backchannel.data.tokenizer import FIRST_TOKENIZER, Words, split_words, with_text
 from backchannel.data.utterances import ONLY_DOMAIN, Utterance, checked, in_text, is_tag
+from backchannel.language.tokenizer import FIRST_TOKENIZER, Words, split_words, with_text
 from backchannel.tabular import Row, read_rows, warn_of_unused_columns
 
 _COLUMNS = ("text", "words", "domain", "intent", "tags")

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from backchannel.data.tokenizer import (
+from backchannel.errors import InputError
+from backchannel.language.tokenizer import (
     FIRST_TOKENIZER,
     TOKENIZER,
     Extent,
@@ -19,9 +20,8 @@ from backchannel.data.tokenizer import (
     split_again,
     text_of,
 )
-from backchannel.data.tokenizer import Words as Words
-from backchannel.data.tokenizer import split_words as split_words
-from backchannel.errors import InputError
+from backchannel.language.tokenizer import Words as Words
+from backchannel.language.tokenizer import split_words as split_words
 
 MAX_WORDS = 256
 ONLY_DOMAIN = "default"

@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from backchannel.envs import english
-from backchannel.envs.protocols import ActsSeen, Detector, Exchange, Wording, detect, require_supplied
-from backchannel.envs.sim import streams
-from backchannel.envs.sim.batch import Batch
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.tracker import ASKED_AGAIN, REPEATED
-from backchannel.envs.sim.world import World
-from backchannel.envs.users import Users
+from backchannel.language import nlg as english
+from backchannel.protocols import ActsSeen, Detector, Exchange, Wording, detect, require_supplied
+from backchannel.simulator import streams
+from backchannel.simulator.batch import Batch
+from backchannel.simulator.state import Array
+from backchannel.simulator.tracker import ASKED_AGAIN, REPEATED
+from backchannel.simulator.user_presets import Users
+from backchannel.simulator.world import World
 
 ENVIRONMENT = "backchannel/MultiWOZ-v0"
 """The version rises with any change of behaviour, never with speed."""

@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from backchannel.envs import english
 from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.frames import draw_text
-from backchannel.envs.goals import describe_goal, playable_goal
-from backchannel.envs.protocols import Detector, require_detector
 from backchannel.envs.seeding import EpisodeKeys
-from backchannel.envs.sim import state, streams
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import load_world
-from backchannel.envs.users import Users, resolve_users
-from backchannel.envs.verdicts import describe_cause, final_bonus
 from backchannel.errors import require_known
+from backchannel.language import nlg as english
+from backchannel.protocols import Detector, require_detector
+from backchannel.simulator import state, streams
+from backchannel.simulator.goals import describe_goal, playable_goal
+from backchannel.simulator.metrics import describe_cause, final_bonus
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import Users, resolve_users
+from backchannel.simulator.world import load_world
 
 
 class Slots:

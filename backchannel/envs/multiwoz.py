@@ -8,15 +8,15 @@ from gymnasium.spaces import MultiBinary
 
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.episodes import Slots
-from backchannel.envs.goals import describe_goal
-from backchannel.envs.protocols import Detector
-from backchannel.envs.sim import state
-from backchannel.envs.sim.batch import check_actions
-from backchannel.envs.sim.observation import N_FEATURES
-from backchannel.envs.sim.state import Array
-from backchannel.envs.users import Users
-from backchannel.envs.verdicts import plain_metrics
 from backchannel.errors import require_known
+from backchannel.protocols import Detector
+from backchannel.simulator import state
+from backchannel.simulator.batch import check_actions
+from backchannel.simulator.goals import describe_goal
+from backchannel.simulator.metrics import plain_metrics
+from backchannel.simulator.observation import N_FEATURES
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import Users
 
 _ROW = np.arange(1)
 

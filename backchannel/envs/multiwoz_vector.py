@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.episodes import Slots
-from backchannel.envs.protocols import Detector
 from backchannel.envs.seeding import Seeds, read_seeds, with_masks
-from backchannel.envs.sim import state
-from backchannel.envs.sim.batch import check_actions
-from backchannel.envs.sim.observation import N_FEATURES
-from backchannel.envs.sim.state import Array
-from backchannel.envs.users import Users
 from backchannel.errors import require_known, require_range
 from backchannel.limits import MAX_BATCH_SIZE, count_threads
+from backchannel.protocols import Detector
+from backchannel.simulator import state
+from backchannel.simulator.batch import check_actions
+from backchannel.simulator.observation import N_FEATURES
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import Users
 
 
 class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):

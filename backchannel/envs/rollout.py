@@ -11,14 +11,14 @@ import numpy as np
 
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.dialogs import Dialogs, Reply
-from backchannel.envs.protocols import Agent, Detector, SamplingAgent
-from backchannel.envs.sim import streams
-from backchannel.envs.sim.batch import check_actions
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import World
-from backchannel.envs.users import Users
 from backchannel.errors import InputError, require_range
 from backchannel.limits import MAX_BATCH_SIZE, MAX_SEED
+from backchannel.protocols import Agent, Detector, SamplingAgent
+from backchannel.simulator import streams
+from backchannel.simulator.batch import check_actions
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import Users
+from backchannel.simulator.world import World
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from backchannel.envs.sim import streams
 from backchannel.errors import InputError
+from backchannel.simulator import streams
 
 Seed = int | np.integer[Any]
 Seeds = Seed | Sequence[Seed | None] | NDArray[Any] | None

@@ -9,9 +9,9 @@ from backchannel.data.catalog import SLU_DATA, is_dialog_data
 from backchannel.data.slu_folders import read_slu_data
 from backchannel.data.utterances import SluData, Utterance, from_pieces
 from backchannel.envs.rollout import Choice, Cohort, Run, draw
-from backchannel.envs.sim import acts, observation, streams
-from backchannel.envs.sim.world import World, load_world
 from backchannel.errors import InputError
+from backchannel.simulator import acts, observation, streams
+from backchannel.simulator.world import World, load_world
 
 _REMARKS = ("Choice", "NotBook")
 _TOWN_DIALOGS = {"train": (800, 0), "test": (150, 1)}  # how many, and their seed

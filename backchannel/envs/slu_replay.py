@@ -11,16 +11,16 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from backchannel.data.utterances import Utterance
-from backchannel.envs.follow_ups import Reactions, describe_answer
-from backchannel.envs.protocols import Detector, ReferenceDetector, require_detector
 from backchannel.envs.seeding import EpisodeKeys, Seeds, read_seeds, with_masks
 from backchannel.envs.shared_text import SharedText
-from backchannel.envs.sim import streams
-from backchannel.envs.sim.state import Array
 from backchannel.envs.slu_data import load_slu_data
-from backchannel.envs.users import Users, resolve_users
 from backchannel.errors import InputError, choose, require_known, require_range
 from backchannel.limits import MAX_BATCH_SIZE
+from backchannel.protocols import Detector, ReferenceDetector, require_detector
+from backchannel.simulator import streams
+from backchannel.simulator.follow_ups import Reactions, describe_answer
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import Users, resolve_users
 
 
 class _Replay:

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from backchannel.agents.loading import AgentLike, load_slu_agent
 from backchannel.data.utterances import Utterance
-from backchannel.envs.follow_ups import describe_answer
-from backchannel.envs.protocols import tag_checked
-from backchannel.envs.sim.state import Array
-from backchannel.feedback.log_format import Log, open_log
-from backchannel.feedback.slu_rows import read_rated
+from backchannel.feedback.logs.format import Log, open_log
+from backchannel.feedback.logs.slu_rows import read_rated
 from backchannel.files import PathLike
+from backchannel.protocols import tag_checked
+from backchannel.simulator.follow_ups import describe_answer
+from backchannel.simulator.state import Array
 
 NO_SLOT = "(words left without a slot)"
 _EXAMPLES = 3

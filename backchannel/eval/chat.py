@@ -3,21 +3,21 @@
 import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy, load_slu_agent
-from backchannel.agents.slu.hearing import hear, reader_for
 from backchannel.data.corpus import Act
 from backchannel.data.vocabulary import SYSTEM_ACTS
-from backchannel.envs import english
-from backchannel.envs.conversation import Conversation
-from backchannel.envs.protocols import ActsSeen, Exchange, detect
 from backchannel.envs.rollout import chooser
-from backchannel.envs.sim.observation import FEATURES
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError
-from backchannel.feedback.detectors import ActsDetector
-from backchannel.feedback.dialog_rows import Policy, turn_columns
-from backchannel.feedback.log_format import Log, Manifest, feedback_column, make_rows, write_log
+from backchannel.feedback.detectors.acts import ActsDetector
+from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
+from backchannel.feedback.logs.format import Log, Manifest, feedback_column, make_rows, write_log
 from backchannel.files import PathLike
+from backchannel.language import nlg as english
+from backchannel.language.nlu import hear, reader_for
+from backchannel.protocols import ActsSeen, Exchange, detect
+from backchannel.simulator.conversation import Conversation
+from backchannel.simulator.observation import FEATURES
+from backchannel.simulator.state import Array
+from backchannel.simulator.world import load_world
 
 
 class Chat:

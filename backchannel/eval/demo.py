@@ -6,19 +6,19 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from backchannel.agents.cards import CHECKPOINT
-from backchannel.agents.deployment import log_dialogs, log_replay
-from backchannel.agents.training import train, train_from_log
+from backchannel.agents.metadata import CHECKPOINT
 from backchannel.data.catalog import is_dialog_data
-from backchannel.envs.sim.world import load_world
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError
 from backchannel.eval.evaluation import command_line, evaluate
-from backchannel.eval.records import Result
-from backchannel.feedback.log_format import LOG
+from backchannel.feedback.logs.format import LOG
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
 from backchannel.scratch import scratch_folder
+from backchannel.simulator.world import load_world
+from backchannel.tasks.logging import log_dialogs, log_replay
+from backchannel.tasks.results import Result
+from backchannel.tasks.training import train, train_from_log
 
 LABELLED_DIALOGS = 843
 """10% of MultiWOZ's training set, as in the BanditMatch paper."""

@@ -10,21 +10,21 @@ import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, place
 from backchannel.envs.dialogs import ENVIRONMENT
-from backchannel.envs.protocols import Agent
 from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
-from backchannel.envs.sim import state
-from backchannel.envs.sim.batch import SCORINGS
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import World, load_world
-from backchannel.envs.transcripts import judge_transcripts
-from backchannel.envs.users import PRESETS, Users, resolve_users
-from backchannel.envs.verdicts import plain_metrics
 from backchannel.errors import InputError, require_known
 from backchannel.eval.examples import transcribe
 from backchannel.eval.metrics import dialog_result
-from backchannel.eval.records import Result, training_of
 from backchannel.files import PathLike, read_json_lines
 from backchannel.limits import count_threads
+from backchannel.protocols import Agent
+from backchannel.simulator import state
+from backchannel.simulator.batch import SCORINGS
+from backchannel.simulator.metrics import plain_metrics
+from backchannel.simulator.state import Array
+from backchannel.simulator.transcripts import judge_transcripts
+from backchannel.simulator.user_presets import PRESETS, Users, resolve_users
+from backchannel.simulator.world import World, load_world
+from backchannel.tasks.results import Result, training_of
 
 Transcripts = PathLike | Iterable[Mapping[str, Any]]
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from backchannel.envs import english
 from backchannel.envs.dialogs import Dialogs
-from backchannel.envs.goals import describe_goal
-from backchannel.envs.protocols import Agent
 from backchannel.envs.rollout import Cohort, Run, chooser
-from backchannel.envs.sim import streams
-from backchannel.envs.sim.state import Array
-from backchannel.envs.verdicts import describe_cause
-from backchannel.eval.records import Example
+from backchannel.language import nlg as english
+from backchannel.protocols import Agent
+from backchannel.simulator import streams
+from backchannel.simulator.goals import describe_goal
+from backchannel.simulator.metrics import describe_cause
+from backchannel.simulator.state import Array
+from backchannel.tasks.results import Example
 
 
 def transcribe(agent: Agent, run: Run, episodes: Array, scoring: str = "strict") -> list[Example]:

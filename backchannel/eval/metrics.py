@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from backchannel.data.ontology import DOMAINS
-from backchannel.envs.sim import state
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import World
-from backchannel.envs.verdicts import dialog_metrics, inform_fractions
-from backchannel.eval.records import Column, DomainSummary, Result
 from backchannel.intervals import Interval, ratio, wilson
+from backchannel.simulator import state
+from backchannel.simulator.metrics import dialog_metrics, inform_fractions
+from backchannel.simulator.state import Array
+from backchannel.simulator.world import World
+from backchannel.tasks.results import Column, DomainSummary, Result
 
 
 def _summarise(verdicts: Array, by_dialog: dict[str, Array], scoring: str) -> dict[str, Interval]:

@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 
 from backchannel.agents.loading import AgentLike, agent_name, load_policy, load_slu_agent
 from backchannel.data.vocabulary import N_ACTS
-from backchannel.envs.protocols import SamplingAgent, tag_checked
 from backchannel.envs.rollout import check_probabilities
-from backchannel.envs.sim.batch import check_actions
-from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError, require_range
-from backchannel.feedback.dialog_rows import LoggedTurns, read_turns
-from backchannel.feedback.estimators import Estimates, fill_estimates
-from backchannel.feedback.log_format import Log, open_log
-from backchannel.feedback.sampling_check import favours_likely_choices
-from backchannel.feedback.slu_rows import read_rated
-from backchannel.feedback.weighing import weigh, weigh_answers
+from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns
+from backchannel.feedback.logs.format import Log, open_log
+from backchannel.feedback.logs.slu_rows import read_rated
+from backchannel.feedback.ope.estimators import Estimates, fill_estimates
+from backchannel.feedback.ope.importance_weights import weigh, weigh_answers
+from backchannel.feedback.ope.sampling_check import favours_likely_choices
 from backchannel.files import PathLike
 from backchannel.limits import MAX_SEED
+from backchannel.protocols import SamplingAgent, tag_checked
+from backchannel.simulator.batch import check_actions
+from backchannel.simulator.state import Array
 
 _CHECKED_TURNS = 10_000
 _DETERMINISTIC = (

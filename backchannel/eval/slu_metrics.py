@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from backchannel.agents.slu.prediction import predict_texts
 from backchannel.data.catalog import SLU_DATA
 from backchannel.data.utterances import SluData, Utterance, plain_text
-from backchannel.envs.follow_ups import SLU_ENVIRONMENT, describe_answer
-from backchannel.envs.protocols import SluAgent, TrainedSluAgent
-from backchannel.envs.sim.state import Array
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, require_known
-from backchannel.eval.records import Column, DomainSummary, Example, Result
 from backchannel.intervals import Interval, ratio, wilson
+from backchannel.protocols import SluAgent, TrainedSluAgent
+from backchannel.simulator.follow_ups import SLU_ENVIRONMENT, describe_answer
+from backchannel.simulator.state import Array
+from backchannel.tasks.results import Column, DomainSummary, Example, Result
 
 logger = logging.getLogger(__name__)
 

@@ -10,11 +10,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backchannel.agents.loop import S, Trainee, Update
+from backchannel.agents.learners.trainer import S, Trainee, Update
 from backchannel.agents.network import Layer
-from backchannel.envs.recorded import Examples
-from backchannel.envs.sim.state import Array
-from backchannel.feedback.dialog_rows import LoggedTurns
+from backchannel.feedback.logs.dialog_rows import LoggedTurns
+from backchannel.simulator.recorded import Examples
+from backchannel.simulator.state import Array
 
 
 def build_mlp(sizes: Sequence[int]) -> nn.Sequential:

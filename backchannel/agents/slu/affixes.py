@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from pydantic import BaseModel, NonNegativeInt
 
-from backchannel.data.tokenizer import extents_of
 from backchannel.data.utterances import SlotSpan, SpannedUtterance, Utterance
+from backchannel.language.tokenizer import extents_of
 
 Cuts = dict[str, NonNegativeInt]
 """How many characters to cut from a word that ends so. The longest ending that fits counts."""

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from backchannel.agents.slu.labels import Labels
-from backchannel.envs.sim.state import Array
+from backchannel.simulator.state import Array
 
 _WORDS_AT_ONCE = 4096
 

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from backchannel.data.utterances import Utterance, Words
-from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
+from backchannel.simulator.state import Array
 
 MAX_LABELS = 4096
 

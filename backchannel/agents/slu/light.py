@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
-from backchannel.feedback.encoder import DEFAULT_ENCODER
+from backchannel.language.encoder import DEFAULT_ENCODER
+from backchannel.simulator.state import Array
 
 MAX_PIECES = 6
 _BUCKETS = 16_384

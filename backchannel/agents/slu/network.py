@@ -14,8 +14,8 @@ from torch import Tensor, nn
 
 from backchannel.agents.slu.answers import positions
 from backchannel.agents.slu.labels import Labels
-from backchannel.envs.sim.jit import kernel
-from backchannel.envs.sim.state import Array
+from backchannel.simulator.jit import kernel
+from backchannel.simulator.state import Array
 
 NEVER = -1e4
 _LOWEST_EMISSION = -30.0

@@ -6,7 +6,7 @@ from typing import overload
 from backchannel.agents.loading import AgentLike, load_slu_agent, place
 from backchannel.data.predictions import Prediction
 from backchannel.data.utterances import check_words, split_words
-from backchannel.envs.protocols import SluAgent, TrainedSluAgent, tag_checked
+from backchannel.protocols import SluAgent, TrainedSluAgent, tag_checked
 
 
 @overload

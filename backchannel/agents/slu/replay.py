@@ -6,12 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from backchannel.data.utterances import SluData, Utterance, resplit
-from backchannel.envs.follow_ups import Reactions
-from backchannel.envs.protocols import SluAgent, TrainedSluAgent, tag_checked, tokenizer_of
-from backchannel.envs.sim import streams
 from backchannel.errors import InputError
-from backchannel.feedback.log_format import feedback_column, make_rows
-from backchannel.feedback.slu_rows import utterance_table
+from backchannel.feedback.logs.format import feedback_column, make_rows
+from backchannel.feedback.logs.slu_rows import utterance_table
+from backchannel.protocols import SluAgent, TrainedSluAgent, tag_checked, tokenizer_of
+from backchannel.simulator import streams
+from backchannel.simulator.follow_ups import Reactions
 
 _ANSWERS_AT_ONCE = 32_768
 

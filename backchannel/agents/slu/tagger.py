@@ -12,19 +12,19 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, RootModel
 from torch import Tensor
 
-from backchannel.agents import cards
-from backchannel.agents.job import find_device, torch_threads
+from backchannel.agents import metadata as cards
+from backchannel.agents.learners.run import find_device, torch_threads
 from backchannel.agents.slu import light, transformer
 from backchannel.agents.slu.affixes import Affixes
 from backchannel.agents.slu.answers import batches
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import Scores, SluNetwork
 from backchannel.data.predictions import Prediction
-from backchannel.data.tokenizer import FIRST_TOKENIZER, Sentence, TokenizerVersion, split_again, split_words
 from backchannel.data.utterances import SluData, Synonyms, Utterance, Words, check_words, plain_text, tag_words
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.streams import unit_draws
 from backchannel.errors import InputError
+from backchannel.language.tokenizer import FIRST_TOKENIZER, Sentence, TokenizerVersion, split_again, split_words
+from backchannel.simulator.state import Array
+from backchannel.simulator.streams import unit_draws
 
 _LABELLED, _BLUEPRINT = "labelled.json", "encoder.json"
 _LOGGED = "logged_texts"

@@ -9,9 +9,9 @@ from pydantic import BaseModel, NonNegativeInt
 from torch import Tensor, nn
 
 from backchannel.agents.slu.light import split_with
-from backchannel.envs.sim.state import Array
 from backchannel.errors import InputError
-from backchannel.feedback.encoder import load_pretrained
+from backchannel.language.encoder import load_pretrained
+from backchannel.simulator.state import Array
 
 _HIDDEN = 256
 

@@ -9,14 +9,14 @@ from gymnasium.spaces import MultiBinary
 
 from backchannel.data.ontology import DOMAINS
 from backchannel.data.vocabulary import N_ACTS
-from backchannel.envs.conversation import Conversation
 from backchannel.envs.convlab2.peer import PeerDialog, in_peer_spelling
-from backchannel.envs.sim import state
-from backchannel.envs.sim.observation import N_FEATURES
-from backchannel.envs.sim.state import Array
-from backchannel.envs.sim.world import load_world
-from backchannel.envs.verdicts import SUCCESS_REWARD
 from backchannel.errors import InputError
+from backchannel.simulator import state
+from backchannel.simulator.conversation import Conversation
+from backchannel.simulator.metrics import SUCCESS_REWARD
+from backchannel.simulator.observation import N_FEATURES
+from backchannel.simulator.state import Array
+from backchannel.simulator.world import load_world
 
 CONVLAB2_ENVIRONMENT = "backchannel/ConvLab2-v0"
 _EPISODES_A_SEED = 1_000_003

@@ -9,11 +9,11 @@ from typing import Any
 
 from tqdm import tqdm
 
-from backchannel.agents.cards import CHECKPOINT
+from backchannel.agents.metadata import CHECKPOINT
 from backchannel.data.catalog import BUILT_IN, DATA_SETS, data_folder
 from backchannel.errors import InputError
+from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.trials import Trial, start_of
-from backchannel.eval.bench.workshop import Workshop
 from backchannel.outputs import Output
 from backchannel.scratch import scratch_folder
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from backchannel.agents.demonstrations import load_examples
 from backchannel.data.catalog import BUILT_IN, is_dialog_data
-from backchannel.envs.sim.world import load_world
 from backchannel.envs.slu_data import load_slu_data
+from backchannel.simulator.world import load_world
 
 _PACKAGE = Path(__file__).parents[2]
 # These choose runs or show them. Whatever isn't listed counts, so a new module can't be forgotten.

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from backchannel.feedback.log_format import Log, shuffle_feedback, write_log
+from backchannel.feedback.logs.format import Log, shuffle_feedback, write_log
 
 Edit = Literal["shuffled", "negative only", "positive only", "propensities of 1", "no domain"]
 

@@ -11,11 +11,11 @@ from backchannel.envs.rollout import MAX_DIALOGS
 from backchannel.errors import InputError, choose, require_known, require_range
 from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.lifeline import end_with, lifeline
+from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.suites import SUITES, Plan
 from backchannel.eval.bench.summary import MAIN, POLICY_AWKWARD, Summary, SummaryRow
 from backchannel.eval.bench.tables import draw_figure, suite_markdown
 from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_of
-from backchannel.eval.bench.workshop import Workshop
 from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
 from backchannel.files import PathLike

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from backchannel.agents.learners.registry import RECIPES
-from backchannel.agents.online.rewards import REWARDS
-from backchannel.agents.recipes import OURS
-from backchannel.agents.slu.blame import AUGMENTATION
-from backchannel.agents.slu.registry import RECIPES as SLU_RECIPES
+from backchannel.agents.learners.dialog.registry import RECIPES
+from backchannel.agents.learners.online.rewards import REWARDS
+from backchannel.agents.learners.recipes import OURS
+from backchannel.agents.learners.slu.blame import AUGMENTATION
+from backchannel.agents.learners.slu.registry import RECIPES as SLU_RECIPES
 from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, POLICY_AWKWARD, SLU_AWKWARD
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial
 from backchannel.eval.demo import LABELLED_DIALOGS, LABELLED_UTTERANCES

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from backchannel.eval.records import RANKED_BY, Column, DomainSummary, Result
 from backchannel.intervals import over_seeds
+from backchannel.tasks.results import RANKED_BY, Column, DomainSummary, Result
 
 MAIN, LOGGING_POLICY, ALL_LABELS = "main", "logging policy", "all labels"
 POLICY_AWKWARD = "policy-awkward"

@@ -4,10 +4,10 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from backchannel.envs.sim.batch import SCORINGS
 from backchannel.eval import quoted
 from backchannel.eval.bench.summary import LOGGING_POLICY, MAIN, Summary, SummaryRow
 from backchannel.eval.text_tables import markdown_table
+from backchannel.simulator.batch import SCORINGS
 
 _SLU_COLUMNS = {
     "domain_accuracy": "Domain", "intent_accuracy": "Intent", "slot_f1": "Slot F1",

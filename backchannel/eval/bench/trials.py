@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from backchannel.agents.demonstrations import draw_labelled
-from backchannel.agents.learners import registry as dialog_registry
-from backchannel.agents.learners.supervised import Supervised
-from backchannel.agents.online.training import online_settings
-from backchannel.agents.slu import registry as slu_registry
-from backchannel.agents.slu.training import choose_supervised
+from backchannel.agents.learners.dialog import registry as dialog_registry
+from backchannel.agents.learners.dialog.supervised import Supervised
+from backchannel.agents.learners.online.training import online_settings
+from backchannel.agents.learners.slu import registry as slu_registry
+from backchannel.agents.learners.slu.training import choose_supervised
 from backchannel.data.catalog import is_dialog_data
 from backchannel.eval.bench.log_edits import Edit
 

@@ -9,16 +9,16 @@ import numpy as np
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
 from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import Run
-from backchannel.envs.sim.world import load_world
 from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
 from backchannel.eval.examples import transcribe
 from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, is_key
 from backchannel.eval.human.sources import visible_files
-from backchannel.eval.records import Example
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
+from backchannel.simulator.world import load_world
 from backchannel.tabular import read_rows
+from backchannel.tasks.results import Example
 
 MAX_GOALS = 5000
 _SHOWN_COLUMNS = ("item", "goal", "left", "right")

@@ -11,11 +11,11 @@ from backchannel.eval import quoted, text_tables
 from backchannel.eval.bench.summary import Summary
 from backchannel.eval.leaderboard.ranking import Entry, Gap, Table, rank
 from backchannel.eval.leaderboard.reading import read_results
-from backchannel.eval.records import Result
 from backchannel.eval.wording import METRIC_NAMES, format_mean
 from backchannel.files import PathLike
 from backchannel.intervals import Interval
 from backchannel.outputs import FolderKind, Output, mentions
+from backchannel.tasks.results import Result
 
 _LEADERBOARD = FolderKind(
     "leaderboard",

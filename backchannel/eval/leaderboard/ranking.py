@@ -8,10 +8,10 @@ import numpy as np
 from scipy import special
 
 from backchannel.agents.scripted import SCRIPTED
-from backchannel.envs.sim.state import Array
-from backchannel.envs.users import PRESETS
-from backchannel.eval.records import RANKED_BY, Column, Conditions, Result
 from backchannel.intervals import Interval, ratio
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import PRESETS
+from backchannel.tasks.results import RANKED_BY, Column, Conditions, Result
 
 
 def _influences(result: Result, count: int) -> tuple[float, Array]:

@@ -8,8 +8,8 @@ from pydantic import ValidationError
 
 from backchannel.errors import InputError, explain
 from backchannel.eval.bench.summary import MAIN, Summary
-from backchannel.eval.records import Result
 from backchannel.files import PathLike, ending_of, parse_json, read_json_lines, read_text
+from backchannel.tasks.results import Result
 
 MAX_CHARACTERS = 128 << 20
 

@@ -1,0 +1,1 @@
+"""Dialog policy learners."""

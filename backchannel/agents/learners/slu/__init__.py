@@ -1,0 +1,1 @@
+"""SLU learners."""

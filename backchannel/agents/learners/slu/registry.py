@@ -1,0 +1,65 @@
+"""SLU learners and encoders by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from backchannel.agents.learners.recipes import OURS, Recipe
+from backchannel.agents.learners.slu.base import Supervised
+from backchannel.agents.learners.slu.blame import Blame
+from backchannel.agents.learners.slu.ips import Ips, OracleIps
+from backchannel.agents.slu.tagger import Architecture
+from backchannel.errors import choose
+
+RECIPES = {
+    "overall": Recipe(Ips, {"attribution": "overall", "every_domain": True}),
+    "positive": Recipe(Ips, {"attribution": "positive"}),
+    "propensity": Recipe(Ips, {"attribution": "propensity"}),
+    "prop-all": Recipe(Ips, {"attribution": "propensity", "every_domain": True}),
+    "adva-uni": Recipe(Ips, {"attribution": "adva-uni"}),
+    "adva-prop": Recipe(Ips, {"attribution": "adva-prop"}),
+    "oracle": Recipe(OracleIps, {"attribution": "oracle"}),
+    OURS: Recipe(Blame),
+}
+
+PAPER = Architecture(encoder="distilbert/distilbert-base-uncased", shared=False, dropout=0.1, word_dropout=0)
+# From the paper's appendix. The rates for learning from a log are those of SNIPS with argmax feedback.
+_PAPER_SUPERVISED = {"batch_size": 16, "learning_rate": 5e-4, "domain_rate": 0.2, "epochs": 10, "unfreezing": 0.2}
+_PAPER_RATES = {"propensity": (1e-5, 5e-5), "prop-all": (1e-5, 1e-5), "adva-uni": (5e-6, 1e-5)}
+_FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10, "weight_decay": 0.01, "max_steps": 400}
+# The settings for a few labels underfit many. Those get the run that `blame` makes on a log.
+_FEW_LABELS = 4000
+_MANY_LABELS = Blame.defaults.model_dump(include={"batch_size", "learning_rate", "weight_decay"}) | {"max_steps": 3600}
+
+
+def find_architecture(encoder: str) -> Architecture:
+    named = Architecture(encoder=encoder)
+    return (
+        PAPER
+        if encoder == "paper"
+        else named
+        if named.is_light
+        else Architecture(encoder=encoder, dropout=0.1, word_dropout=0.07)
+    )
+
+
+def supervised_recipe(architecture: Architecture, n_labelled: int = 0) -> Recipe:
+    if architecture.is_light and n_labelled > _FEW_LABELS:
+        return Recipe(Supervised, _MANY_LABELS)
+    if architecture == PAPER:
+        return Recipe(Supervised, _PAPER_SUPERVISED | {"weight_decay": 0, "max_steps": 100_000})
+    return Recipe(
+        Supervised,
+        {} if architecture.is_light else _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "max_steps": 3000},
+    )
+
+
+def find_recipe(learner: str | type, architecture: Architecture) -> Recipe:
+    recipe = choose("SLU learner", learner, RECIPES) if isinstance(learner, str) else Recipe(learner)
+    if architecture.is_light:
+        return recipe
+    settings: Mapping[str, Any] = _FINE_TUNING
+    if architecture == PAPER:
+        domain_rate, rate = _PAPER_RATES.get(str(learner), (5e-6, 5e-5))
+        settings = {"batch_size": 16, "learning_rate": rate, "domain_rate": domain_rate / rate, "weight_decay": 0}
+        settings = {**settings, "epochs": 5, "max_steps": 100_000}
+    return recipe.with_settings(settings, {"estimator_rate": 1e-4} if issubclass(recipe.kind, Ips) else {})

@@ -1,0 +1,81 @@
+"""Training an SLU model."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from backchannel.agents.demonstrations import draw_labelled
+from backchannel.agents.learners.recipes import OURS
+from backchannel.agents.learners.run import Job
+from backchannel.agents.learners.slu import registry
+from backchannel.agents.learners.slu.fitting import fit_tagger
+from backchannel.agents.slu import transformer
+from backchannel.agents.slu.affixes import learn_affixes
+from backchannel.agents.slu.tagger import Architecture, Labelled, SluCard, Tagger, hash_texts, pieces_checksum
+from backchannel.data.utterances import resplit
+from backchannel.envs.slu_data import load_slu_data
+from backchannel.errors import InputError, explain
+from backchannel.feedback.logs.format import Log
+from backchannel.feedback.logs.slu_rows import read_rated
+from backchannel.language.tokenizer import TOKENIZER
+
+
+def choose_supervised(
+    data: str, encoder: str | None, settings: Mapping[str, Any] | None, n_labelled: int = 0
+) -> tuple[Architecture, Any]:
+    """`settings` may hold those of the architecture too."""
+    named = registry.find_architecture(encoder or ("scratch" if data == "town-slu" else "light"))
+    own = {
+        name: value for name, value in (settings or {}).items() if name in set(Architecture.model_fields) - {"encoder"}
+    }
+    try:
+        architecture = Architecture.model_validate(named.model_dump() | own)
+    except ValidationError as error:
+        raise InputError(f"Bad setting {explain(error)}.") from None
+    others = {name: value for name, value in (settings or {}).items() if name not in own}
+    return architecture, registry.supervised_recipe(named, n_labelled).choose(others)
+
+
+def imitate(
+    job: Job, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
+) -> Tagger:
+    loaded = load_slu_data(data)
+    pool = loaded.require_train()
+    numbers = draw_labelled(np.arange(len(pool)), labelled, job.seed).tolist()
+    architecture, chosen = choose_supervised(data, encoder, settings, len(numbers))
+    utterances = {number: resplit(pool[number]) for number in numbers}
+    examples = Labelled.model_construct([(number, *utterance) for number, utterance in utterances.items()])
+    pretrained = None if architecture.is_light else transformer.download(architecture.encoder)
+    origin = {"data": data, "learner": "supervised", "settings": chosen.model_dump(), "seed": job.seed}
+    card = SluCard.model_construct(
+        **origin,
+        tokenizer=TOKENIZER,
+        affixes=learn_affixes(list(utterances.values())),
+        synonyms=loaded.synonyms,
+        architecture=architecture,
+        pieces_checksum=pieces_checksum(architecture),
+    )
+    tagger, work = fit_tagger(job, registry.supervised_recipe(architecture), chosen, card, examples, pretrained)
+    job.publish(tagger.save, work)
+    return tagger
+
+
+def improve(
+    job: Job,
+    log: Log,
+    start: Tagger,
+    learner: str | type | None,
+    settings: Mapping[str, Any] | None,
+    origin: Mapping[str, Any],
+) -> Tagger:
+    recipe = registry.find_recipe(learner or OURS, start.card.architecture)
+    chosen, rated = recipe.choose(settings), read_rated(log, recipe.kind.needs_labels).split_by(start.tokenizer)
+    name = getattr(learner, "__name__", learner or OURS)
+    card = start.card.model_copy(update={**origin, "learner": name, "settings": chosen.model_dump()})
+    pretrained = None if start.blueprint is None else (start.blueprint, start.network.first_encoder.model)
+    tagger, work = fit_tagger(job, recipe, chosen, card, start.labelled, pretrained, start, rated)
+    tagger.logged = np.union1d(start.logged, hash_texts(rated.texts()))
+    job.publish(tagger.save, work)
+    return tagger

@@ -1,0 +1,140 @@
+"""Carrying out trials. Each is kept under a digest of its description, so none is repeated."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from backchannel.agents.learners.online.training import train_online
+from backchannel.agents.loading import load_agent
+from backchannel.data.catalog import is_dialog_data
+from backchannel.envs.rollout import Run
+from backchannel.errors import InputError, explain
+from backchannel.eval.bench.digests import DataVersion, code_digest
+from backchannel.eval.bench.log_edits import draw_answers, edit_log
+from backchannel.eval.bench.trials import Logging, Online, Start, Trial, lineage, start_of
+from backchannel.eval.evaluation import evaluate, simulate
+from backchannel.feedback.detectors.acts import Noise
+from backchannel.feedback.logs.format import Log
+from backchannel.outputs import FileKind, Output, any_content
+from backchannel.scratch import scratch_folder
+from backchannel.simulator.batch import SCORINGS
+from backchannel.simulator.world import load_world
+from backchannel.tasks.logging import log_dialogs, log_replay
+from backchannel.tasks.results import Result, training_of
+from backchannel.tasks.training import train, train_from_log
+
+_RESULTS = TypeAdapter(list[Result])
+_SEEDS_A_ROUND = 1_000_000
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """Works on one thread, and keeps agents and results in `folder`."""
+
+    folder: Path
+    checksums: Mapping[str, DataVersion]
+    dialogs: int
+    evaluation_seed: int
+    device: str = "cpu"
+    code: str = field(default_factory=code_digest)
+
+    def _path(self, trial: Trial, kind: str, *details: int) -> Path:
+        data = self.checksums[start_of(trial).data]
+        description = json.dumps([self.code, trial.describe(data.n_utterances), *details], sort_keys=True)
+        return self.folder / data.checksum / kind / hashlib.sha256(description.encode()).hexdigest()[:16]
+
+    def agent_path(self, trial: Trial) -> Path:
+        return self._path(trial, "agents")
+
+    def result_path(self, trial: Trial) -> Path:
+        return self._path(trial, "results", self.dialogs, self.evaluation_seed).with_suffix(".json")
+
+    def result_output(self, trial: Trial) -> Output:
+        return Output(self.result_path(trial), FileKind("result", any_content), force=True)
+
+    def is_done(self, trial: Trial) -> bool:
+        return self.result_path(trial).exists()
+
+    def results(self, trial: Trial) -> list[Result]:
+        """A finished trial's result under each scoring, the strict one first."""
+        try:
+            return _RESULTS.validate_json(self.result_path(trial).read_bytes())
+        except ValidationError as error:
+            raise InputError(
+                f"Can't read {self.result_path(trial)}: {explain(error)}. Delete it to run it again."
+            ) from None
+
+    def carry_out(self, trials: list[Trial]) -> None:
+        """Trials in a row that learn from the same log share it."""
+        if self.code != code_digest():
+            raise InputError(
+                "A worker has other Backchannel code than this command. Install the same on every node, "
+                "and leave it as it is while a suite runs."
+            )
+        with scratch_folder() as scratch:
+            logs = _Logs(scratch, self.device)
+            for trial in trials:
+                results = self._evaluate(self._agent(trial, logs), start_of(trial).data)
+                with self.result_output(trial).staged() as draft:
+                    draft.write_bytes(_RESULTS.dump_json(results))
+
+    def _evaluate(self, agent: Any, data: str) -> list[Result]:
+        if is_dialog_data(data):
+            results = simulate(agent, Run(load_world(data), self.dialogs, self.evaluation_seed), SCORINGS)
+        else:
+            results = [evaluate(agent, data, device=self.device)]
+        # Paths say only where the run happened to be done.
+        training = [origin.model_copy(update={"init": None, "log": None}) for origin in training_of(agent)]
+        return [result.model_copy(update={"agent": training[0].learner, "training": training}) for result in results]
+
+    def _agent(self, trial: Trial, logs: "_Logs") -> Any:
+        out = self.agent_path(trial)
+        out.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(out.with_suffix(".lock")):  # another suite in this folder may need the same agent
+            if out.exists():
+                return load_agent(out)
+            shared: dict[str, Any] = {
+                "out": out,
+                "settings": trial.settings,
+                "seed": start_of(trial).seed,
+                "device": self.device,
+            }
+            if isinstance(trial, Start):
+                train(trial.data, labelled=trial.labelled, encoder=trial.encoder, **shared)
+            elif isinstance(trial, Online):
+                train_online(self._agent(trial.parent, logs), trial.parent.data, learner=trial.learner, **shared)
+            else:
+                init = self._agent(trial.parent, logs)
+                train_from_log(logs.get(trial.log, init), init, learner=trial.learner, **shared)
+        return load_agent(out)
+
+
+class _Logs:
+    """Holds only the latest log: one takes seconds to make, and a suite's would fill gigabytes."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self._path, self._device = folder / "log.parquet", device
+        self._latest: Logging | None = None
+
+    def get(self, logging: Logging, agent: Any) -> Log:
+        if logging != self._latest:
+            start = start_of(logging.agent)
+            seed = start.seed + _SEEDS_A_ROUND * (len(lineage(logging.agent)) - 1)
+            shared: dict[str, Any] = {"out": self._path, "seed": seed, "threads": 1, "force": True}
+            shared["noise"] = Noise(logging.flips, logging.flips)
+            if logging.dialogs == "replay":
+                log = log_replay(agent, start.data, device=self._device, **shared, **logging.options)
+            else:
+                log = log_dialogs(agent, start.data, dialogs=logging.dialogs, greedy=logging.greedy, **shared)
+            if logging.answers is not None:
+                log = draw_answers(log, logging.answers, seed)
+            if logging.edit is not None:
+                edit_log(log, logging.edit, seed)
+            self._latest = logging
+        return Log(self._path)

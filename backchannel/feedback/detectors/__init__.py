@@ -1,0 +1,1 @@
+"""Detectors, which turn what users do into feedback."""

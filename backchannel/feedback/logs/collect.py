@@ -1,0 +1,74 @@
+"""Collecting a log: from simulated dialogs, or from a replay of labelled turns."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from backchannel.envs.rollout import Chooser, Cohort, Run
+from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
+from backchannel.feedback.logs.format import feedback_column, make_rows
+from backchannel.protocols import Detector, Exchange, detect, require_supplied
+from backchannel.simulator import state, streams
+from backchannel.simulator.recorded import Examples
+from backchannel.simulator.state import Array
+
+_REPLAY_ROWS = 8192
+
+
+def simulate_rows(run: Run, choose: Chooser, sampled: bool) -> Iterator[pa.Table]:
+    """`choose` gives each choice's `Policy` as its details."""
+
+    def record(cohort: Cohort) -> pa.Table:
+        turns, opinions = [], []
+        for turn in cohort.play(choose):
+            turns.append(turn)
+            opinions.append(cohort.dialogs.opinions(turn.rows))
+        order = np.argsort(np.concatenate([turn.rows for turn in turns]).astype(np.uint16), kind="stable")
+
+        def by_episode(parts: Iterable[Array]) -> Array:
+            return np.concatenate(list(parts)).take(order, axis=0)
+
+        rows, endings = by_episode(turn.rows for turn in turns), by_episode(turn.reply.endings for turn in turns)
+        truncated = endings == state.OUT_OF_TURNS
+        return make_rows(
+            "dialog",
+            episode=cohort.episodes[rows],
+            turn=by_episode(np.full(len(turn.rows), turn.number, np.int32) for turn in turns),
+            feedback=feedback_column(by_episode(turn.reply.feedback for turn in turns)),
+            sampled=np.full(len(rows), sampled),
+            terminated=(endings != state.ONGOING) & ~truncated,
+            truncated=truncated,
+            truth_feedback=by_episode(opinions),
+            truth_success=(cohort.judge()["cause"] == state.OK)[rows],
+            **turn_columns(by_episode(t.observations for t in turns), by_episode(t.choice.actions for t in turns)),
+            **Policy.join([turn.choice.details for turn in turns]).take(order).columns(),
+        )
+
+    return run.map(record)
+
+
+def replay_rows(
+    examples: Examples, choose: Chooser, sampled: bool, samples: int, detector: Detector, seed: int
+) -> Iterator[pa.Table]:
+    """Each answer is an episode of one turn, because the corpus goes on with the human's answer, not the agent's."""
+    require_supplied(detector, ("label",), "a replay")
+    root, total = streams.root_key(seed, streams.LOGGING), len(examples) * samples
+    for first in range(0, total, _REPLAY_ROWS):
+        episodes = np.arange(first, min(first + _REPLAY_ROWS, total))
+        turns, keys = examples.select(episodes // samples), streams.episode_keys(root, episodes)
+        choice = choose(turns.observations, streams.turn_keys(keys, 0, streams.AGENT).copy)
+        matches = (choice.actions == turns.actions).all(axis=1)
+        feedback = detect(detector, Exchange(streams.turn_keys(keys, 0, streams.DETECTOR), label=matches))
+        yield make_rows(
+            "dialog",
+            episode=episodes,
+            turn=np.zeros(len(episodes), np.int32),
+            feedback=feedback_column(feedback),
+            sampled=np.full(len(episodes), sampled),
+            terminated=np.ones(len(episodes), bool),
+            truncated=np.zeros(len(episodes), bool),
+            truth_feedback=matches,
+            **turn_columns(turns.observations, choice.actions),
+            **choice.details.columns(),
+        )

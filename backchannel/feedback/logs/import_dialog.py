@@ -1,0 +1,144 @@
+"""The columns of a user's own dialog turns."""
+
+from typing import Any
+
+import numpy as np
+
+from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS, find_act, find_spoken_acts
+from backchannel.errors import InputError
+from backchannel.feedback.logs.dialog_rows import turn_columns
+from backchannel.simulator.observation import FEATURES, N_FEATURES
+from backchannel.simulator.recorded import Listener, Recording, entry_acts
+from backchannel.simulator.state import Array
+from backchannel.simulator.transcripts import known_kind, read_acts
+from backchannel.simulator.world import World
+from backchannel.tabular import Row
+
+_FEATURE_IDS = {name: index for index, name in enumerate(FEATURES)}
+_UNAVAILABLE = FEATURES.index("unavailable")
+
+
+def dialog_columns(episodes: list[list[Row]], world: World | None) -> dict[str, Any]:
+    """Without a world, the rows give their own observations."""
+    rows = [row for episode in episodes for row in episode]
+    taken = [_taken(row) for row in rows]
+    actions = np.zeros((len(rows), N_ACTS), np.int8)
+    for index, acts in enumerate(taken):
+        actions[index, acts] = 1
+    observations = _named_observations(rows) if world is None else _track(world, episodes, taken)
+    policies = [_policy(row, acts) for row, acts in zip(rows, taken, strict=True)]
+    return {**turn_columns(observations, actions), **{name: [p[name] for p in policies] for name in policies[0]}}
+
+
+def _act(row: Row, column: str, name: Any) -> int:
+    entry = find_act(str(name))
+    if entry is None:
+        raise row.error(column, f"{name!r} isn't one of backchannel.SYSTEM_ACTS, such as Hotel-Inform-Phone-1")
+    return entry
+
+
+def _spoken(row: Row, column: str) -> list[tuple[str, str, str, str]]:
+    content = row.items(column)
+    try:
+        acts = read_acts({column: content}, column)
+        for act in acts:
+            known_kind(act)
+    except InputError as error:
+        raise row.error(column, str(error).rstrip(".")) from None
+    return acts
+
+
+def _taken(row: Row) -> list[int]:
+    items = row.items("system_acts")
+    if all(isinstance(item, str) for item in items):
+        return [_act(row, "system_acts", name) for name in items]
+    entries = find_spoken_acts(_spoken(row, "system_acts"))
+    if None in entries:
+        raise row.error("system_acts", f"{items[entries.index(None)]} has no entry in backchannel.SYSTEM_ACTS")
+    return [entry for entry in entries if entry is not None]
+
+
+def _named_observations(rows: list[Row]) -> Array:
+    observations = np.zeros((len(rows), N_FEATURES), np.int8)
+    for index, row in enumerate(rows):
+        for name in map(str, row.items("observation")):
+            if name not in _FEATURE_IDS:
+                raise row.error("observation", f"{name!r} isn't one of backchannel.FEATURES")
+            observations[index, _FEATURE_IDS[name]] = 1
+    return observations
+
+
+def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> Array:
+    recording = Recording(world, len(episodes))
+    listener, entries = Listener(recording.batch), iter(taken)
+    for number, episode in enumerate(episodes):
+        for row in episode:
+            user = listener.hear(_spoken(row, "user_acts"))
+            try:
+                recording.add_turn(number, user, entry_acts(next(entries)))
+            except InputError as error:
+                raise InputError(f"{row.where}: {error}") from None
+    observations = recording.replay()[0]
+    observations[:, _UNAVAILABLE] = [row.flag("unavailable", False) for episode in episodes for row in episode]
+    return observations
+
+
+def _by_act(row: Row, column: str, taken: list[int]) -> dict[int, float]:
+    content = row.structure(column)
+    if isinstance(content, list):
+        if len(content) != len(taken):
+            raise row.error(column, f"expected a number for each of the {len(taken)} system acts, not {len(content)}")
+        pairs = list(zip(taken, content, strict=True))
+    else:  # Parquet gives an object a null for each name that only other rows have
+        pairs = [(_act(row, column, name), value) for name, value in content.items() if value is not None]
+    return {
+        act: row.probability(column, value, may_be_zero=column == "scores" or act not in taken) for act, value in pairs
+    }
+
+
+def _policy(row: Row, taken: list[int]) -> dict[str, Any]:
+    """Confidences look just like propensities, so only the file's own word makes a turn a sampled one."""
+    scores = _by_act(row, "scores", taken) if row.has("scores") else None
+    return _sampled_policy(row, taken, scores) if row.flag("sampled") else _greedy_policy(row, taken, scores)
+
+
+def _stated_probabilities(row: Row, taken: list[int]) -> tuple[dict[int, float], float]:
+    """Those of the acts that the row names, and that of every other act."""
+    given = _by_act(row, "propensities", taken)
+    other = 0.0
+    if row.has("other_probability"):
+        other = row.probability("other_probability", row.cells["other_probability"], may_be_zero=True)
+    for act in taken:
+        if not given.get(act, other):
+            raise row.error("propensities", f"{SYSTEM_ACTS[act]} was taken, but has no propensity")
+    return given, other
+
+
+def _sampled_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> dict[str, Any]:
+    given, other = _stated_probabilities(row, taken)
+    for act in range(N_ACTS) if other == 1 else given:
+        if given.get(act, other) == 1 and act not in taken:
+            raise row.error("propensities", f"{SYSTEM_ACTS[act]} has the probability 1, but wasn't taken")
+    listed = sorted({*given, *(scores or ())})
+    return {
+        "sampled": True,
+        "listed_acts": listed,
+        "probabilities": [given.get(act, other) for act in listed],
+        "other_probability": other,
+        "scores": None if scores is None else [scores.get(act, 0.0) for act in listed],
+    }
+
+
+def _greedy_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> dict[str, Any]:
+    """The acts that were taken were certain to be. What the row calls propensities are the model's scores."""
+    given = _stated_probabilities(row, taken)[0] if row.has("propensities") else {}
+    if scores is None and not set(given.values()) <= {0, 1}:
+        scores = given
+    listed = sorted({*given, *(scores or ()), *taken})
+    return {
+        "sampled": False,
+        "listed_acts": listed,
+        "probabilities": [float(act in taken) for act in listed],
+        "other_probability": 0.0,
+        "scores": None if scores is None else [scores.get(act, 0.0) for act in listed],
+    }

@@ -1,0 +1,1 @@
+"""Words: the one tokenizer, acts to English, and English to acts."""

@@ -1,0 +1,1 @@
+"""The tasks, and the calls that serve them all."""

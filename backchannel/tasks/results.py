@@ -1,0 +1,120 @@
+"""The result record: what `evaluate` and `score` report, and what `leaderboard` reads."""
+
+from importlib import metadata
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, PositiveInt, model_validator
+
+from backchannel.agents.metadata import Origin
+from backchannel.intervals import Interval
+from backchannel.simulator.state import Array
+from backchannel.simulator.user_presets import Users
+
+RANKED_BY = {"dialog": ("success", "inform_f1"), "slu": ("semantic_accuracy",)}
+"""Agents rank by the product of these means."""
+
+
+class Column:
+    """A number for each dialog or utterance; NaN, or null in JSON, where it is undefined."""
+
+    def __init__(self, values: Any) -> None:
+        self.values: Array = np.asarray(values, np.float32)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Column) and self.plain() == other.plain()
+
+    def __repr__(self) -> str:
+        return f"<{len(self.values):,} outcomes>"
+
+    def plain(self) -> list[Any]:
+        known = np.nan_to_num(self.values).astype(float).round(4)
+        values = known.astype(int) if (known % 1 == 0).all() else known
+        return list(np.ma.masked_array(values, np.isnan(self.values)).tolist())
+
+    @classmethod
+    def parse(cls, values: Any) -> "Column":
+        if isinstance(values, Column):
+            return values
+        if not isinstance(values, list) or not all(
+            v is None or (type(v) in (int, float) and 0 <= v <= 1e6) for v in values
+        ):
+            raise ValueError("expected a list of numbers")
+        return cls(values)
+
+
+Outcomes = dict[str, Annotated[Column, PlainValidator(Column.parse), PlainSerializer(Column.plain)]]
+
+
+class DomainSummary(BaseModel):
+    count: int
+    """Of its dialogs or utterances."""
+    success: Interval
+    failures: dict[str, int]
+
+
+class Example(BaseModel):
+    """A dialog in words, or an utterance with a wrong answer."""
+
+    episode: int
+    goal: list[str]
+    turns: list[tuple[str, str]]
+    """Who spoke, and what they said."""
+    verdict: str
+
+
+class Conditions(BaseModel):
+    """All that two results must share to be compared."""
+
+    task: Literal["dialog", "slu"] = "dialog"
+    data: str
+    data_checksum: str
+    environment: str | None = None
+    """Null for someone else's transcripts."""
+    users: Users | None = None
+    scoring: str
+    scoring_version: int = 1
+
+
+class Result(Conditions):
+    """Rates run from 0 to 1."""
+
+    format_version: Literal[1] = 1
+    version: str = Field(default_factory=lambda: metadata.version("backchannel"))
+    agent: str
+    seed: int | None = None
+    count: PositiveInt
+    """Of dialogs or utterances."""
+    metrics: dict[str, Interval]
+    domains: dict[str, DomainSummary]
+    failures: dict[str, int]
+    command: str | None = None
+    """What repeats it; null for an agent or users that only a program can name."""
+    training: list[Origin] = []
+    """How the agent was made, with the settings, for each seed that the result covers."""
+    seed_means: dict[str, list[float | None]] = {}
+    """For a suite's row, each training seed's mean; `metrics` and `outcomes` are then means over those seeds."""
+    outcomes: Outcomes = {}
+    examples: list[Example] = []
+
+    @model_validator(mode="after")
+    def _check(self) -> "Result":
+        for name in RANKED_BY[self.task]:
+            if name not in self.metrics or not 0 <= (self.metrics[name].mean or 0) <= 1:
+                raise ValueError(f"the metric {name} must be there, from 0 to 1")
+            if self.outcomes and (name not in self.outcomes or len(self.outcomes[name].values) != self.count):
+                raise ValueError(f"outcomes must have {self.count:,} values of {name}")
+        return self
+
+    def mean(self, metric: str) -> float:
+        mean = self.metrics[metric].mean if metric in self.metrics else None
+        return np.nan if mean is None else mean
+
+    @property
+    def score(self) -> float:
+        return float(np.prod([self.mean(metric) for metric in RANKED_BY[self.task]]))
+
+
+def training_of(agent: Any) -> list[Origin]:
+    card = getattr(agent, "card", None)
+    return [Origin(**card.model_dump(include=set(Origin.model_fields)))] if isinstance(card, Origin) else []
