@@ -13,35 +13,15 @@ import numpy as np
 import torch
 from pydantic import BaseModel
 
+from backchannel.agents.devices import find_device, torch_threads
 from backchannel.agents.learners.trainer import CURVES, Update
 from backchannel.agents.metadata import CHECKPOINT
-from backchannel.errors import InputError, require_range
+from backchannel.errors import require_range
 from backchannel.files import PathLike
-from backchannel.limits import MAX_SEED, MAX_THREADS
+from backchannel.limits import MAX_SEED
 from backchannel.outputs import Output
 from backchannel.scratch import claimed, clear_abandoned
 from backchannel.simulator.state import Array
-
-
-def find_device(name: str) -> torch.device:
-    try:
-        return torch.zeros(1, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        raise InputError(f"Can't use the device {name!r}: {str(error).splitlines()[0]}. Use --device cpu.") from None
-
-
-@contextmanager
-def torch_threads(threads: int | None) -> Iterator[None]:
-    """One by default: more gain little on networks this small, and stall badly when the cores are shared."""
-    require_range("threads", 1 if threads is None else threads, 1, MAX_THREADS)
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads or 1)
-    torch.set_flush_denormal(True)  # a confident model's gradients underflow, which is many times slower
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
-        torch.set_flush_denormal(False)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel
 from torch import Tensor
 
 from backchannel.agents import metadata as cards
-from backchannel.agents.learners.run import find_device, torch_threads
+from backchannel.agents.devices import find_device, torch_threads
 from backchannel.agents.slu import light, transformer
 from backchannel.agents.slu.affixes import Affixes
 from backchannel.agents.slu.answers import batches

@@ -1,0 +1,30 @@
+"""Where torch runs: the device, and the number of threads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from backchannel.errors import InputError, require_range
+from backchannel.limits import MAX_THREADS
+
+
+def find_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise InputError(f"Can't use the device {name!r}: {str(error).splitlines()[0]}. Use --device cpu.") from None
+
+
+@contextmanager
+def torch_threads(threads: int | None) -> Iterator[None]:
+    """One by default: more gain little on networks this small, and stall badly when the cores are shared."""
+    require_range("threads", 1 if threads is None else threads, 1, MAX_THREADS)
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads or 1)
+    torch.set_flush_denormal(True)  # a confident model's gradients underflow, which is many times slower
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+        torch.set_flush_denormal(False)
