@@ -14,11 +14,11 @@ import pprint
 import statistics
 from pathlib import Path
 
+from backchannel.agents.learners.config import DEFAULT_LEARNER
 from backchannel.agents.learners.dialog import tuned
-from backchannel.agents.learners.dialog.registry import RECIPES
+from backchannel.agents.learners.dialog.registry import LEARNERS
 from backchannel.agents.learners.online import tuned as tuned_online
 from backchannel.agents.learners.online.rewards import REWARDS
-from backchannel.agents.learners.recipes import OURS
 from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.runner import Workshop
 from backchannel.eval.bench.running import run_locally
@@ -38,7 +38,7 @@ def grid(**options):
 def candidates(learner, protocol):
     """Six for each learner: two values of one setting, times three of the one that matters most to it."""
     rates = RATES[protocol]
-    if learner == OURS:
+    if learner == DEFAULT_LEARNER:
         if protocol == "explored":
             return grid(suspicion=(10, 30), pessimism=(0.004, 0.008, 0.016))
         return grid(dropout=(0.1, 0.2), feedback_weight=(1, 3, 10))
@@ -87,7 +87,7 @@ def tune_learners(workshop):
             for settings in candidates(learner, protocol)
         ]
         for protocol, (log, n_seeds) in PROTOCOLS.items()
-        for learner in RECIPES
+        for learner in LEARNERS
     }
     run_locally(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
     chosen = {protocol: {} for protocol in PROTOCOLS}

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 import backchannel
-from backchannel.agents.learners.slu.registry import RECIPES
+from backchannel.agents.learners.slu.registry import LEARNERS
 from backchannel.agents.slu import replay
 from backchannel.feedback.logs.format import Manifest, write_log
 from backchannel.simulator.follow_ups import Reactions
@@ -49,7 +49,7 @@ def judge(folder, data, candidates):
         log_answers(start, rest[HELD_OUT:], None, folder / "log"),
     )
 
-    for learner, settings in itertools.product(RECIPES, candidates):
+    for learner, settings in itertools.product(LEARNERS, candidates):
         agent = backchannel.train_from_log(
             log, start, out=folder / "a", learner=learner, settings=settings, seed=SEED, force=True
         )

@@ -5,7 +5,7 @@ import pytest
 import torch
 
 import backchannel
-from backchannel.agents.learners.base import Material, Step, to_module
+from backchannel.agents.learners.base import Step, TrainingData, to_module
 from backchannel.agents.learners.dialog import acceptance
 from backchannel.agents.learners.dialog.blame import Blame
 from backchannel.agents.learners.dialog.corrections import find_corrections, with_corrections
@@ -139,7 +139,7 @@ def test_a_replay_lifts_a_start_with_few_labels_but_never_refits_a_better_agent(
 def test_a_turn_that_was_cut_short_is_not_taken_for_a_goodbye(start):
     agent = backchannel.load_agent(start)
     log = turns(np.zeros((64, N_FEATURES), np.int8), np.zeros((64, N_ACTS), np.int8), np.ones(64))
-    material = Material(agent.labelled, log)
+    material = TrainingData(agent.labelled, log)
     learner = Blame(to_module(agent.layers), Blame.defaults, material)
 
     def outlook_loss():

@@ -10,9 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import backchannel
 from backchannel.agents.checkpoint import Card, Checkpoint
 from backchannel.agents.learners import trainer as loop
-from backchannel.agents.learners.base import Material, Step, to_module
+from backchannel.agents.learners.base import Step, TrainingData, to_module
 from backchannel.agents.learners.dialog.blame import Blame
-from backchannel.agents.learners.dialog.registry import RECIPES, find_recipe
+from backchannel.agents.learners.dialog.registry import LEARNERS, find_learner
 from backchannel.feedback.logs.dialog_rows import read_turns
 from backchannel.simulator.recorded import Examples
 
@@ -47,7 +47,7 @@ def tiny_log(folder, sampled=True, chance=0.4):
     return backchannel.import_log(write_json_lines(folder / "log.jsonl", rows), out=folder / "log")
 
 
-@pytest.mark.parametrize("learner", [Blame if name == "blame" else name for name in RECIPES])
+@pytest.mark.parametrize("learner", [Blame if name == "blame" else name for name in LEARNERS])
 def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
     steps = 600 if learner is Blame else 150
     settings = {"min_steps": steps, "max_steps": steps, "batch_size": 128, "learning_rate": 0.01}
@@ -68,7 +68,9 @@ def test_the_default_solves_it_by_corrections(sampled, unsure, tmp_path):
 def test_a_learner_sees_no_truth_and_skips_missing_feedback(log, start):
     turns = read_turns(log)
     assert not any("truth" in name for name in vars(turns))
-    batch = Step(Material(backchannel.load_agent(start).labelled, turns), 4000, 0, 0, 1, torch.device("cpu")).logged()
+    batch = Step(
+        TrainingData(backchannel.load_agent(start).labelled, turns), 4000, 0, 0, 1, torch.device("cpu")
+    ).logged()
     assert np.isnan(turns.feedback).any()
     assert not batch.feedback.isnan().any()
 
@@ -78,7 +80,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(learner, start, large_log,
     log = large_log
     arguments = {"learner": learner, "settings": {"min_steps": 40, "max_steps": 40}, "threads": 1}
     whole = backchannel.train_from_log(log, start, out=tmp_path / "whole", **arguments)
-    kind, steps = find_recipe(learner, True).kind, []
+    kind, steps = find_learner(learner, True).learner_class, []
     losses = kind.losses
 
     def interrupted_once(self, step):

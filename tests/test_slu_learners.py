@@ -11,7 +11,7 @@ import backchannel
 from backchannel.agents.learners import trainer as loop
 from backchannel.agents.learners.slu import advantage, attribution, blame, ips
 from backchannel.agents.learners.slu.augmentation import swap_values
-from backchannel.agents.learners.slu.registry import RECIPES
+from backchannel.agents.learners.slu.registry import LEARNERS
 from backchannel.agents.slu import light
 from backchannel.agents.slu.answers import encode_table
 from backchannel.agents.slu.labels import DomainLabels, Labels
@@ -106,7 +106,7 @@ def tiny(tmp_path_factory):
     return start, data, backchannel.log_replay(start, data, out=folder / "log", samples=20)
 
 
-@pytest.mark.parametrize("learner", [name for name in RECIPES if name not in ("overall", "prop-all")])
+@pytest.mark.parametrize("learner", [name for name in LEARNERS if name not in ("overall", "prop-all")])
 def test_each_learner_solves_a_tiny_task(tiny, tmp_path, learner):
     start, data, log = tiny
     settings = {"min_steps": 120, "max_steps": 120, "learning_rate": 0.003}

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backchannel.agents.learners.trainer import S, Trainee, Update
+from backchannel.agents.learners.trainer import S, Trainable, TrainingStep
 from backchannel.agents.network import Layer
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 from backchannel.simulator.recorded import Examples
@@ -42,7 +42,7 @@ def as_tensor(array: Array, device: torch.device) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Material:
+class TrainingData:
     """All that an offline learner gets, besides its starting agent."""
 
     labelled: Examples
@@ -105,10 +105,12 @@ class LoggedBatch:
         return as_tensor(self._log.observations(np.minimum(self._rows + 1, len(self._log) - 1)), self._device)
 
 
-class Step(Update):
+class Step(TrainingStep):
     """One update's random batches."""
 
-    def __init__(self, material: Material, size: int, seed: int, number: int, total: int, device: torch.device) -> None:
+    def __init__(
+        self, material: TrainingData, size: int, seed: int, number: int, total: int, device: torch.device
+    ) -> None:
         super().__init__(seed, number, total, device)
         self._material, self._size = material, size
 
@@ -125,11 +127,11 @@ class Step(Update):
         return LoggedBatch(self._material.log, rows, self.device)
 
 
-class Learner(Trainee[S]):
+class Learner(Trainable[S]):
     """A loss over `self.policy`, which maps observations to a logit for each act."""
 
     needs_propensities: ClassVar[bool] = False
 
-    def __init__(self, policy: nn.Sequential, settings: S, material: Material) -> None:
+    def __init__(self, policy: nn.Sequential, settings: S, material: TrainingData) -> None:
         super().__init__(settings)
         self.policy = policy

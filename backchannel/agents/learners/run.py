@@ -14,7 +14,7 @@ import torch
 from pydantic import BaseModel
 
 from backchannel.agents.devices import find_device, torch_threads
-from backchannel.agents.learners.trainer import CURVES, Update
+from backchannel.agents.learners.trainer import CURVES, TrainingStep
 from backchannel.agents.metadata import CHECKPOINT
 from backchannel.errors import require_range
 from backchannel.files import PathLike
@@ -68,13 +68,13 @@ class Job:
         clear_abandoned(out.parent, f"{glob.escape(out.name)}.{'[0-9a-f]' * 12}.partial")
         return work
 
-    def updates(self, total: int) -> Callable[[int], Update]:
+    def updates(self, total: int) -> Callable[[int], TrainingStep]:
         """Each update also seeds torch, so that dropout resumes exactly too."""
         on_gpu = self.device.type == "cuda"
         generator = torch.cuda.default_generators[self.device.index] if on_gpu else torch.default_generator
 
-        def make(number: int) -> Update:
-            update = Update(self.seed, number, total, self.device)
+        def make(number: int) -> TrainingStep:
+            update = TrainingStep(self.seed, number, total, self.device)
             generator.manual_seed(int(update.generator.integers(2**63)))
             return update
 

@@ -47,7 +47,7 @@ def count_steps(settings: Settings, n_rows: int) -> int:
     return min(max(math.ceil(settings.epochs * n_rows / settings.batch_size), settings.min_steps), settings.max_steps)
 
 
-class Update:
+class TrainingStep:
     """One update's randomness. It depends only on the seed and the update's number, so a run resumes exactly."""
 
     def __init__(self, seed: int, number: int, total: int, device: torch.device) -> None:
@@ -65,7 +65,7 @@ class ParameterGroup(NamedTuple):
 S = TypeVar("S", bound=Settings)
 
 
-class Trainee(nn.Module, Generic[S]):
+class Trainable(nn.Module, Generic[S]):
     """Anything that the loop can train. State that must survive an interruption goes in buffers."""
 
     defaults: ClassVar[Settings] = Settings()
@@ -86,7 +86,7 @@ class Trainee(nn.Module, Generic[S]):
 
 
 def fit(
-    learner: Trainee[Any],
+    learner: Trainable[Any],
     total: int,
     make_step: Callable[[int], Any],
     device: torch.device,
@@ -124,7 +124,7 @@ def fit(
         raise InputError("Training diverged. Lower the learning_rate.")
 
 
-def _save(learner: Trainee[Any], optimiser: torch.optim.Optimizer, next_step: int, path: Path) -> None:
+def _save(learner: Trainable[Any], optimiser: torch.optim.Optimizer, next_step: int, path: Path) -> None:
     tensors = {f"learner/{name}": tensor.clone() for name, tensor in learner.state_dict().items()}
     for index, moments in optimiser.state_dict()["state"].items():
         tensors |= {f"{index}/{name}": tensor for name, tensor in moments.items()}
@@ -133,7 +133,7 @@ def _save(learner: Trainee[Any], optimiser: torch.optim.Optimizer, next_step: in
     draft.replace(path)
 
 
-def _restore(learner: Trainee[Any], optimiser: torch.optim.Optimizer, path: Path) -> int:
+def _restore(learner: Trainable[Any], optimiser: torch.optim.Optimizer, path: Path) -> int:
     if not path.exists():
         return 0
     groups: dict[str, dict[str, torch.Tensor]] = {}

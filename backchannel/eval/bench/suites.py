@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from backchannel.agents.learners.dialog.registry import RECIPES
+from backchannel.agents.learners.config import DEFAULT_LEARNER
+from backchannel.agents.learners.dialog.registry import LEARNERS
 from backchannel.agents.learners.online.rewards import REWARDS
-from backchannel.agents.learners.recipes import OURS
 from backchannel.agents.learners.slu.blame import AUGMENTATION
-from backchannel.agents.learners.slu.registry import RECIPES as SLU_RECIPES
+from backchannel.agents.learners.slu.registry import LEARNERS as SLU_LEARNERS
 from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, POLICY_AWKWARD, SLU_AWKWARD
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial
 from backchannel.eval.demo import LABELLED_DIALOGS, LABELLED_UTTERANCES
@@ -18,8 +18,8 @@ ROUNDS = 5
 AWKWARD_DIALOGS = 10_000
 GREEDY_DIALOGS = 30_000
 AWKWARD_ANSWERS = 3000
-_IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", OURS)
-_IN_NOISE = tuple(learner for learner in RECIPES if "-no-" not in learner)
+_IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
+_IN_NOISE = tuple(learner for learner in LEARNERS if "-no-" not in learner)
 
 Cell = tuple[str, str, Trial]
 """A table's condition, its row, and one seed's trial for it."""
@@ -39,7 +39,7 @@ class Plan:
     def chosen(self, usual: Iterable[str]) -> Iterable[str]:
         return dict.fromkeys(self.learners or usual)
 
-    def learn(self, condition: str, log: Logging, usual: Iterable[str] = RECIPES) -> Iterator[Cell]:
+    def learn(self, condition: str, log: Logging, usual: Iterable[str] = LEARNERS) -> Iterator[Cell]:
         yield condition, LOGGING_POLICY, log.agent
         yield from ((condition, learner, Learned(log, learner)) for learner in self.chosen(usual))
 
@@ -53,11 +53,11 @@ def _corpus(plan: Plan) -> Iterator[Cell]:
 
 def _logs(plan: Plan) -> Iterator[Cell]:
     yield from plan.learn(MAIN, Logging(plan.start(), plan.log_dialogs))
-    if OURS in plan.chosen(RECIPES):
+    if DEFAULT_LEARNER in plan.chosen(LEARNERS):
         yield (
             MAIN,
-            f"{OURS}, feedback shuffled",
-            Learned(Logging(plan.start(), plan.log_dialogs, edit="shuffled"), OURS),
+            f"{DEFAULT_LEARNER}, feedback shuffled",
+            Learned(Logging(plan.start(), plan.log_dialogs, edit="shuffled"), DEFAULT_LEARNER),
         )
 
 
@@ -67,7 +67,7 @@ def _noise(plan: Plan) -> Iterator[Cell]:
 
 
 def _rounds(plan: Plan) -> Iterator[Cell]:
-    for learner in plan.chosen([OURS]):
+    for learner in plan.chosen([DEFAULT_LEARNER]):
         agent: Trial = plan.start()
         yield "round 0", learner, agent
         for number in range(1, ROUNDS + 1):
@@ -79,7 +79,7 @@ def _awkward(plan: Plan) -> Iterator[Cell]:
     start = plan.start()
     weak = plan.start(100)
     # These rounds are those of policy-rounds, so that the two suites share them.
-    good = Learned(Logging(start, plan.log_dialogs), OURS)
+    good = Learned(Logging(start, plan.log_dialogs), DEFAULT_LEARNER)
     second_round = Logging(good, plan.log_dialogs)
     few = min(1000, plan.log_dialogs)
     usual = min(AWKWARD_DIALOGS, plan.log_dialogs)
@@ -95,10 +95,10 @@ def _awkward(plan: Plan) -> Iterator[Cell]:
         "30% flipped": Logging(start, usual, flips=0.3),
         "good agent, greedy": Logging(good, greedy, greedy=True),
         "good agent, exploring (round 2)": second_round,
-        "round 3": Logging(Learned(second_round, OURS), plan.log_dialogs),
+        "round 3": Logging(Learned(second_round, DEFAULT_LEARNER), plan.log_dialogs),
     }
     for condition, log in logs.items():
-        yield from plan.learn(condition, log, [OURS])
+        yield from plan.learn(condition, log, [DEFAULT_LEARNER])
 
 
 def _online(plan: Plan) -> Iterator[Cell]:
@@ -110,22 +110,22 @@ def _slu_paper(plan: Plan) -> Iterator[Cell]:
     start = plan.start(LABELLED_UTTERANCES)
     for condition, options in (("argmax", {}), ("5 samples", {"samples": 5})):
         log = Logging(start, "replay", options=options)
-        yield from plan.learn(condition, log, SLU_RECIPES)
+        yield from plan.learn(condition, log, SLU_LEARNERS)
         if plan.learners is None:
-            yield condition, f"{OURS}, no augmentation", Learned(log, OURS, {"augmentation": 0})
+            yield condition, f"{DEFAULT_LEARNER}, no augmentation", Learned(log, DEFAULT_LEARNER, {"augmentation": 0})
             yield condition, "positive, augmented", Learned(log, "positive", {"augmentation": AUGMENTATION})
             yield condition, ALL_LABELS, plan.start(None)
 
 
 def _slu_argmax(plan: Plan) -> Iterator[Cell]:
-    yield from plan.learn("argmax", Logging(plan.start(LABELLED_UTTERANCES), "replay"), ("positive", OURS))
+    yield from plan.learn("argmax", Logging(plan.start(LABELLED_UTTERANCES), "replay"), ("positive", DEFAULT_LEARNER))
 
 
 def _slu_noise(plan: Plan) -> Iterator[Cell]:
     start = plan.start(LABELLED_UTTERANCES)
     logs = {f"{flips:.0%} flipped": Logging(start, "replay", flips) for flips in FLIP_RATES[:3]}
     for condition, log in (logs | {"text detector": Logging(start, "replay", options={"feedback": "text"})}).items():
-        yield from plan.learn(condition, log, ("positive", OURS))
+        yield from plan.learn(condition, log, ("positive", DEFAULT_LEARNER))
 
 
 def _slu_awkward(plan: Plan) -> Iterator[Cell]:
@@ -140,10 +140,10 @@ def _slu_awkward(plan: Plan) -> Iterator[Cell]:
         "30% flipped": replace(usual, flips=0.3),
         "every propensity 1": replace(usual, edit="propensities of 1"),
         "no domain": replace(usual, edit="no domain"),
-        "good agent (round 2)": replace(usual, agent=Learned(whole, OURS)),
+        "good agent (round 2)": replace(usual, agent=Learned(whole, DEFAULT_LEARNER)),
     }
     for condition, log in logs.items():
-        yield from plan.learn(condition, log, [OURS])
+        yield from plan.learn(condition, log, [DEFAULT_LEARNER])
 
 
 @dataclass(frozen=True)
@@ -155,18 +155,18 @@ class Suite:
 
     @property
     def is_dialog(self) -> bool:
-        return self.learners is not SLU_RECIPES
+        return self.learners is not SLU_LEARNERS
 
 
 SUITES = {
-    "policy-corpus": Suite(_corpus, RECIPES),
-    "policy-logs": Suite(_logs, RECIPES),
-    "policy-noise": Suite(_noise, RECIPES),
-    "policy-rounds": Suite(_rounds, RECIPES),
-    POLICY_AWKWARD: Suite(_awkward, RECIPES, ("town", "multiwoz21-2k")),
+    "policy-corpus": Suite(_corpus, LEARNERS),
+    "policy-logs": Suite(_logs, LEARNERS),
+    "policy-noise": Suite(_noise, LEARNERS),
+    "policy-rounds": Suite(_rounds, LEARNERS),
+    POLICY_AWKWARD: Suite(_awkward, LEARNERS, ("town", "multiwoz21-2k")),
     "policy-online": Suite(_online, REWARDS),
-    "slu-paper": Suite(_slu_paper, SLU_RECIPES, ("snips", "top"), 3),
-    "slu-argmax": Suite(_slu_argmax, SLU_RECIPES, ("snips",), 1),
-    "slu-noise": Suite(_slu_noise, SLU_RECIPES, ("snips",), 3),
-    SLU_AWKWARD: Suite(_slu_awkward, SLU_RECIPES, ("snips",)),
+    "slu-paper": Suite(_slu_paper, SLU_LEARNERS, ("snips", "top"), 3),
+    "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, ("snips",), 1),
+    "slu-noise": Suite(_slu_noise, SLU_LEARNERS, ("snips",), 3),
+    SLU_AWKWARD: Suite(_slu_awkward, SLU_LEARNERS, ("snips",)),
 }

@@ -73,12 +73,12 @@ class Learned:
     def describe(self, n_utterances: int) -> Any:
         start = start_of(self)
         if is_dialog_data(start.data):
-            recipe = dialog_registry.find_recipe(self.learner, self.log.explores)
+            recipe = dialog_registry.find_learner(self.learner, self.log.explores)
         else:
-            recipe = slu_registry.find_recipe(
+            recipe = slu_registry.find_learner(
                 self.learner, choose_supervised(start.data, start.encoder, start.settings)[0]
             )
-        return [self.log.describe(n_utterances), self.learner, recipe.choose(self.settings).model_dump()]
+        return [self.log.describe(n_utterances), self.learner, recipe.resolve_settings(self.settings).model_dump()]
 
 
 @dataclass(frozen=True)

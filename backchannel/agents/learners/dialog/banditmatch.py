@@ -7,7 +7,7 @@ import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
-from backchannel.agents.learners.base import Learner, Material, Step
+from backchannel.agents.learners.base import Learner, Step, TrainingData
 from backchannel.agents.learners.dialog.fixmatch import FixMatchSettings, is_confident, pseudo_label_loss
 from backchannel.agents.learners.terms import (
     SMALLEST,
@@ -62,7 +62,7 @@ class BanditMatch(Learner[BanditMatchSettings]):
     high: Tensor
     model_correctness: Tensor
 
-    def __init__(self, policy: nn.Sequential, settings: BanditMatchSettings, material: Material) -> None:
+    def __init__(self, policy: nn.Sequential, settings: BanditMatchSettings, material: TrainingData) -> None:
         super().__init__(policy, settings, material)
         self.start = frozen_copy(policy)
         self.register_buffer("low", torch.full((N_ACTS,), 1 - settings.threshold))

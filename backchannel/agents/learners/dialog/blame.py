@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from backchannel.agents.learners.base import Learner, LoggedBatch, Material, Step, as_tensor
+from backchannel.agents.learners.base import Learner, LoggedBatch, Step, TrainingData, as_tensor
 from backchannel.agents.learners.dialog.critic import TIE, Critic
 from backchannel.agents.learners.terms import act_errors, frozen_copy, masked_mean
 from backchannel.agents.learners.trainer import Settings
@@ -58,7 +58,7 @@ class Blame(Learner[BlameSettings]):
     needs_propensities = True  # to check the result
     explained: Tensor
 
-    def __init__(self, policy: nn.Sequential, settings: BlameSettings, material: Material) -> None:
+    def __init__(self, policy: nn.Sequential, settings: BlameSettings, material: TrainingData) -> None:
         super().__init__(policy, settings, material)
         assert material.log is not None
         self.critic, self.start = Critic(settings.width), frozen_copy(policy)

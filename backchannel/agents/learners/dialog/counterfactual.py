@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
-from backchannel.agents.learners.base import Learner, Material, Step
+from backchannel.agents.learners.base import Learner, Step, TrainingData
 from backchannel.agents.learners.terms import bernoulli_kl, frozen_copy, log_ratios
 from backchannel.agents.learners.trainer import Settings
 
@@ -27,7 +27,7 @@ class Counterfactual(Learner[CounterfactualSettings]):
     defaults = CounterfactualSettings()
     needs_propensities = True
 
-    def __init__(self, policy: nn.Sequential, settings: CounterfactualSettings, material: Material) -> None:
+    def __init__(self, policy: nn.Sequential, settings: CounterfactualSettings, material: TrainingData) -> None:
         super().__init__(policy, settings, material)
         self.start = frozen_copy(policy)
 

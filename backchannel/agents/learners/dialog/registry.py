@@ -1,5 +1,6 @@
 """Learners by name."""
 
+from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
 from backchannel.agents.learners.dialog.banditmatch import BanditMatch
 from backchannel.agents.learners.dialog.blame import Blame
 from backchannel.agents.learners.dialog.counterfactual import Counterfactual
@@ -7,27 +8,28 @@ from backchannel.agents.learners.dialog.fixmatch import FixMatch
 from backchannel.agents.learners.dialog.likelihood import Likelihood
 from backchannel.agents.learners.dialog.supervised import Positive
 from backchannel.agents.learners.dialog.tuned import TUNED
-from backchannel.agents.learners.recipes import OURS, Recipe
 from backchannel.errors import choose
 
-RECIPES = {
-    OURS: Recipe(Blame),
-    "positive": Recipe(Positive),
-    "fixmatch": Recipe(FixMatch),
-    "ips": Recipe(Counterfactual),
-    "ips-kl": Recipe(Counterfactual, {"kl_weight": 1}),
-    "banditnet": Recipe(Counterfactual, {"baseline": 0.25}),
-    "banditnet-kl": Recipe(Counterfactual, {"baseline": 0.25, "kl_weight": 1}),
-    "banditmatch": Recipe(BanditMatch),
-    "banditmatch-no-mc": Recipe(BanditMatch, {"thresholds": "unscaled"}),
-    "banditmatch-no-fet": Recipe(BanditMatch, {"thresholds": "fixed"}),
-    "banditmatch-no-cbl": Recipe(BanditMatch, {"bandit_weight": 0}),
-    "banditmatch-no-kl": Recipe(BanditMatch, {"kl_weight": 0}),
-    "banditmatch-no-all": Recipe(BanditMatch, {"thresholds": "fixed", "bandit_weight": 0, "kl_weight": 0}),
+LEARNERS = {
+    DEFAULT_LEARNER: LearnerConfig(Blame),
+    "positive": LearnerConfig(Positive),
+    "fixmatch": LearnerConfig(FixMatch),
+    "ips": LearnerConfig(Counterfactual),
+    "ips-kl": LearnerConfig(Counterfactual, {"kl_weight": 1}),
+    "banditnet": LearnerConfig(Counterfactual, {"baseline": 0.25}),
+    "banditnet-kl": LearnerConfig(Counterfactual, {"baseline": 0.25, "kl_weight": 1}),
+    "banditmatch": LearnerConfig(BanditMatch),
+    "banditmatch-no-mc": LearnerConfig(BanditMatch, {"thresholds": "unscaled"}),
+    "banditmatch-no-fet": LearnerConfig(BanditMatch, {"thresholds": "fixed"}),
+    "banditmatch-no-cbl": LearnerConfig(BanditMatch, {"bandit_weight": 0}),
+    "banditmatch-no-kl": LearnerConfig(BanditMatch, {"kl_weight": 0}),
+    "banditmatch-no-all": LearnerConfig(BanditMatch, {"thresholds": "fixed", "bandit_weight": 0, "kl_weight": 0}),
 }
 
 
-def find_recipe(name: str, explored: bool) -> Recipe:
+def find_learner(name: str, explored: bool) -> LearnerConfig:
     """A learner, with the settings that were tuned for logs that did, or did not, explore."""
-    recipe = Recipe(Likelihood) if name == OURS and not explored else choose("learner", name, RECIPES)
+    recipe = (
+        LearnerConfig(Likelihood) if name == DEFAULT_LEARNER and not explored else choose("learner", name, LEARNERS)
+    )
     return recipe.with_settings(TUNED["explored" if explored else "greedy"].get(name, {}))

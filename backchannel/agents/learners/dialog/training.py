@@ -11,11 +11,11 @@ from torch import nn
 from backchannel.agents.checkpoint import Card, Checkpoint
 from backchannel.agents.demonstrations import draw_labelled, load_examples
 from backchannel.agents.learners import trainer as loop
-from backchannel.agents.learners.base import Learner, Material, Step, build_mlp, linear_layers, to_layers, to_module
+from backchannel.agents.learners.base import Learner, Step, TrainingData, build_mlp, linear_layers, to_layers, to_module
+from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
 from backchannel.agents.learners.dialog.cautious import improve_cautiously
-from backchannel.agents.learners.dialog.registry import find_recipe
+from backchannel.agents.learners.dialog.registry import find_learner
 from backchannel.agents.learners.dialog.supervised import Supervised
-from backchannel.agents.learners.recipes import OURS, Recipe
 from backchannel.agents.learners.run import Job
 from backchannel.agents.network import Layer, Network
 from backchannel.data.vocabulary import N_ACTS
@@ -33,7 +33,7 @@ def imitate(job: Job, data: str, labelled: float | None, settings: Mapping[str, 
     examples = load_examples(data)
     dialogs = draw_labelled(np.unique(examples.dialogs), labelled, job.seed)
     examples = examples.select(np.isin(examples.dialogs, dialogs))
-    material = Material(examples)
+    material = TrainingData(examples)
     policy = build_mlp([N_FEATURES, *chosen.hidden, N_ACTS])
     nn.init.constant_(linear_layers(policy)[-1].bias, _RARE_ACT_LOGIT)
     card = Card(data=data, learner="supervised", settings=chosen.model_dump(), seed=job.seed, hidden=chosen.hidden)
@@ -54,15 +54,15 @@ def improve(
     origin: Mapping[str, Any],
 ) -> Checkpoint:
     log = open_dialog_log(log)
-    learner = learner or OURS
+    learner = learner or DEFAULT_LEARNER
     explored = bool(log.n_turns and log.read(["sampled"])["sampled"].to_numpy().mean() > 0.5)
     is_replay = log.manifest.detector == "reference"
-    if learner == OURS and is_replay:
+    if learner == DEFAULT_LEARNER and is_replay:
         explored = False  # an answer is liked only if it equals a label, however it was chosen
-    recipe = find_recipe(learner, explored) if isinstance(learner, str) else Recipe(learner)
-    chosen = recipe.choose(settings)
-    turns = read_turns(log, recipe.kind.needs_propensities)
-    material = Material(start.labelled, turns)
+    recipe = find_learner(learner, explored) if isinstance(learner, str) else LearnerConfig(learner)
+    chosen = recipe.resolve_settings(settings)
+    turns = read_turns(log, recipe.learner_class.needs_propensities)
+    material = TrainingData(start.labelled, turns)
     if not len(material.rated_rows):
         raise InputError(f"No turn of {log.path} has feedback, so there is nothing to learn from.")
     name = learner if isinstance(learner, str) else learner.__name__
@@ -71,9 +71,9 @@ def improve(
 
     def retrain(shown: LoggedTurns) -> list[Layer]:
         own = replace(material, log=shown)
-        return _fit(job, recipe.kind(to_module(start.layers), chosen, own), own, work)
+        return _fit(job, recipe.learner_class(to_module(start.layers), chosen, own), own, work)
 
-    if learner == OURS:
+    if learner == DEFAULT_LEARNER:
         layers, is_retrained, card.findings = improve_cautiously(start, turns, retrain, explored, is_replay)
     else:
         layers, is_retrained = retrain(turns), True
@@ -87,7 +87,7 @@ def improve(
     return checkpoint
 
 
-def _work_folder(job: Job, card: Card, layers: list[Layer], material: Material) -> Path:
+def _work_folder(job: Job, card: Card, layers: list[Layer], material: TrainingData) -> Path:
     inputs = [array for layer in layers for array in layer]
     inputs += [material.labelled.actions, material.labelled.observations]
     if material.log is not None:
@@ -97,7 +97,7 @@ def _work_folder(job: Job, card: Card, layers: list[Layer], material: Material) 
     return work
 
 
-def _fit(job: Job, learner: Learner[Any], material: Material, work: Path) -> list[Layer]:
+def _fit(job: Job, learner: Learner[Any], material: TrainingData, work: Path) -> list[Layer]:
     n_turns = len(material.labelled if material.log is None else material.rated_rows)
     total = loop.count_steps(learner.settings, n_turns)
 

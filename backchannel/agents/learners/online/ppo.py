@@ -14,7 +14,7 @@ from backchannel.agents.learners.base import as_tensor, build_mlp, to_module
 from backchannel.agents.learners.online.experience import Episodes, following, human_episodes, play
 from backchannel.agents.learners.online.rewards import DISCOUNT, Reward
 from backchannel.agents.learners.terms import act_errors
-from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainee, Update
+from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable, TrainingStep
 from backchannel.envs.multiwoz_vector import MultiWOZVectorEnv
 from backchannel.simulator.observation import N_FEATURES
 from backchannel.simulator.state import Array
@@ -61,7 +61,7 @@ class _Round:
     """Observations, actions, log-chances, advantages and returns."""
 
 
-class Ppo(Trainee[OnlineSettings]):
+class Ppo(Trainable[OnlineSettings]):
     defaults = OnlineSettings()
     round: Tensor
     n_turns: Tensor
@@ -124,7 +124,7 @@ class Ppo(Trainee[OnlineSettings]):
             number, played, [observations, actions, log_chances[spoken], standardised, gains + values[spoken]]
         )
 
-    def losses(self, step: Update) -> dict[str, Tensor]:
+    def losses(self, step: TrainingStep) -> dict[str, Tensor]:
         number, within = divmod(step.number, self.settings.updates)
         if self._round is None or self._round.number != number:
             self._round = self._play(number, step.device)

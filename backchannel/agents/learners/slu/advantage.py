@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from backchannel.agents.learners.slu.attribution import Attribution
 from backchannel.agents.learners.slu.base import Learner, Material, SluSettings
-from backchannel.agents.learners.trainer import Update
+from backchannel.agents.learners.trainer import TrainingStep
 from backchannel.agents.slu.answers import Pool
 from backchannel.agents.slu.network import NEVER, Chances, SluNetwork
 from backchannel.simulator.state import Array
@@ -44,7 +44,7 @@ class Estimator(Learner[SluSettings]):
 
         return estimate
 
-    def losses(self, step: Update) -> dict[str, Tensor]:
+    def losses(self, step: TrainingStep) -> dict[str, Tensor]:
         rows = self._pool.draw(step.generator)
         words, parts = self.material.read(self.material.answers, rows)
         errors = self.judge(words)(parts) - self.material.tensor(2 * self.material.feedback[rows] - 1)

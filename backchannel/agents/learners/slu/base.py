@@ -12,7 +12,7 @@ from torch import Tensor
 
 from backchannel.agents.learners import trainer as loop
 from backchannel.agents.learners.slu.augmentation import swap_values
-from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainee, Update
+from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable, TrainingStep
 from backchannel.agents.slu.answers import Answers, Pool, ranges
 from backchannel.agents.slu.network import Scores, SluNetwork
 from backchannel.data.utterances import MAX_WORDS
@@ -81,7 +81,7 @@ class Material:
 S = TypeVar("S", bound=SluSettings)
 
 
-class Learner(Trainee[S]):
+class Learner(Trainable[S]):
     """A loss over `self.network`."""
 
     defaults: ClassVar[Settings] = SluSettings(
@@ -151,6 +151,6 @@ class Supervised(Learner[SupervisedSettings]):
         self._answers = Answers.join([labelled, self.make_up(labelled)])
         self._pool = Pool(self._answers.lengths, settings.batch_size)
 
-    def losses(self, step: Update) -> dict[str, Tensor]:
+    def losses(self, step: TrainingStep) -> dict[str, Tensor]:
         scores, parts = self.read_scores(self._answers, self._pool.draw(step.generator))
         return {"labelled": -self.network.log_probabilities(scores, parts).sum() / self.settings.batch_size}

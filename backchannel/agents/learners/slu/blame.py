@@ -14,7 +14,7 @@ from torch import Tensor
 
 from backchannel.agents.learners.slu.base import Learner, Material, Share, SluSettings
 from backchannel.agents.learners.slu.cases import estimate_noise, gather_cases
-from backchannel.agents.learners.trainer import Update
+from backchannel.agents.learners.trainer import TrainingStep
 from backchannel.agents.slu.answers import Answers, Pool, batches, ranges
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.simulator.state import Array
@@ -67,7 +67,7 @@ class Blame(Learner[BlameSettings]):
         self.register_buffer("stage", torch.zeros((), dtype=torch.int64))
         self._lesson: _Lesson | None = None
 
-    def _lesson_at(self, step: Update) -> _Lesson:
+    def _lesson_at(self, step: TrainingStep) -> _Lesson:
         stage = int(step.progress * self.settings.stages)
         if stage > self.stage:
             self.teacher.load_state_dict(self.network.state_dict())
@@ -117,7 +117,7 @@ class Blame(Learner[BlameSettings]):
             kept.append(batch[beliefs.exp().numpy(force=True) >= self.settings.guessed])
         return guesses.select(np.concatenate(kept))
 
-    def losses(self, step: Update) -> dict[str, Tensor]:
+    def losses(self, step: TrainingStep) -> dict[str, Tensor]:
         lesson = self._lesson_at(step)
         drawn = lesson.pool.draw(step.generator)
         right_rows = drawn[drawn < len(lesson.right)]

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from backchannel.agents.learners import trainer as loop
-from backchannel.agents.learners.recipes import Recipe
+from backchannel.agents.learners.config import LearnerConfig
 from backchannel.agents.learners.run import Job
 from backchannel.agents.learners.slu.base import Learner, Material
 from backchannel.agents.learners.slu.blame import BlameSettings
@@ -24,7 +24,7 @@ from backchannel.feedback.logs.slu_rows import RatedAnswers, utterance_table
 
 def fit_tagger(
     job: Job,
-    recipe: Recipe,
+    recipe: LearnerConfig,
     settings: Any,
     card: SluCard,
     labelled: Labelled,
@@ -63,7 +63,7 @@ def fit_tagger(
         _fit(job, helper, work / name)
 
     def train(material: Material) -> SluNetwork:
-        _fit(job, recipe.kind(network, settings, material), work)
+        _fit(job, recipe.learner_class(network, settings, material), work)
         return network
 
     material = Material(answers, n_labelled, pieces, feedback, propensities, right, job.seed, job.device, fit_helper)

@@ -12,7 +12,7 @@ from torch import Tensor
 from backchannel.agents.learners.slu import attribution
 from backchannel.agents.learners.slu.advantage import by_advantage
 from backchannel.agents.learners.slu.base import Learner, Material, SluSettings
-from backchannel.agents.learners.trainer import Update
+from backchannel.agents.learners.trainer import TrainingStep
 from backchannel.agents.slu.answers import Answers, Pool, batches, ranges
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.simulator.state import Array
@@ -68,7 +68,7 @@ class Ips(Learner[IpsSettings]):
             feedback[places] = shares
         return feedback
 
-    def losses(self, step: Update) -> dict[str, Tensor]:
+    def losses(self, step: TrainingStep) -> dict[str, Tensor]:
         settings, tensor = self.settings, self.material.tensor
         rows = self._pool.draw(step.generator)
         chances, places = (

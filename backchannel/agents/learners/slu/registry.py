@@ -3,22 +3,22 @@
 from collections.abc import Mapping
 from typing import Any
 
-from backchannel.agents.learners.recipes import OURS, Recipe
+from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
 from backchannel.agents.learners.slu.base import Supervised
 from backchannel.agents.learners.slu.blame import Blame
 from backchannel.agents.learners.slu.ips import Ips, OracleIps
 from backchannel.agents.slu.tagger import Architecture
 from backchannel.errors import choose
 
-RECIPES = {
-    "overall": Recipe(Ips, {"attribution": "overall", "every_domain": True}),
-    "positive": Recipe(Ips, {"attribution": "positive"}),
-    "propensity": Recipe(Ips, {"attribution": "propensity"}),
-    "prop-all": Recipe(Ips, {"attribution": "propensity", "every_domain": True}),
-    "adva-uni": Recipe(Ips, {"attribution": "adva-uni"}),
-    "adva-prop": Recipe(Ips, {"attribution": "adva-prop"}),
-    "oracle": Recipe(OracleIps, {"attribution": "oracle"}),
-    OURS: Recipe(Blame),
+LEARNERS = {
+    "overall": LearnerConfig(Ips, {"attribution": "overall", "every_domain": True}),
+    "positive": LearnerConfig(Ips, {"attribution": "positive"}),
+    "propensity": LearnerConfig(Ips, {"attribution": "propensity"}),
+    "prop-all": LearnerConfig(Ips, {"attribution": "propensity", "every_domain": True}),
+    "adva-uni": LearnerConfig(Ips, {"attribution": "adva-uni"}),
+    "adva-prop": LearnerConfig(Ips, {"attribution": "adva-prop"}),
+    "oracle": LearnerConfig(OracleIps, {"attribution": "oracle"}),
+    DEFAULT_LEARNER: LearnerConfig(Blame),
 }
 
 PAPER = Architecture(encoder="distilbert/distilbert-base-uncased", shared=False, dropout=0.1, word_dropout=0)
@@ -42,19 +42,19 @@ def find_architecture(encoder: str) -> Architecture:
     )
 
 
-def supervised_recipe(architecture: Architecture, n_labelled: int = 0) -> Recipe:
+def supervised_recipe(architecture: Architecture, n_labelled: int = 0) -> LearnerConfig:
     if architecture.is_light and n_labelled > _FEW_LABELS:
-        return Recipe(Supervised, _MANY_LABELS)
+        return LearnerConfig(Supervised, _MANY_LABELS)
     if architecture == PAPER:
-        return Recipe(Supervised, _PAPER_SUPERVISED | {"weight_decay": 0, "max_steps": 100_000})
-    return Recipe(
+        return LearnerConfig(Supervised, _PAPER_SUPERVISED | {"weight_decay": 0, "max_steps": 100_000})
+    return LearnerConfig(
         Supervised,
         {} if architecture.is_light else _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "max_steps": 3000},
     )
 
 
-def find_recipe(learner: str | type, architecture: Architecture) -> Recipe:
-    recipe = choose("SLU learner", learner, RECIPES) if isinstance(learner, str) else Recipe(learner)
+def find_learner(learner: str | type, architecture: Architecture) -> LearnerConfig:
+    recipe = choose("SLU learner", learner, LEARNERS) if isinstance(learner, str) else LearnerConfig(learner)
     if architecture.is_light:
         return recipe
     settings: Mapping[str, Any] = _FINE_TUNING
@@ -62,4 +62,4 @@ def find_recipe(learner: str | type, architecture: Architecture) -> Recipe:
         domain_rate, rate = _PAPER_RATES.get(str(learner), (5e-6, 5e-5))
         settings = {"batch_size": 16, "learning_rate": rate, "domain_rate": domain_rate / rate, "weight_decay": 0}
         settings = {**settings, "epochs": 5, "max_steps": 100_000}
-    return recipe.with_settings(settings, {"estimator_rate": 1e-4} if issubclass(recipe.kind, Ips) else {})
+    return recipe.with_settings(settings, {"estimator_rate": 1e-4} if issubclass(recipe.learner_class, Ips) else {})

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from backchannel.agents.demonstrations import draw_labelled
-from backchannel.agents.learners.recipes import OURS
+from backchannel.agents.learners.config import DEFAULT_LEARNER
 from backchannel.agents.learners.run import Job
 from backchannel.agents.learners.slu import registry
 from backchannel.agents.learners.slu.fitting import fit_tagger
@@ -35,7 +35,7 @@ def choose_supervised(
     except ValidationError as error:
         raise InputError(f"Bad setting {explain(error)}.") from None
     others = {name: value for name, value in (settings or {}).items() if name not in own}
-    return architecture, registry.supervised_recipe(named, n_labelled).choose(others)
+    return architecture, registry.supervised_recipe(named, n_labelled).resolve_settings(others)
 
 
 def imitate(
@@ -70,9 +70,12 @@ def improve(
     settings: Mapping[str, Any] | None,
     origin: Mapping[str, Any],
 ) -> Tagger:
-    recipe = registry.find_recipe(learner or OURS, start.card.architecture)
-    chosen, rated = recipe.choose(settings), read_rated(log, recipe.kind.needs_labels).split_by(start.tokenizer)
-    name = getattr(learner, "__name__", learner or OURS)
+    recipe = registry.find_learner(learner or DEFAULT_LEARNER, start.card.architecture)
+    chosen, rated = (
+        recipe.resolve_settings(settings),
+        read_rated(log, recipe.learner_class.needs_labels).split_by(start.tokenizer),
+    )
+    name = getattr(learner, "__name__", learner or DEFAULT_LEARNER)
     card = start.card.model_copy(update={**origin, "learner": name, "settings": chosen.model_dump()})
     pretrained = None if start.blueprint is None else (start.blueprint, start.network.first_encoder.model)
     tagger, work = fit_tagger(job, recipe, chosen, card, start.labelled, pretrained, start, rated)
