@@ -10,7 +10,7 @@ from scipy import stats
 
 import backchannel
 from backchannel.eval.bench.digests import data_checksums
-from backchannel.eval.bench.runner import Workshop
+from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.running import run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start
 from backchannel.eval.text_tables import markdown_table
@@ -27,10 +27,10 @@ TRAINED = {
 }
 
 if __name__ == "__main__":
-    workshop = Workshop(Path(sys.argv[1] if sys.argv[1:] else "runs"), data_checksums([DATA]), 10_000, 0)
-    run_locally(workshop, TRAINED.values(), 1, progress=True)
+    runner = Runner(Path(sys.argv[1] if sys.argv[1:] else "runs"), data_checksums([DATA]), 10_000, 0)
+    run_locally(runner, TRAINED.values(), 1, progress=True)
     agents = {name: name for name in ("silent", "random", "recite", "expert")} | {
-        n: workshop.agent_path(t) for n, t in TRAINED.items()
+        n: runner.agent_path(t) for n, t in TRAINED.items()
     }
     lines, pairs = [], []
     for name, agent in agents.items():

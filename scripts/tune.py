@@ -20,7 +20,7 @@ from backchannel.agents.learners.dialog.registry import LEARNERS
 from backchannel.agents.learners.online import tuned as tuned_online
 from backchannel.agents.learners.online.rewards import REWARDS
 from backchannel.eval.bench.digests import data_checksums
-from backchannel.eval.bench.runner import Workshop
+from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.running import run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start
 from backchannel.eval.demo import LABELLED_DIALOGS
@@ -55,11 +55,11 @@ def candidates(learner, protocol):
     return grid(learning_rate=rates, kl_weight=(0.01, 0.1, 1))
 
 
-def best_of(workshop, name, options, by_success=False):
+def best_of(runner, name, options, by_success=False):
     """`options` pairs each candidate with its trials."""
     scored = []
     for settings, trials in options:
-        results = [workshop.results(trial)[0] for trial in trials]
+        results = [runner.results(trial)[0] for trial in trials]
         success, f1 = (
             statistics.fmean(result.mean(metric) for result in results) for metric in ("success", "inform_f1")
         )
@@ -72,15 +72,15 @@ def starts(n_seeds, settings=None):
     return [Start(DATA, LABELLED_DIALOGS, FIRST_SEED + seed, settings or {}) for seed in range(n_seeds)]
 
 
-def tune_supervised(workshop):
+def tune_supervised(runner):
     options = [
         (settings, starts(4, settings)) for settings in grid(positive_weight=(1, 1.5, 2, 5), epochs=(20, 32, 50, 75))
     ]
-    run_locally(workshop, [trial for _, trials in options for trial in trials], None, progress=True)
-    print("Best:", best_of(workshop, "supervised", options))
+    run_locally(runner, [trial for _, trials in options for trial in trials], None, progress=True)
+    print("Best:", best_of(runner, "supervised", options))
 
 
-def tune_learners(workshop):
+def tune_learners(runner):
     options = {
         (protocol, learner): [
             (settings, [Learned(Logging(start, log), learner, settings) for start in starts(n_seeds)])
@@ -89,10 +89,10 @@ def tune_learners(workshop):
         for protocol, (log, n_seeds) in PROTOCOLS.items()
         for learner in LEARNERS
     }
-    run_locally(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
+    run_locally(runner, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
     chosen = {protocol: {} for protocol in PROTOCOLS}
     for (protocol, learner), pairs in options.items():
-        chosen[protocol][learner] = best_of(workshop, f"{protocol} {learner}", pairs)
+        chosen[protocol][learner] = best_of(runner, f"{protocol} {learner}", pairs)
     rewrite(tuned, chosen)
 
 
@@ -102,15 +102,15 @@ def online_candidates(learner):
     return grid(learning_rate=(2e-5, 1e-4, 1e-3))
 
 
-def tune_online(workshop):
+def tune_online(runner):
     options = {
         learner: [(settings, [Online(*starts(1), learner, settings)]) for settings in online_candidates(learner)]
         for learner in REWARDS
     }
-    run_locally(workshop, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
+    run_locally(runner, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
     rewrite(
         tuned_online,
-        {learner: best_of(workshop, learner, pairs, by_success=True) for learner, pairs in options.items()},
+        {learner: best_of(runner, learner, pairs, by_success=True) for learner, pairs in options.items()},
     )
 
 
@@ -125,4 +125,4 @@ if __name__ == "__main__":
     parser.add_argument("--out", type=Path, default=Path("runs"))
     arguments = parser.parse_args()
     tune = {"supervised": tune_supervised, "learners": tune_learners, "online": tune_online}[arguments.what]
-    tune(Workshop(arguments.out, data_checksums([DATA]), 5000, FIRST_SEED))
+    tune(Runner(arguments.out, data_checksums([DATA]), 5000, FIRST_SEED))

@@ -17,9 +17,9 @@ import numpy as np
 
 import backchannel
 from backchannel.agents.learners.slu.registry import LEARNERS
-from backchannel.agents.slu import replay
 from backchannel.feedback.logs.format import Manifest, write_log
 from backchannel.simulator.follow_ups import Reactions
+from backchannel.tasks.slu import replay
 
 SEED, HELD_OUT = 1000, 2000
 

@@ -15,7 +15,7 @@ from backchannel.agents.learners import trainer as loop
 from backchannel.errors import InputError
 from backchannel.eval.bench.digests import DataVersion, code_digest, data_checksums
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
-from backchannel.eval.bench.runner import Workshop
+from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.suites import SUITES, Plan
 from backchannel.eval.bench.tables import suite_markdown
 from backchannel.eval.bench.trials import Start
@@ -29,7 +29,7 @@ def test_a_run_is_reused_only_while_the_code_that_decides_it_is_the_same(tmp_pat
     copy = shutil.copytree(Path(backchannel.__file__).parent, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc"))
     with (copy / changed).open("a") as file:
         file.write("LIMIT = 1\n")
-    before = Workshop(tmp_path, data_checksums(["town"]), 10, 0)
+    before = Runner(tmp_path, data_checksums(["town"]), 10, 0)
     after = replace(before, code=code_digest(copy))
     trial = Start("town", 10, 0)
     assert (before.agent_path(trial) == after.agent_path(trial)) == is_reused

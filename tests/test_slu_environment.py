@@ -12,7 +12,7 @@ from seqeval.scheme import IOB2
 
 import backchannel
 from backchannel import Utterance
-from backchannel.eval.slu_metrics import compare, summarise
+from backchannel.tasks.slu.metrics import compare, summarise
 
 ID = "backchannel/SLUReplay-v0"
 

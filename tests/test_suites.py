@@ -9,7 +9,7 @@ import backchannel
 from backchannel.agents.learners import trainer as loop
 from backchannel.eval.bench import cluster
 from backchannel.eval.bench.digests import data_checksums
-from backchannel.eval.bench.runner import Workshop
+from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.running import pending_waves, run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Start
 
@@ -51,7 +51,7 @@ def test_ray_gives_the_local_results_also_when_a_worker_is_killed(two_nodes, mul
 
     starts = [Start(multiwoz, 100, seed, {"max_steps": 50}) for seed in range(2)]
     trials = [Learned(Logging(start, 200), "positive", {"max_steps": 50}) for start in starts]
-    here, there = (Workshop(tmp_path / name, data_checksums([multiwoz]), 200, 0) for name in ("here", "there"))
+    here, there = (Runner(tmp_path / name, data_checksums([multiwoz]), 200, 0) for name in ("here", "there"))
     raylets = [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in two_nodes.list_all_nodes()]
     killed, finished = [], threading.Event()
 

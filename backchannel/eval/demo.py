@@ -16,7 +16,7 @@ from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
 from backchannel.scratch import scratch_folder
 from backchannel.simulator.world import load_world
-from backchannel.tasks.logging import log_dialogs, log_replay
+from backchannel.tasks.collecting import log_dialogs, log_replay
 from backchannel.tasks.results import Result
 from backchannel.tasks.training import train, train_from_log
 

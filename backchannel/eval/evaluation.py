@@ -12,8 +12,6 @@ from backchannel.agents.loading import AgentLike, agent_name, data_for, load_age
 from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
 from backchannel.errors import InputError, require_known
-from backchannel.eval.examples import transcribe
-from backchannel.eval.metrics import dialog_result
 from backchannel.files import PathLike, read_json_lines
 from backchannel.limits import count_threads
 from backchannel.protocols import Agent
@@ -24,6 +22,8 @@ from backchannel.simulator.state import Array
 from backchannel.simulator.transcripts import judge_transcripts
 from backchannel.simulator.user_presets import PRESETS, Users, resolve_users
 from backchannel.simulator.world import World, load_world
+from backchannel.tasks.dialog.examples import transcribe
+from backchannel.tasks.dialog.metrics import dialog_result
 from backchannel.tasks.results import Result, training_of
 
 Transcripts = PathLike | Iterable[Mapping[str, Any]]
@@ -80,14 +80,14 @@ def evaluate(
     scoring = scoring or ("convlab2" if user == "convlab2" else "strict")
     options: dict[str, Any] = {"dialogs": dialogs, "seed": seed}
     if not isinstance(loaded, Agent):
-        from backchannel.eval.slu_metrics import evaluate_slu
+        from backchannel.tasks.slu.metrics import evaluate_slu
 
         if user != "agenda":
             raise InputError("An SLU agent is judged on a test set, not by a user. Leave out --user.")
         place(loaded, device, threads)
         result, options = evaluate_slu(loaded, data_for(loaded, data), scoring), {}
     elif user == "convlab2":
-        from backchannel.eval.convlab2 import evaluate_in_convlab2
+        from backchannel.tasks.dialog.convlab2 import evaluate_in_convlab2
 
         result = evaluate_in_convlab2(loaded, data or "multiwoz21-2k", dialogs, seed, scoring)
         options["user"] = user

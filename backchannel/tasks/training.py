@@ -6,7 +6,7 @@ from typing import Any
 
 from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.learners.dialog import training as dialog
-from backchannel.agents.learners.run import Job
+from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu import training as slu
 from backchannel.agents.loading import AgentLike, agent_name, load_agent
 from backchannel.agents.slu.tagger import Tagger
@@ -33,7 +33,7 @@ def train(
 
     For SLU, `encoder` is light (the default), scratch (the default for town-slu), paper, or a Hugging Face encoder.
     """
-    job, data = Job(Path(out), seed, threads, device, force, progress), str(data)
+    job, data = TrainingRun(Path(out), seed, threads, device, force, progress), str(data)
     with job.running():
         if not is_dialog_data(data):
             return slu.imitate(job, data, labelled, encoder, settings)
@@ -60,7 +60,7 @@ def train_from_log(
 
     `learner` is a name or a subclass of the task's `Learner`; ours by default. `data`, if given, must be the log's.
     """
-    job = Job(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
+    job = TrainingRun(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
     with job.running():
         start, log = load_agent(init), open_log(log)
         if data is not None and log.manifest.data not in (None, data):

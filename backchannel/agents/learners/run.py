@@ -25,7 +25,7 @@ from backchannel.simulator.state import Array
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingRun:
     out: Path
     seed: int = 0
     threads: int | None = None

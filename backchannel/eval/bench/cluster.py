@@ -12,7 +12,7 @@ from tqdm import tqdm
 from backchannel.agents.metadata import CHECKPOINT
 from backchannel.data.catalog import BUILT_IN, DATA_SETS, data_folder
 from backchannel.errors import InputError
-from backchannel.eval.bench.runner import Workshop
+from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.trials import Trial, start_of
 from backchannel.outputs import Output
 from backchannel.scratch import scratch_folder
@@ -44,32 +44,32 @@ def _pack_data(data: str) -> tuple[Files, Files]:
     return public, _pack(Path(), [Path(data), Path(data).parent / "db"])
 
 
-def _work(workshop: Workshop, trial: Trial, data: tuple[Files, Files], agents: Files) -> tuple[Files, bytes]:
+def _work(runner: Runner, trial: Trial, data: tuple[Files, Files], agents: Files) -> tuple[Files, bytes]:
     with scratch_folder() as scratch:
         public, own, runs = (scratch / name for name in ("data", "work", "runs"))
         for files, root in zip((*data, agents), (public, own, runs), strict=True):
             root.mkdir()
             _unpack(files, root)
         os.environ["BACKCHANNEL_DATA"] = str(public)
-        here = dataclasses.replace(workshop, folder=runs)
+        here = dataclasses.replace(runner, folder=runs)
         with contextlib.chdir(own):
             here.carry_out([trial])
         return _pack(here.agent_path(trial), [here.agent_path(trial)]), here.result_path(trial).read_bytes()
 
 
-def _keep(workshop: Workshop, trial: Trial, agent: Files, result: bytes) -> None:
-    with Output(workshop.agent_path(trial), CHECKPOINT, force=True).staged() as draft:
+def _keep(runner: Runner, trial: Trial, agent: Files, result: bytes) -> None:
+    with Output(runner.agent_path(trial), CHECKPOINT, force=True).staged() as draft:
         _unpack(agent, draft)
-    with workshop.result_output(trial).staged() as draft:
+    with runner.result_output(trial).staged() as draft:
         draft.write_bytes(result)
 
 
-def run_on_ray(workshop: Workshop, waves: list[list[Trial]], address: str, progress: bool) -> None:
+def run_on_ray(runner: Runner, waves: list[list[Trial]], address: str, progress: bool) -> None:
     try:
         import ray
     except ModuleNotFoundError:
         raise InputError("--ray needs Ray. Install Backchannel with its extra [ray], here and on every node.") from None
-    packed = {data: _pack_data(data) for data in workshop.checksums}
+    packed = {data: _pack_data(data) for data in runner.checksums}
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
             try:
@@ -77,20 +77,18 @@ def run_on_ray(workshop: Workshop, waves: list[list[Trial]], address: str, progr
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"Can't reach a Ray cluster at {address}: {str(error).splitlines()[0]}") from None
             stack.callback(ray.shutdown)
-        work: Any = ray.remote(num_cpus=1, num_gpus=int(workshop.device != "cpu"), max_retries=_RETRIES)(_work)
+        work: Any = ray.remote(num_cpus=1, num_gpus=int(runner.device != "cpu"), max_retries=_RETRIES)(_work)
         data = {name: ray.put(files) for name, files in packed.items()}
         for wave in waves:
             running = {}
             for trial in wave:
-                agents = _pack(
-                    workshop.folder, (workshop.agent_path(t) for t in (trial.parent, trial) if t is not None)
-                )
-                running[work.remote(workshop, trial, data[start_of(trial).data], agents)] = trial
+                agents = _pack(runner.folder, (runner.agent_path(t) for t in (trial.parent, trial) if t is not None))
+                running[work.remote(runner, trial, data[start_of(trial).data], agents)] = trial
             failures = []
             for _ in tqdm(wave, "Runs", leave=False, disable=None if progress else True):
                 [finished], _ = ray.wait(list(running))
                 try:
-                    _keep(workshop, running.pop(finished), *ray.get(finished))
+                    _keep(runner, running.pop(finished), *ray.get(finished))
                 except ray.exceptions.RayError as error:  # the other runs of the wave are still worth keeping
                     failures.append(getattr(error, "cause", None) or error)
             if failures:

@@ -25,7 +25,7 @@ from backchannel.outputs import FileKind, Output, any_content
 from backchannel.scratch import scratch_folder
 from backchannel.simulator.batch import SCORINGS
 from backchannel.simulator.world import load_world
-from backchannel.tasks.logging import log_dialogs, log_replay
+from backchannel.tasks.collecting import log_dialogs, log_replay
 from backchannel.tasks.results import Result, training_of
 from backchannel.tasks.training import train, train_from_log
 
@@ -34,7 +34,7 @@ _SEEDS_A_ROUND = 1_000_000
 
 
 @dataclass(frozen=True)
-class Workshop:
+class Runner:
     """Works on one thread, and keeps agents and results in `folder`."""
 
     folder: Path

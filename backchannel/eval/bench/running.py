@@ -11,7 +11,7 @@ from backchannel.envs.rollout import MAX_DIALOGS
 from backchannel.errors import InputError, choose, require_known, require_range
 from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.lifeline import end_with, lifeline
-from backchannel.eval.bench.runner import Workshop
+from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.suites import SUITES, Plan
 from backchannel.eval.bench.summary import MAIN, POLICY_AWKWARD, Summary, SummaryRow
 from backchannel.eval.bench.tables import draw_figure, suite_markdown
@@ -27,17 +27,17 @@ _TABLES = FileKind("suite's table", starts_with(rb"    backchannel bench "))
 _FIGURE = FileKind("suite's figure", starts_with(rb"\x89PNG.{12}\0\0\x03\xe8\0\0\x01\x90.*Matplotlib"))  # 1000 by 400
 
 
-def pending_waves(workshop: Workshop, trials: Iterable[Trial]) -> list[list[Trial]]:
+def pending_waves(runner: Runner, trials: Iterable[Trial]) -> list[list[Trial]]:
     """The trials that aren't done, each in a later wave than the one that it builds on."""
     waves: dict[int, dict[Path, Trial]] = {}
     for trial in trials:
-        for depth, needed in enumerate([] if workshop.is_done(trial) else lineage(trial)):
-            if not workshop.is_done(needed):
-                waves.setdefault(depth, {})[workshop.result_path(needed)] = needed
+        for depth, needed in enumerate([] if runner.is_done(trial) else lineage(trial)):
+            if not runner.is_done(needed):
+                waves.setdefault(depth, {})[runner.result_path(needed)] = needed
     return [list(waves[depth].values()) for depth in sorted(waves)]
 
 
-def run_locally(workshop: Workshop, trials: Iterable[Trial], processes: int | None, progress: bool) -> None:
+def run_locally(runner: Runner, trials: Iterable[Trial], processes: int | None, progress: bool) -> None:
     with joblib.Parallel(
         count_threads(processes),
         return_as="generator_unordered",
@@ -45,11 +45,11 @@ def run_locally(workshop: Workshop, trials: Iterable[Trial], processes: int | No
         initializer=end_with,
         initargs=(lifeline(),),
     ) as parallel:
-        for wave in pending_waves(workshop, trials):
+        for wave in pending_waves(runner, trials):
             jobs: dict[object, list[Trial]] = {}  # those that share a log stay together
             for trial in wave:
                 jobs.setdefault(trial.log if isinstance(trial, Learned) else trial, []).append(trial)
-            finished = parallel(joblib.delayed(workshop.carry_out)(job) for job in jobs.values())
+            finished = parallel(joblib.delayed(runner.carry_out)(job) for job in jobs.values())
             name = "Starts" if isinstance(wave[0], Start) else "Learners"
             list(tqdm(finished, name, len(jobs), leave=False, disable=None if progress else True))
 
@@ -99,21 +99,21 @@ def bench(
     has_figure = chosen.is_dialog and suite != POLICY_AWKWARD and any(condition != MAIN for _, condition, _ in table)
     if has_figure:
         figure.check()
-    workshop = Workshop(folder, data_checksums(names), dialogs, first_seed, device)
+    runner = Runner(folder, data_checksums(names), dialogs, first_seed, device)
     trials = [trial for own in table.values() for trial in own]
     if ray is None:
-        run_locally(workshop, trials, processes, progress)
+        run_locally(runner, trials, processes, progress)
     else:
         from backchannel.eval.bench.cluster import run_on_ray
 
-        run_on_ray(workshop, pending_waves(workshop, trials), ray, progress)
+        run_on_ray(runner, pending_waves(runner, trials), ray, progress)
     sizes = {"dialogs": dialogs, "log_dialogs": log_dialogs} if chosen.is_dialog else {}
     options = {"data": data, "encoder": encoder, "seeds": seeds, "seed": first_seed, **sizes}
     only = [word for learner in learners or () for word in ("--learner", learner)]
     command = command_line(
         "bench", suite, *only, **{name: value for name, value in options.items() if value is not None}
     )
-    rows = [SummaryRow.of(*key[1:], [workshop.results(trial) for trial in own], command) for key, own in table.items()]
+    rows = [SummaryRow.of(*key[1:], [runner.results(trial) for trial in own], command) for key, own in table.items()]
     summary = Summary(suite=suite, encoder=encoder, command=command, rows=rows)
     with tables.staged() as draft:
         draft.write_text(suite_markdown(summary), encoding="utf-8")

@@ -11,13 +11,13 @@ from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import Run
 from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
-from backchannel.eval.examples import transcribe
 from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, is_key
 from backchannel.eval.human.sources import visible_files
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
 from backchannel.simulator.world import load_world
 from backchannel.tabular import read_rows
+from backchannel.tasks.dialog.examples import transcribe
 from backchannel.tasks.results import Example
 
 MAX_GOALS = 5000

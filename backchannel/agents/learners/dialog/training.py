@@ -16,7 +16,7 @@ from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
 from backchannel.agents.learners.dialog.cautious import improve_cautiously
 from backchannel.agents.learners.dialog.registry import find_learner
 from backchannel.agents.learners.dialog.supervised import Supervised
-from backchannel.agents.learners.run import Job
+from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.network import Layer, Network
 from backchannel.data.vocabulary import N_ACTS
 from backchannel.errors import InputError
@@ -28,7 +28,7 @@ _RARE_ACT_LOGIT = -3.0
 _COUNTED_TURNS = 100_000
 
 
-def imitate(job: Job, data: str, labelled: float | None, settings: Mapping[str, Any] | None) -> Checkpoint:
+def imitate(job: TrainingRun, data: str, labelled: float | None, settings: Mapping[str, Any] | None) -> Checkpoint:
     chosen: Any = Supervised.defaults.changed(settings)
     examples = load_examples(data)
     dialogs = draw_labelled(np.unique(examples.dialogs), labelled, job.seed)
@@ -46,7 +46,7 @@ def imitate(job: Job, data: str, labelled: float | None, settings: Mapping[str, 
 
 
 def improve(
-    job: Job,
+    job: TrainingRun,
     log: Log,
     start: Checkpoint,
     learner: str | type | None,
@@ -87,7 +87,7 @@ def improve(
     return checkpoint
 
 
-def _work_folder(job: Job, card: Card, layers: list[Layer], material: TrainingData) -> Path:
+def _work_folder(job: TrainingRun, card: Card, layers: list[Layer], material: TrainingData) -> Path:
     inputs = [array for layer in layers for array in layer]
     inputs += [material.labelled.actions, material.labelled.observations]
     if material.log is not None:
@@ -97,7 +97,7 @@ def _work_folder(job: Job, card: Card, layers: list[Layer], material: TrainingDa
     return work
 
 
-def _fit(job: Job, learner: Learner[Any], material: TrainingData, work: Path) -> list[Layer]:
+def _fit(job: TrainingRun, learner: Learner[Any], material: TrainingData, work: Path) -> list[Layer]:
     n_turns = len(material.labelled if material.log is None else material.rated_rows)
     total = loop.count_steps(learner.settings, n_turns)
 

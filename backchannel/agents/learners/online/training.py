@@ -10,7 +10,7 @@ from backchannel.agents.learners.base import to_layers
 from backchannel.agents.learners.online.ppo import OnlineSettings, Ppo
 from backchannel.agents.learners.online.rewards import REWARDS
 from backchannel.agents.learners.online.tuned import TUNED
-from backchannel.agents.learners.run import Job
+from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
 from backchannel.errors import InputError, choose
 from backchannel.files import PathLike
@@ -34,7 +34,7 @@ def train_online(
     progress: bool = False,
 ) -> Checkpoint:
     """Improve the policy `init` by talking to simulated users, with ppo, gdpl, aldm or act-vrnn."""
-    job = Job(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
+    job = TrainingRun(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
     with job.running():
         start, reward, chosen = (
             load_policy(init),

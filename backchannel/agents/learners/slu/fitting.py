@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from backchannel.agents.learners import trainer as loop
 from backchannel.agents.learners.config import LearnerConfig
-from backchannel.agents.learners.run import Job
+from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu.base import Learner, Material
 from backchannel.agents.learners.slu.blame import BlameSettings
 from backchannel.agents.learners.slu.checking import train_on_evidence
@@ -23,7 +23,7 @@ from backchannel.feedback.logs.slu_rows import RatedAnswers, utterance_table
 
 
 def fit_tagger(
-    job: Job,
+    job: TrainingRun,
     recipe: LearnerConfig,
     settings: Any,
     card: SluCard,
@@ -78,5 +78,5 @@ def fit_tagger(
     return tagger, work
 
 
-def _fit(job: Job, learner: Learner[Any], folder: Path) -> None:
+def _fit(job: TrainingRun, learner: Learner[Any], folder: Path) -> None:
     loop.fit(learner.train(), learner.n_steps, job.updates(learner.n_steps), job.device, folder, job.progress)

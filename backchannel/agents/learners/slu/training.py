@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from backchannel.agents.demonstrations import draw_labelled
 from backchannel.agents.learners.config import DEFAULT_LEARNER
-from backchannel.agents.learners.run import Job
+from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu import registry
 from backchannel.agents.learners.slu.fitting import fit_tagger
 from backchannel.agents.slu import transformer
@@ -39,7 +39,7 @@ def choose_supervised(
 
 
 def imitate(
-    job: Job, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
+    job: TrainingRun, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
 ) -> Tagger:
     loaded = load_slu_data(data)
     pool = loaded.require_train()
@@ -63,7 +63,7 @@ def imitate(
 
 
 def improve(
-    job: Job,
+    job: TrainingRun,
     log: Log,
     start: Tagger,
     learner: str | type | None,

@@ -7,7 +7,6 @@ from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.demonstrations import load_examples
 from backchannel.agents.exploration import logging_chooser
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, load_policy, place
-from backchannel.agents.slu import replay as slu
 from backchannel.data.utterances import SluData
 from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.envs.dialogs import ENVIRONMENT
@@ -26,6 +25,7 @@ from backchannel.simulator.recorded import Examples
 from backchannel.simulator.streams import LOGGING
 from backchannel.simulator.user_presets import Users, resolve_users
 from backchannel.simulator.world import World, load_world
+from backchannel.tasks.slu import replay as slu
 
 MAX_SAMPLES = 1000
 

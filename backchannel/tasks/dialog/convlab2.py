@@ -5,12 +5,12 @@ import numpy as np
 from backchannel.envs.convlab2.env import CONVLAB2_ENVIRONMENT, ConvLab2Env
 from backchannel.envs.rollout import chooser
 from backchannel.errors import require_known, require_range
-from backchannel.eval.metrics import dialog_result
 from backchannel.limits import MAX_SEED
 from backchannel.protocols import Agent
 from backchannel.simulator import streams
 from backchannel.simulator.batch import SCORINGS
 from backchannel.simulator.transcripts import judge_transcripts
+from backchannel.tasks.dialog.metrics import dialog_result
 from backchannel.tasks.results import Result
 
 MAX_DIALOGS = 100_000
