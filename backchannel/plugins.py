@@ -4,16 +4,26 @@ import pkgutil
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Protocol, runtime_checkable
 
 from backchannel.errors import InputError
+
+
+@runtime_checkable
+class _Named(Protocol):
+    name: object
+
+
+def detector_name(detector: object) -> str:
+    """What a log calls a detector: its `name` if it has one, or else its class."""
+    return str(detector.name) if isinstance(detector, _Named) else type(detector).__name__
 
 
 def is_reference(name: str) -> bool:
     return re.fullmatch(r"[\w.]+:[\w.]+", name) is not None
 
 
-def load_reference(name: str) -> Any:
+def load_reference(name: str) -> object:
     """The object, or an instance if it is a class. The module may be a file in the working folder."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))

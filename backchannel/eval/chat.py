@@ -7,12 +7,13 @@ from backchannel.data.corpus import Act
 from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.envs.rollout import chooser
 from backchannel.errors import InputError
+from backchannel.eval.chat_nlu import reader_for
 from backchannel.feedback.detectors.acts import ActsDetector
 from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
 from backchannel.feedback.logs.format import Log, Manifest, feedback_column, make_rows, write_log
 from backchannel.files import PathLike
 from backchannel.language import nlg as english
-from backchannel.language.nlu import hear, reader_for
+from backchannel.language.nlu import hear
 from backchannel.protocols import ActsSeen, Exchange, detect
 from backchannel.simulator.conversation import Conversation
 from backchannel.simulator.observation import FEATURES

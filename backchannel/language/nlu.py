@@ -1,49 +1,21 @@
 """From a person's text to user acts, by an SLU model with the labels of `town-slu`."""
 
-import hashlib
-import os
-import tempfile
-from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
-import platformdirs
 
-from backchannel.agents.learners.slu.base import Supervised
-from backchannel.agents.loading import load_slu_agent
-from backchannel.cache import can_cache
 from backchannel.data import ontology as o
 from backchannel.data.corpus import Act
 from backchannel.data.utterances import Utterance, check_words, split_words
-from backchannel.envs.slu_data import simulated_utterances
 from backchannel.language.spoken_times import SpokenTime, is_time_verb, rewrite_times, spoken_times
-from backchannel.protocols import SluAgent, tag_checked
+from backchannel.protocols import tag_checked
 from backchannel.simulator.world import World
-from backchannel.tasks.training import train
 
-_READER_DIALOGS = 2500
 _SURE = 0.95
 _SLOTS = {name.lower(): name for name in o.ACT_SLOTS}
 _REMARKS = {"choice": ("Choice", "any"), "notbook": ("NotBook", "none")}
 _IN_MANY_DOMAINS = ("ask_", "any_", "area", "price", "day", "people", "leave", "arrive")
 _TIMED_DOMAINS = ("Restaurant", "Taxi", "Train")
-
-
-def reader_for(world: World, progress: bool) -> SluAgent:
-    """Trained once for each database, on what its simulated users say, and kept in the user's cache if it can be."""
-    lines = msgspec.json.Encoder().encode_lines(u._asdict() for u in simulated_utterances(world, _READER_DIALOGS, 0))
-    folder = platformdirs.user_cache_path("backchannel") / "readers" / hashlib.sha256(lines).hexdigest()[:16]
-    if os.access(folder, os.R_OK):  # Path.exists raises where the cache is closed to us
-        return load_slu_agent(folder)
-    with tempfile.TemporaryDirectory() as scratch:
-        if not can_cache(folder.parent, "chat's reader", "XDG_CACHE_HOME"):
-            folder = Path(scratch) / "reader"
-        (data := Path(scratch) / "utterances.jsonl").write_bytes(lines)
-        settings = {"max_steps": 700, "width": 64, "word_dropout": 0.3}  # people's words differ from the templates'
-        settings = Supervised.defaults.model_dump() | settings  # small batches, so that a first chat starts soon
-        train(str(data), out=folder, encoder="scratch", settings=settings, progress=progress)
-        return load_slu_agent(folder)
 
 
 def _topic(heard: Utterance, sureness: float, topic: str, has_times: bool) -> str:

@@ -13,11 +13,13 @@ from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import Run
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, require_range
-from backchannel.feedback.detectors.acts import Noise, detector_name, load_detector
+from backchannel.feedback.detectors.loading import load_detector
+from backchannel.feedback.detectors.noise import Noise
 from backchannel.feedback.logs.collect import replay_rows, simulate_rows
 from backchannel.feedback.logs.format import Log, Manifest, write_log
 from backchannel.files import PathLike
 from backchannel.limits import MAX_SEED, count_threads
+from backchannel.plugins import detector_name
 from backchannel.protocols import Agent, Detector, SamplingAgent
 from backchannel.simulator.follow_ups import SLU_ENVIRONMENT, Reactions
 from backchannel.simulator.observation import FEATURES

@@ -19,7 +19,7 @@ from backchannel.eval.bench.digests import DataVersion, code_digest
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
 from backchannel.eval.bench.trials import Logging, Online, Start, Trial, lineage, start_of
 from backchannel.eval.evaluation import evaluate, simulate
-from backchannel.feedback.detectors.acts import Noise
+from backchannel.feedback.detectors.noise import Noise
 from backchannel.feedback.logs.format import Log
 from backchannel.outputs import FileKind, Output, any_content
 from backchannel.scratch import scratch_folder

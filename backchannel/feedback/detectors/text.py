@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,13 +14,11 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
 from backchannel.errors import InputError, explain
-from backchannel.feedback.detectors.acts import load_detector
 from backchannel.feedback.detectors.conversations import UserTurn, read_conversations
 from backchannel.files import PathLike, read_lines
 from backchannel.language.encoder import DEFAULT_ENCODER, SentenceEncoder
 from backchannel.outputs import FileKind, Output, mentions
-from backchannel.protocols import Detector, Exchange, Wording, detect, require_supplied
-from backchannel.simulator import streams
+from backchannel.protocols import Exchange, Wording
 from backchannel.simulator.state import Array
 
 REPHRASING = 0.65
@@ -147,22 +145,3 @@ def fit_text_detector(conversations: PathLike, *, out: PathLike, force: bool = F
     with output.staged() as draft:
         draft.write_text(detector.fitted.model_dump_json(), encoding="utf-8")
     return detector
-
-
-def detect_feedback(conversations: PathLike, detector: Detector | str = "text") -> Iterator[dict[str, Any]]:
-    """Feedback for each system turn that a user replied to. `turn` is the number of that reply in its dialog."""
-    replies = (turn for turn in read_conversations(conversations) if turn.is_reply)
-    loaded, done = load_detector(detector), 0
-    require_supplied(loaded, ("text",), "a transcript")
-    while block := list(itertools.islice(replies, _TURNS_AT_ONCE)):
-        keys = streams.episode_keys(streams.root_key(0, streams.LOGGING), done + np.arange(len(block)))
-        feedback = detect(loaded, Exchange(keys, text=[turn.wording for turn in block]))
-        for turn, value in zip(block, feedback.tolist(), strict=True):
-            words = {"response": turn.wording.response, "reply": turn.wording.reply}
-            yield {
-                "dialog": turn.dialog,
-                "turn": turn.number,
-                **words,
-                "feedback": None if np.isnan(value) else int(value),
-            }
-        done += len(block)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
 from backchannel.errors import InputError, explain
-from backchannel.feedback.detectors.acts import Noise
+from backchannel.feedback.detectors.noise import Noise
 from backchannel.files import PathLike
 from backchannel.outputs import FileKind, Output
 from backchannel.simulator.user_presets import Users

@@ -1,0 +1,34 @@
+"""Finding a detector by its name. A new built-in detector is added to `_BUILT_IN`."""
+
+from backchannel.errors import InputError
+from backchannel.feedback.detectors.acts import ActsDetector
+from backchannel.feedback.detectors.noise import Noise, NoisyDetector
+from backchannel.feedback.detectors.oracle import OracleDetector
+from backchannel.plugins import is_reference, load_reference
+from backchannel.protocols import Detector, ReferenceDetector
+
+_BUILT_IN = {"acts": ActsDetector, "oracle": OracleDetector, "reference": ReferenceDetector}
+
+
+def load_detector(detector: Detector | str, noise: Noise | None = None) -> Detector:
+    """A detector by name, the file of a fitted `text` detector, `module:attribute`, or a detector already."""
+    loaded = _find(detector) if isinstance(detector, str) else detector
+    if not isinstance(loaded, Detector):
+        raise InputError(f"{detector!r} isn't a detector: it needs an attribute `needs` and a method detect(exchange).")
+    if noise is None or noise == Noise():
+        return loaded
+    return NoisyDetector(loaded, noise)
+
+
+def _find(name: str) -> object:
+    if name in _BUILT_IN:
+        return _BUILT_IN[name]()
+    if name == "text" or name.endswith(".json"):
+        from backchannel.feedback.detectors.text import TextDetector  # scikit-learn is slow to import
+
+        return TextDetector() if name == "text" else TextDetector.load(name)
+    if is_reference(name):
+        return load_reference(name)
+    raise InputError(
+        f"Unknown detector {name!r}. Give text, {', '.join(_BUILT_IN)}, a fitted .json or module:attribute."
+    )
