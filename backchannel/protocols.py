@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backchannel.data.predictions import Prediction
-from backchannel.data.utterances import SluData, Utterance, Words, checked
+from backchannel.data.slu_dataset import SluData
+from backchannel.data.utterances import Utterance, Words, checked
 from backchannel.errors import InputError
 from backchannel.language.tokenizer import TOKENIZER, TokenizerVersion
 from backchannel.simulator.state import Array

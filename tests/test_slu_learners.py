@@ -14,9 +14,9 @@ from backchannel.agents.learners.slu.augmentation import swap_values
 from backchannel.agents.learners.slu.registry import LEARNERS
 from backchannel.agents.slu import light
 from backchannel.agents.slu.answers import encode_table
+from backchannel.agents.slu.architecture import Architecture, build_network
 from backchannel.agents.slu.labels import DomainLabels, Labels
-from backchannel.agents.slu.network import NEVER, Chances, Scores
-from backchannel.agents.slu.tagger import Architecture, build_network
+from backchannel.agents.slu.network import NEVER, Conditionals, Scores
 from backchannel.eval.blame_report import first_fault_chances
 from backchannel.feedback.logs.slu_rows import utterance_table
 
@@ -42,7 +42,7 @@ def test_equations_5_and_6():
 
 @pytest.mark.parametrize(("uniform", "expected"), [(True, [-0.5, 0, -2]), (False, [-0.2, 0, -4 / 3])])
 def test_equation_7(uniform, expected):
-    chances = Chances(
+    chances = Conditionals(
         *(torch.tensor(p).log().clamp(min=NEVER) for p in ([[0.8, 0.2]], [[1.0, 0]], [[[0.6, 0.1, 0.3]]]))
     )
     found = advantage.advantages(

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from backchannel.data.rasa import read_rasa
+from backchannel.data.slu_dataset import Examples
 from backchannel.data.slu_tables import read_table
 from backchannel.data.utterances import (
     ONLY_DOMAIN,
-    Examples,
     SlotSpan,
     Synonyms,
     Utterance,

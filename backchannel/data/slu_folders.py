@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from backchannel.data.catalog import DATA_SETS, locate
+from backchannel.data.slu_dataset import Examples, SluData
 from backchannel.data.slu_files import CONLL_ENDINGS, is_readable, read_file
 from backchannel.data.splits import roles_in_name
-from backchannel.data.utterances import Examples, SluData, Utterance, plain_text
+from backchannel.data.utterances import Utterance, plain_text
 from backchannel.errors import InputError
 from backchannel.files import ending_of
 

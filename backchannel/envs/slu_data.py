@@ -6,8 +6,9 @@ import numpy as np
 
 from backchannel.data import ontology as o
 from backchannel.data.catalog import SLU_DATA, is_dialog_data
+from backchannel.data.slu_dataset import SluData
 from backchannel.data.slu_folders import read_slu_data
-from backchannel.data.utterances import SluData, Utterance, from_pieces
+from backchannel.data.utterances import Utterance, from_pieces
 from backchannel.envs.rollout import Choice, Cohort, Run, draw
 from backchannel.errors import InputError
 from backchannel.simulator import acts, observation, streams

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from backchannel.agents.learners.slu.base import Supervised
+from backchannel.agents.learners.slu.supervised import Supervised
 from backchannel.agents.loading import load_slu_agent
 from backchannel.cache import can_cache
 from backchannel.envs.slu_data import simulated_utterances

@@ -7,7 +7,7 @@ from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.demonstrations import load_examples
 from backchannel.agents.exploration import logging_chooser
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, load_policy, place
-from backchannel.data.utterances import SluData
+from backchannel.data.slu_dataset import SluData
 from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import Run

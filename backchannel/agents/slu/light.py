@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from backchannel.agents.slu.network import Encoder
 from backchannel.errors import InputError
 from backchannel.language.encoder import DEFAULT_ENCODER
 from backchannel.simulator.state import Array
@@ -89,7 +90,7 @@ def _drop_units(values: Tensor, rate: float) -> Tensor:
     return values * nn.functional.dropout(values.new_ones(len(values), 1, values.shape[2]), rate)
 
 
-class LightEncoder(nn.Module):
+class LightEncoder(Encoder):
     def __init__(self, table: PieceTable, width: int, dropout: float, word_dropout: float) -> None:
         super().__init__()
         self._table, self._dropout, self._word_dropout, self.size = table, dropout, word_dropout, 2 * width

@@ -1,12 +1,13 @@
 """A domain classifier, and for each domain an intent head and a CRF over its tags.
 
-The CRF is used as a chain: each tag has its probability given the tag before it and all the words. So every part of
-an answer has a propensity, and their product is the probability of the whole.
+An answer is a row of *parts*: the domain, the intent, then a tag for each word. The CRF is used as a chain: each tag
+has its probability given the tag before it and all the words. So every part has a propensity, and their product is the
+probability of the whole answer.
 """
 
 import copy
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,24 +15,45 @@ from torch import Tensor, nn
 
 from backchannel.agents.slu.answers import positions
 from backchannel.agents.slu.labels import Labels
+from backchannel.arrays import Floats, Ints
 from backchannel.simulator.jit import kernel
-from backchannel.simulator.state import Array
 
 NEVER = -1e4
+"""The logit of an impossible label. It is finite, so that gradients are too."""
 _LOWEST_EMISSION = -30.0
 
 
+class Encoder(nn.Module):
+    """Turns words into vectors of `size` numbers."""
+
+    size: int
+
+    def split(self, words: Sequence[str]) -> Ints:
+        """A row of word pieces for each word."""
+        raise NotImplementedError
+
+    def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
+        """From [utterance, word, piece], a vector for each utterance and one for each word."""
+        raise NotImplementedError
+
+    def pretrained_parts(self) -> list[nn.Module]:
+        """The modules that fine-tuning unfreezes one by one."""
+        return []
+
+
 class Scores(NamedTuple):
+    """Logits: [utterance, domain], [utterance, intent] and [utterance, word, tag]."""
+
     domains: Tensor
     intents: Tensor
     tags: Tensor
 
-    def select(self, rows: Any) -> "Scores":
+    def select(self, rows: Tensor | list[int]) -> "Scores":
         return Scores(self.domains[rows], self.intents[rows], self.tags[rows])
 
 
-class Chances(NamedTuple):
-    """Log-probabilities of every option, given the parts of an answer that come before it."""
+class Conditionals(NamedTuple):
+    """The log-probability of every label, given the parts of an answer that come before it."""
 
     domains: Tensor
     intents: Tensor
@@ -39,21 +61,26 @@ class Chances(NamedTuple):
 
     def of(self, parts: Tensor) -> Tensor:
         tags = self.tags.gather(2, parts[:, 2:, None])[..., 0]
-        return torch.cat([self.domains.gather(1, parts[:, :1]), self.intents.gather(1, parts[:, 1:2]), tags], dim=1)
+        domains = self.domains.gather(1, parts[:, :1])
+        intents = self.intents.gather(1, parts[:, 1:2])
+        return torch.cat([domains, intents, tags], dim=1)
 
 
 @kernel
-def _best_paths(emissions: Array, transitions: Array, firsts: Array, ends: Array, paths: Array) -> None:
+def _viterbi(emissions: Floats, transitions: Floats, first_tags: Ints, end_tags: Ints, paths: Ints) -> None:
+    """Fill `paths` with each row's best tags, among those from its first tag up to its end tag."""
     n_words = emissions.shape[1]
     totals = np.empty(emissions.shape[1:], np.float32)
     for row in range(len(emissions)):
-        first, end = firsts[row], ends[row]
+        first = first_tags[row]
+        end = end_tags[row]
         totals[0, first:end] = emissions[row, 0, first:end] + transitions[-1, first:end]
         for word in range(1, n_words):
             best = totals[word, first:end]
             best[:] = -np.inf
             for previous in range(first, end):
-                total, steps = totals[word - 1, previous], transitions[previous, first:end]
+                total = totals[word - 1, previous]
+                steps = transitions[previous, first:end]
                 for tag in range(len(best)):
                     best[tag] = max(best[tag], total + steps[tag])
             best += emissions[row, word, first:end]
@@ -62,102 +89,131 @@ def _best_paths(emissions: Array, transitions: Array, firsts: Array, ends: Array
             paths[row, word] = first + np.argmax(totals[word, first:end] + transitions[first:end, paths[row, word + 1]])
 
 
-def _pick(logits: Tensor, draws: Tensor) -> Tensor:
-    totals = logits.double().softmax(dim=1).cumsum(dim=1)
-    return (totals <= draws[:, None] * totals[:, -1:]).sum(dim=1)
+def _add_backward_messages(emissions: Tensor, transitions: Tensor) -> Tensor:
+    """Add to each tag log β of the forward-backward algorithm: the weight of all the ways to go on from it."""
+    steps = transitions[:-1].exp().T
+    betas = [torch.ones_like(emissions[:, 0])]
+    for weights in reversed(emissions.exp().unbind(dim=1)[1:]):
+        beta = (weights * betas[-1]) @ steps
+        betas.append(beta / beta.detach().amax(dim=1, keepdim=True))  # the softmax ignores the scale
+    return emissions + torch.stack(betas[::-1], dim=1).clamp(min=1e-30).log()
+
+
+def _sample_categorical(logits: Tensor, uniform_draws: Tensor) -> Tensor:
+    cumulative = logits.double().softmax(dim=1).cumsum(dim=1)
+    return (cumulative <= uniform_draws[:, None] * cumulative[:, -1:]).sum(dim=1)
 
 
 class SluNetwork(nn.Module):
     """One encoder serves every head, or else the first serves the domain classifier and each other one a domain."""
 
     other_intents: Tensor
+    """[domain, intent]: NEVER where the intent belongs to another domain, and otherwise 0."""
     other_tags: Tensor
+    """[domain, tag]: the same for tags."""
     forbidden: Tensor
+    """[previous tag, tag]: NEVER where the tag may not follow. The last row is for the first word."""
 
-    def __init__(self, labels: Labels, encoders: Sequence[Any]) -> None:
+    def __init__(self, labels: Labels, encoders: Sequence[Encoder]) -> None:
         super().__init__()
-        self.labels, self.encoders = labels, nn.ModuleList(encoders)
-        size, n_tags, domains = encoders[0].size, len(labels.tags), np.arange(len(labels.domains))[:, None]
-        self.domain_head, self.intent_head = nn.Linear(size, len(labels.domains)), nn.Linear(size, len(labels.intents))
+        self.labels = labels
+        self.encoders = nn.ModuleList(encoders)
+        self.encoder_list = list(encoders)
+        """The same modules, with their type."""
+        size = encoders[0].size
+        n_tags = len(labels.tags)
+        self.domain_head = nn.Linear(size, len(labels.domains))
+        self.intent_head = nn.Linear(size, len(labels.intents))
         self.tag_head = nn.Linear(size, n_tags)
         self.intent_tags = nn.Parameter(torch.zeros(len(labels.intents), n_tags))
         self.transitions = nn.Parameter(torch.zeros(n_tags + 1, n_tags))
-        masks = labels.intent_domains != domains, labels.tag_domains != domains, ~labels.may_follow()
-        for name, mask in zip(("other_intents", "other_tags", "forbidden"), masks, strict=True):
+        domains = np.arange(len(labels.domains))[:, None]
+        masks = {
+            "other_intents": labels.intent_domains != domains,
+            "other_tags": labels.tag_domains != domains,
+            "forbidden": ~labels.may_follow(),
+        }
+        for name, mask in masks.items():
             self.register_buffer(name, NEVER * torch.from_numpy(mask).float(), persistent=False)
 
     @property
-    def first_encoder(self) -> Any:
-        return self.encoders[0]
+    def first_encoder(self) -> Encoder:
+        return self.encoder_list[0]
 
-    def forward(self, words: Tensor, wanted: Tensor | None = None) -> Scores:
-        """`wanted` may name the one domain of each utterance whose heads are needed."""
-        utterances, states = self.encoders[0](words)
+    @property
+    def device(self) -> torch.device:
+        return self.transitions.device
+
+    def forward(self, words: Tensor, only_domains: Tensor | None = None) -> Scores:
+        """`only_domains` may name the one domain of each utterance whose heads are needed."""
+        utterances, states = self.first_encoder(words)
         domains = self.domain_head(utterances)
         if len(self.encoders) == 1:
             return Scores(domains, self.intent_head(utterances), self.tag_head(states))
         intents = domains.new_zeros(len(words), len(self.labels.intents))
         tags = domains.new_zeros(*words.shape[:2], len(self.labels.tags))
-        for domain, encoder in enumerate(list(self.encoders)[1:]):
-            rows = (
-                torch.arange(len(words), device=words.device) if wanted is None else (wanted == domain).nonzero()[:, 0]
-            )
+        for domain, encoder in enumerate(self.encoder_list[1:]):
+            if only_domains is None:
+                rows = torch.arange(len(words), device=words.device)
+            else:
+                rows = (only_domains == domain).nonzero()[:, 0]
             if len(rows):
                 utterances, states = encoder(words[rows])
                 intents = intents.index_add(0, rows, self.intent_head(utterances) * (self.other_intents[domain] == 0))
                 tags = tags.index_add(0, rows, self.tag_head(states) * (self.other_tags[domain] == 0))
         return Scores(domains, intents, tags)
 
+    def intent_logits(self, scores: Scores, domains: Tensor) -> Tensor:
+        """Given each utterance's domain."""
+        return scores.intents + self.other_intents[domains]
+
     def _emissions(self, scores: Scores, domains: Tensor, intents: Tensor) -> Tensor:
-        others = self.other_tags[domains][:, None]
-        emissions = scores.tags + (self.intent_tags[intents][:, None] + others)
-        return (emissions - emissions.detach().amax(dim=2, keepdim=True)).clamp(min=_LOWEST_EMISSION) + others
+        """The tags' scores given the domain and the intent, shifted and bounded so that their exponentials are safe."""
+        mask = self.other_tags[domains][:, None]
+        emissions = scores.tags + (self.intent_tags[intents][:, None] + mask)
+        shifted = emissions - emissions.detach().amax(dim=2, keepdim=True)
+        return shifted.clamp(min=_LOWEST_EMISSION) + mask
 
-    def _with_outlook(self, emissions: Tensor, transitions: Tensor) -> Tensor:
-        """Add to each tag the log of the weight of all the ways to go on from it."""
-        steps = transitions[:-1].exp().T
-        outlooks = [torch.ones_like(emissions[:, 0])]
-        for weights in emissions.exp().unbind(dim=1)[:0:-1]:
-            outlook = (weights * outlooks[-1]) @ steps
-            outlooks.append(outlook / outlook.detach().amax(dim=1, keepdim=True))
-        return emissions + torch.stack(outlooks[::-1], dim=1).clamp(min=1e-30).log()
-
-    def chances(self, scores: Scores, parts: Tensor) -> Chances:
-        domains, transitions = parts[:, 0], self.transitions + self.forbidden
-        previous = nn.functional.pad(parts[:, 2:-1], (1, 0), value=len(transitions) - 1)
-        tags = self._with_outlook(self._emissions(scores, domains, parts[:, 1]), transitions)
-        tags = tags + nn.functional.embedding(previous, transitions)
-        intents = scores.intents + self.other_intents[domains]
-        return Chances(*(logits.log_softmax(dim=-1) for logits in (scores.domains, intents, tags)))
+    def conditionals(self, scores: Scores, parts: Tensor) -> Conditionals:
+        domains = parts[:, 0]
+        transitions = self.transitions + self.forbidden
+        previous_tags = nn.functional.pad(parts[:, 2:-1], (1, 0), value=len(transitions) - 1)
+        tag_logits = _add_backward_messages(self._emissions(scores, domains, parts[:, 1]), transitions)
+        tag_logits = tag_logits + nn.functional.embedding(previous_tags, transitions)
+        intent_logits = self.intent_logits(scores, domains)
+        return Conditionals(scores.domains.log_softmax(-1), intent_logits.log_softmax(-1), tag_logits.log_softmax(-1))
 
     def log_probabilities(self, scores: Scores, parts: Tensor) -> Tensor:
-        """Of the domain, the intent and each tag."""
-        return self.chances(scores, parts).of(parts)
+        """The log-probability of each part, given those before it."""
+        return self.conditionals(scores, parts).of(parts)
 
     def best(self, scores: Scores) -> Tensor:
+        """The likeliest domain, its likeliest intent, and their likeliest tags."""
         domains = scores.domains.argmax(dim=1)
-        intents = (scores.intents + self.other_intents[domains]).argmax(dim=1)
+        intents = self.intent_logits(scores, domains).argmax(dim=1)
         emissions = (scores.tags + self.intent_tags[intents][:, None]).numpy(force=True)
-        chosen, firsts = domains.numpy(force=True), self.labels.first_tags
-        paths = np.empty(emissions.shape[:2], np.int64)
         transitions = (self.transitions + self.forbidden).numpy(force=True)
-        _best_paths(np.ascontiguousarray(emissions), transitions, firsts[chosen], firsts[chosen + 1], paths)
+        chosen = domains.numpy(force=True)
+        first_tags = self.labels.first_tags
+        paths = np.empty(emissions.shape[:2], np.int64)
+        _viterbi(np.ascontiguousarray(emissions), transitions, first_tags[chosen], first_tags[chosen + 1], paths)
         return torch.column_stack([domains, intents, torch.from_numpy(paths).to(domains.device)])
 
     def sample(self, scores: Scores, draws: Tensor) -> Tensor:
         """`draws` has a uniform number for each part."""
-        domains = _pick(scores.domains, draws[:, 0])
-        intents = _pick(scores.intents + self.other_intents[domains], draws[:, 1])
+        domains = _sample_categorical(scores.domains, draws[:, 0])
+        intents = _sample_categorical(self.intent_logits(scores, domains), draws[:, 1])
         transitions = self.transitions + self.forbidden
-        tags = [torch.full_like(domains, -1)]
-        for word, logits in enumerate(
-            self._with_outlook(self._emissions(scores, domains, intents), transitions).unbind(1)
-        ):
-            tags.append(_pick(logits + transitions[tags[-1]], draws[:, 2 + word]))
-        return torch.column_stack([domains, intents, *tags[1:]])
+        tag_logits = _add_backward_messages(self._emissions(scores, domains, intents), transitions)
+        tags = []
+        tag = torch.full_like(domains, -1)  # the row of `transitions` for the first word
+        for word, logits in enumerate(tag_logits.unbind(dim=1)):
+            tag = _sample_categorical(logits + transitions[tag], draws[:, 2 + word])
+            tags.append(tag)
+        return torch.column_stack([domains, intents, *tags])
 
-    def _places_of(self, labels: Labels) -> tuple[Tensor, Tensor, Tensor]:
-        """The numbers here of those domains, intents and tags."""
+    def _indices_of(self, labels: Labels) -> tuple[Tensor, Tensor, Tensor]:
+        """This network's numbers for those domains, intents and tags."""
         return (
             torch.from_numpy(positions(labels.domains, self.labels.domains)),
             torch.from_numpy(positions(labels.intents, self.labels.intents)),
@@ -171,19 +227,19 @@ class SluNetwork(nn.Module):
     @torch.no_grad()
     def inherit(self, old: "SluNetwork") -> None:
         """Take over the weights of a network that knew only some of these labels, and may be on another device."""
-        device = self.transitions.device
-        for encoder, known in zip(self.encoders, old.encoders, strict=False):
-            encoder.load_state_dict(known.state_dict())
-        domains, intents, tags = self._places_of(old.labels)
-        for head, known_head, places in zip(self._heads, old._heads, (domains, intents, tags), strict=True):
-            head.weight[places] = known_head.weight.to(device)
-            head.bias[places] = known_head.bias.to(device)
-        self.intent_tags[intents[:, None], tags] = old.intent_tags.to(device)
-        self.transitions[torch.cat([tags, tags.new_tensor([-1])])[:, None], tags] = old.transitions.to(device)
+        for encoder, old_encoder in zip(self.encoders, old.encoders, strict=False):
+            encoder.load_state_dict(old_encoder.state_dict())
+        domains, intents, tags = self._indices_of(old.labels)
+        for head, old_head, indices in zip(self._heads, old._heads, (domains, intents, tags), strict=True):
+            head.weight[indices] = old_head.weight.to(self.device)
+            head.bias[indices] = old_head.bias.to(self.device)
+        self.intent_tags[intents[:, None], tags] = old.intent_tags.to(self.device)
+        tags_and_start = torch.cat([tags, tags.new_tensor([-1])])
+        self.transitions[tags_and_start[:, None], tags] = old.transitions.to(self.device)
 
     @property
     def known_intents(self) -> Tensor:
-        """Whether it can give each, as it can unless it is restricted."""
+        """Whether it can give each intent. Only a copy from `restricted_to` lacks any."""
         return self.intent_head.bias > NEVER / 2
 
     @property
@@ -194,7 +250,7 @@ class SluNetwork(nn.Module):
     def restricted_to(self, labels: Labels) -> "SluNetwork":
         """A copy that gives only those labels. After `inherit`, it answers as the old network, in the new numbering."""
         restricted = copy.deepcopy(self).eval()
-        for head, own_head, places in zip(restricted._heads, self._heads, self._places_of(labels), strict=True):
+        for head, full_head, indices in zip(restricted._heads, self._heads, self._indices_of(labels), strict=True):
             head.bias.fill_(NEVER)
-            head.bias[places] = own_head.bias[places]
+            head.bias[indices] = full_head.bias[indices]
         return restricted

@@ -9,6 +9,7 @@ from pydantic import BaseModel, NonNegativeInt
 from torch import Tensor, nn
 
 from backchannel.agents.slu.light import split_with
+from backchannel.agents.slu.network import Encoder
 from backchannel.errors import InputError
 from backchannel.language.encoder import load_pretrained
 from backchannel.simulator.state import Array
@@ -16,7 +17,7 @@ from backchannel.simulator.state import Array
 _HIDDEN = 256
 
 
-class Blueprint(BaseModel):
+class EncoderConfig(BaseModel):
     """All of a pretrained encoder but its weights."""
 
     config: dict[str, Any]
@@ -28,12 +29,16 @@ class Blueprint(BaseModel):
     padding: NonNegativeInt
 
 
-def download(name: str) -> tuple[Blueprint, Any]:
+Pretrained = tuple[EncoderConfig, Any]
+"""With the model, whose class transformers chooses."""
+
+
+def download(name: str) -> Pretrained:
     tokenizer, model = load_pretrained(name)
     if model.config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
         raise InputError(f"{name} isn't an encoder with a fast tokenizer, such as distilbert/distilbert-base-uncased.")
     unknown = tokenizer.unk_token_id or 0
-    blueprint = Blueprint(
+    blueprint = EncoderConfig(
         config=model.config.to_dict(),
         tokenizer=tokenizer.backend_tokenizer.to_str(),
         opening=[token for token in [tokenizer.cls_token_id] if token is not None],
@@ -45,7 +50,7 @@ def download(name: str) -> tuple[Blueprint, Any]:
     return blueprint, model
 
 
-def rebuild(blueprint: Blueprint, most_weights: int) -> Any:
+def rebuild(blueprint: EncoderConfig, most_weights: int) -> Any:
     """The model with fresh weights. Settings that make transformers fetch or import anything are left out."""
     import transformers
 
@@ -63,10 +68,10 @@ def rebuild(blueprint: Blueprint, most_weights: int) -> Any:
         raise InputError(f"Can't build the checkpoint's encoder: {str(error).splitlines()[0]}.") from None
 
 
-class TransformerEncoder(nn.Module):
+class TransformerEncoder(Encoder):
     size = _HIDDEN
 
-    def __init__(self, blueprint: Blueprint, model: Any, dropout: float, word_dropout: float) -> None:
+    def __init__(self, blueprint: EncoderConfig, model: Any, dropout: float, word_dropout: float) -> None:
         from tokenizers import Tokenizer
 
         super().__init__()

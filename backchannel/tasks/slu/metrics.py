@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from backchannel.agents.slu.prediction import predict_texts
 from backchannel.data.catalog import SLU_DATA
-from backchannel.data.utterances import SluData, Utterance, plain_text
+from backchannel.data.slu_dataset import SluData
+from backchannel.data.utterances import Utterance, plain_text
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, require_known
 from backchannel.intervals import Interval, ratio, wilson

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from backchannel.data.utterances import SluData, Utterance, resplit
+from backchannel.data.slu_dataset import SluData
+from backchannel.data.utterances import Utterance, resplit
 from backchannel.errors import InputError
 from backchannel.feedback.logs.format import feedback_column, make_rows
 from backchannel.feedback.logs.slu_rows import utterance_table

@@ -12,7 +12,7 @@ from backchannel.agents.learners.slu.attribution import Attribution
 from backchannel.agents.learners.slu.base import Learner, Material, SluSettings
 from backchannel.agents.learners.trainer import TrainingStep
 from backchannel.agents.slu.answers import Pool
-from backchannel.agents.slu.network import NEVER, Chances, SluNetwork
+from backchannel.agents.slu.network import NEVER, Conditionals, SluNetwork
 from backchannel.simulator.state import Array
 
 _HIDDEN = 128
@@ -51,7 +51,7 @@ class Estimator(Learner[SluSettings]):
         return {"estimator": errors.square().sum() / self.settings.batch_size}
 
 
-def advantages(estimate: Callable[[Tensor], Tensor], parts: Tensor, chances: Chances, uniform: bool) -> Tensor:
+def advantages(estimate: Callable[[Tensor], Tensor], parts: Tensor, chances: Conditionals, uniform: bool) -> Tensor:
     """For each part, the answer's estimated feedback less its weighted mean over that part's alternatives.
 
     Those are all domains, the domain's intents, and a word's two likeliest tags.
@@ -80,7 +80,7 @@ def by_advantage(learner: Learner[Any], uniform: bool) -> Attribution:
     @torch.no_grad()
     def attribute(rows: Array) -> Array:
         words, parts = learner.material.read(learner.material.answers, rows)
-        chances = learner.network.eval().chances(learner.network(words, parts[:, 0]), parts)
+        chances = learner.network.eval().conditionals(learner.network(words, parts[:, 0]), parts)
         return np.asarray(advantages(estimator.judge(words), parts, chances, uniform).numpy(force=True))
 
     return attribute

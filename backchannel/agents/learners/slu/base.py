@@ -7,13 +7,13 @@ from typing import Annotated, Any, ClassVar, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import Field, PositiveFloat
 from torch import Tensor
 
 from backchannel.agents.learners import trainer as loop
 from backchannel.agents.learners.slu.augmentation import swap_values
-from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable, TrainingStep
-from backchannel.agents.slu.answers import Answers, Pool, ranges
+from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable
+from backchannel.agents.slu.answers import Answers, ranges
 from backchannel.agents.slu.network import Scores, SluNetwork
 from backchannel.data.utterances import MAX_WORDS
 from backchannel.simulator.state import Array
@@ -128,29 +128,3 @@ class Learner(Trainable[S]):
             left -= set(own)
             chosen += [ParameterGroup(own, share, frozen_until)] * bool(own)
         return chosen
-
-
-class SupervisedSettings(SluSettings):
-    unseen_slot_logit: NonNegativeFloat = 4.0
-    """How unlikely a slot starts out under an intent that it was never labelled with."""
-
-
-class Supervised(Learner[SupervisedSettings]):
-    defaults = SupervisedSettings(
-        epochs=100, min_steps=200, max_steps=2500, batch_size=32, learning_rate=8e-3, weight_decay=0.5
-    )
-
-    def __init__(self, network: SluNetwork, settings: SupervisedSettings, material: Material) -> None:
-        super().__init__(network, settings, material)
-        labelled = material.answers
-        unseen = np.ones(network.intent_tags.shape, bool)
-        intents, tags = np.repeat(labelled.parts[labelled.part_starts + 1], labelled.lengths), labelled.tags
-        unseen[intents, tags] = unseen[:, network.labels.first_tags[:-1]] = False
-        unseen[:, network.labels.is_inside] = unseen[:, np.roll(network.labels.is_inside, -1)]
-        network.intent_tags.data -= settings.unseen_slot_logit * material.tensor(unseen)
-        self._answers = Answers.join([labelled, self.make_up(labelled)])
-        self._pool = Pool(self._answers.lengths, settings.batch_size)
-
-    def losses(self, step: TrainingStep) -> dict[str, Tensor]:
-        scores, parts = self.read_scores(self._answers, self._pool.draw(step.generator))
-        return {"labelled": -self.network.log_probabilities(scores, parts).sum() / self.settings.batch_size}

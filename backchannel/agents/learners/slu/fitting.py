@@ -16,9 +16,11 @@ from backchannel.agents.learners.slu.checking import train_on_evidence
 from backchannel.agents.learners.slu.domains import with_known_domains
 from backchannel.agents.slu import transformer
 from backchannel.agents.slu.answers import encode_table
+from backchannel.agents.slu.architecture import build_network
+from backchannel.agents.slu.checkpoint import Labelled, SluCard
 from backchannel.agents.slu.labels import Labels
 from backchannel.agents.slu.network import SluNetwork
-from backchannel.agents.slu.tagger import Labelled, SluCard, Tagger, build_network
+from backchannel.agents.slu.tagger import Tagger
 from backchannel.feedback.logs.slu_rows import RatedAnswers, utterance_table
 
 
@@ -28,7 +30,7 @@ def fit_tagger(
     settings: Any,
     card: SluCard,
     labelled: Labelled,
-    pretrained: tuple[transformer.Blueprint, Any] | None,
+    pretrained: transformer.Pretrained | None,
     start: Tagger | None = None,
     rated: RatedAnswers | None = None,
 ) -> tuple[Tagger, Path]:

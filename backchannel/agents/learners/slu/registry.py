@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
-from backchannel.agents.learners.slu.base import Supervised
 from backchannel.agents.learners.slu.blame import Blame
 from backchannel.agents.learners.slu.ips import Ips, OracleIps
-from backchannel.agents.slu.tagger import Architecture
+from backchannel.agents.learners.slu.supervised import Supervised
+from backchannel.agents.slu.architecture import Architecture
 from backchannel.errors import choose
 
 LEARNERS = {
@@ -42,7 +42,7 @@ def find_architecture(encoder: str) -> Architecture:
     )
 
 
-def supervised_recipe(architecture: Architecture, n_labelled: int = 0) -> LearnerConfig:
+def supervised_config(architecture: Architecture, n_labelled: int = 0) -> LearnerConfig:
     if architecture.is_light and n_labelled > _FEW_LABELS:
         return LearnerConfig(Supervised, _MANY_LABELS)
     if architecture == PAPER:

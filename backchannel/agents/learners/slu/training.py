@@ -13,7 +13,9 @@ from backchannel.agents.learners.slu import registry
 from backchannel.agents.learners.slu.fitting import fit_tagger
 from backchannel.agents.slu import transformer
 from backchannel.agents.slu.affixes import learn_affixes
-from backchannel.agents.slu.tagger import Architecture, Labelled, SluCard, Tagger, hash_texts, pieces_checksum
+from backchannel.agents.slu.architecture import Architecture, pieces_checksum
+from backchannel.agents.slu.checkpoint import Labelled, SluCard
+from backchannel.agents.slu.tagger import Tagger, hash_texts
 from backchannel.data.utterances import resplit
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, explain
@@ -35,7 +37,7 @@ def choose_supervised(
     except ValidationError as error:
         raise InputError(f"Bad setting {explain(error)}.") from None
     others = {name: value for name, value in (settings or {}).items() if name not in own}
-    return architecture, registry.supervised_recipe(named, n_labelled).resolve_settings(others)
+    return architecture, registry.supervised_config(named, n_labelled).resolve_settings(others)
 
 
 def imitate(
@@ -57,7 +59,7 @@ def imitate(
         architecture=architecture,
         pieces_checksum=pieces_checksum(architecture),
     )
-    tagger, work = fit_tagger(job, registry.supervised_recipe(architecture), chosen, card, examples, pretrained)
+    tagger, work = fit_tagger(job, registry.supervised_config(architecture), chosen, card, examples, pretrained)
     job.publish(tagger.save, work)
     return tagger
 
@@ -77,7 +79,7 @@ def improve(
     )
     name = getattr(learner, "__name__", learner or DEFAULT_LEARNER)
     card = start.card.model_copy(update={**origin, "learner": name, "settings": chosen.model_dump()})
-    pretrained = None if start.blueprint is None else (start.blueprint, start.network.first_encoder.model)
+    pretrained = start.pretrained
     tagger, work = fit_tagger(job, recipe, chosen, card, start.labelled, pretrained, start, rated)
     tagger.logged = np.union1d(start.logged, hash_texts(rated.texts()))
     job.publish(tagger.save, work)
