@@ -17,6 +17,8 @@ _MOST_HELD_OUT = 2000
 _SMALL_LOG_HELD_OUT = 400
 _UNRATED_CREDIT = 0.5
 """How often an answer that nobody rated is right, where the rated ones are wrong. Measured on SNIPS's training part."""
+_MOST_MISSES = 0.3
+"""Unless false alarms are as common. A higher estimate is seldom sound, and would excuse the loss of liked answers."""
 _GAIN_ERRORS = 1.645
 _LIKELIHOOD_ERRORS = 2.33
 """Standard errors, for one-sided tests at 5% and 1%."""
@@ -107,8 +109,9 @@ def compare(held_out: Cases, start: Replies, new: Replies) -> Comparison:
     start_fit = estimate_noise(replace(held_out, logged_chances=start.log_chances))
     new_fit = estimate_noise(replace(held_out, logged_chances=new.log_chances))
     liked_share = held_out.liked / (held_out.liked + held_out.disliked)
+    misses = min(new_fit.misses, max(new_fit.false_alarms, _MOST_MISSES))
     # With the noise taken out, this averages 1 over right answers and 0 over wrong ones.
-    rightness = (liked_share - new_fit.misses) / (1 - new_fit.false_alarms - new_fit.misses)
+    rightness = (liked_share - misses) / (1 - new_fit.false_alarms - misses)
     none_right = 1 - np.add.reduceat(rightness, held_out.firsts)
     # A model that misses the answers known to be right earns less for its other changes.
     recall = np.clip(rightness[new.is_own].sum() / max(rightness.sum(), 1), 0, 1)
