@@ -5,9 +5,56 @@ evaluating an agent never waits for torch.
 """
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
 import gymnasium
+
+# Editors and type checkers read these imports, and Python reads the table below. A test holds the two together.
+if TYPE_CHECKING:
+    from backchannel.agents.convlab2_policy import convlab2_policy as convlab2_policy
+    from backchannel.agents.learners.online.training import train_online as train_online
+    from backchannel.agents.loading import load_agent as load_agent
+    from backchannel.agents.slu.prediction import predict as predict
+    from backchannel.data.catalog import list_data as list_data
+    from backchannel.data.download import fetch_data as fetch_data
+    from backchannel.data.predictions import Entity as Entity
+    from backchannel.data.predictions import Prediction as Prediction
+    from backchannel.data.utterances import Utterance as Utterance
+    from backchannel.data.vocabulary import SYSTEM_ACTS as SYSTEM_ACTS
+    from backchannel.data.vocabulary import decode_action as decode_action
+    from backchannel.data.vocabulary import encode_action as encode_action
+    from backchannel.envs.slu_data import load_slu_data as load_slu_data
+    from backchannel.envs.slu_data import town_slu as town_slu
+    from backchannel.errors import InputError as InputError
+    from backchannel.eval.bench.running import bench as bench
+    from backchannel.eval.blame_report import report as report
+    from backchannel.eval.chat import Chat as Chat
+    from backchannel.eval.demo import demo as demo
+    from backchannel.eval.evaluation import evaluate as evaluate
+    from backchannel.eval.evaluation import score as score
+    from backchannel.eval.evaluation import score_dialogs as score_dialogs
+    from backchannel.eval.human.exporting import human_export as human_export
+    from backchannel.eval.human.scoring import human_score as human_score
+    from backchannel.eval.leaderboard.building import leaderboard as leaderboard
+    from backchannel.eval.off_policy import estimate as estimate
+    from backchannel.feedback.detectors.loading import load_detector as load_detector
+    from backchannel.feedback.detectors.noise import Noise as Noise
+    from backchannel.feedback.detectors.text import fit_text_detector as fit_text_detector
+    from backchannel.feedback.detectors.transcripts import detect_feedback as detect_feedback
+    from backchannel.feedback.logs.format import Log as Log
+    from backchannel.protocols import Agent as Agent
+    from backchannel.protocols import Detector as Detector
+    from backchannel.protocols import Exchange as Exchange
+    from backchannel.protocols import SluAgent as SluAgent
+    from backchannel.simulator.observation import FEATURES as FEATURES
+    from backchannel.simulator.user_presets import Users as Users
+    from backchannel.tasks.collecting import log_dialogs as log_dialogs
+    from backchannel.tasks.collecting import log_replay as log_replay
+    from backchannel.tasks.exporting import export_log as export_log
+    from backchannel.tasks.importing import import_log as import_log
+    from backchannel.tasks.results import Result as Result
+    from backchannel.tasks.training import train as train
+    from backchannel.tasks.training import train_from_log as train_from_log
 
 _EXPORTS = {
     "errors": ("InputError",),
@@ -45,17 +92,17 @@ _EXPORTS = {
     "eval.evaluation": ("evaluate", "score", "score_dialogs"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
-__all__ = sorted(_MODULES)
 
+if not TYPE_CHECKING:  # or a misspelt name would pass a type check
+    __all__ = sorted(_MODULES)
 
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__
 
 
 gymnasium.register(

@@ -1,18 +1,17 @@
 """What an agent and a detector must provide."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from backchannel.arrays import Bits, Bools, Floats, Ints, Keys
 from backchannel.data.predictions import Prediction
 from backchannel.data.slu_dataset import SluData
 from backchannel.data.utterances import Utterance, Words, checked
 from backchannel.errors import InputError
 from backchannel.language.tokenizer import TOKENIZER, TokenizerVersion
-from backchannel.simulator.state import Array
 
 
 @runtime_checkable
@@ -22,7 +21,7 @@ class Agent(Protocol):
     One thread calls it at a time, unless it has `thread_safe = True`.
     """
 
-    def act(self, observations: Array) -> Array:
+    def act(self, observations: Bits) -> Bits:
         """Map observations (n, len(FEATURES)) to actions (n, len(SYSTEM_ACTS)) of zeros and ones."""
 
 
@@ -30,7 +29,15 @@ class Agent(Protocol):
 class SamplingAgent(Protocol):
     """An agent that takes each act by chance. Its acts are drawn from the episode's own random stream."""
 
-    def probabilities(self, observations: Array) -> Array: ...
+    def probabilities(self, observations: Bits) -> Floats: ...
+
+
+@runtime_checkable
+class CompiledAgent(Protocol):
+    """A scripted agent, which may be able to play whole dialogs in compiled code."""
+
+    @property
+    def finishing_kernel(self) -> Callable[..., None] | None: ...
 
 
 @runtime_checkable
@@ -47,12 +54,12 @@ class TrainedSluAgent(SluAgent, Protocol):
     def tokenizer(self) -> TokenizerVersion:
         """The one that split its training text."""
 
-    def answer(self, sentences: Sequence[Words], keys: Array | None) -> list[tuple[Utterance, list[float]]]:
+    def answer(self, sentences: Sequence[Words], keys: Keys | None) -> list[tuple[Utterance, list[float]]]:
         """Answers with the probability of each part."""
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]: ...
 
-    def has_met(self, texts: Sequence[str]) -> NDArray[np.bool_]:
+    def has_met(self, texts: Sequence[str]) -> Bools:
         """Whether it learned from each text, with a label or in a log."""
 
     def labelled_rows(self, data: SluData) -> set[int]:
@@ -96,10 +103,10 @@ class Wording(NamedTuple):
 
 @dataclass(frozen=True)
 class ActsSeen:
-    observations: Array
-    actions: Array
-    next_observations: Array
-    cues: Array
+    observations: Bits
+    actions: Bits
+    next_observations: Bits
+    cues: Ints
     """What stood out in each reply, as the bits that `backchannel.simulator.tracker` names."""
 
 
@@ -107,13 +114,13 @@ class ActsSeen:
 class Exchange:
     """A batch of system turns and the replies to them. Only what the detector `needs` is filled in."""
 
-    keys: Array
+    keys: Keys
     """A random key for each turn, the same in every run with the same seed."""
     acts: ActsSeen | None = None
     text: list[Wording] | None = None
-    opinion: Array | None = None
+    opinion: Bools | None = None
     """Whether the user truly liked each turn. No deployed system sees this."""
-    label: Array | None = None
+    label: Bools | None = None
     """Whether each turn equals its label."""
 
 
@@ -125,7 +132,7 @@ class Detector(Protocol):
     def needs(self) -> Collection[str]:
         """Which fields of an `Exchange` it reads: "acts", "text", "opinion" or "label"."""
 
-    def detect(self, exchange: Exchange) -> Array:
+    def detect(self, exchange: Exchange) -> Floats | Bools:
         """For each turn, 1 for positive feedback, 0 for negative and NaN for none."""
 
 
@@ -136,8 +143,8 @@ class ReferenceDetector:
     needs = ("label",)
     thread_safe = True
 
-    def detect(self, exchange: Exchange) -> Array:
-        return exchange.label
+    def detect(self, exchange: Exchange) -> Floats:
+        return np.asarray(exchange.label, np.float32)
 
 
 def require_detector(detector: Detector | None) -> Detector | None:
@@ -152,9 +159,10 @@ def require_supplied(detector: Detector, supplied: Collection[str], source: str)
         raise InputError(f"This detector needs {lacking[0]!r}, but {source} gives only: {', '.join(supplied)}.")
 
 
-def detect(detector: Detector, exchange: Exchange) -> Array:
+def detect(detector: Detector, exchange: Exchange) -> Floats:
     feedback = np.asarray(detector.detect(exchange), np.float32)
-    if feedback.shape != exchange.keys.shape or not ((feedback == 0) | (feedback == 1) | np.isnan(feedback)).all():
+    is_allowed = (feedback == 0) | (feedback == 1) | np.isnan(feedback)
+    if feedback.shape != exchange.keys.shape or not is_allowed.all():
         raise InputError(
             f"A detector must return a 1, 0 or NaN for each of the {len(exchange.keys)} turns it is given."
         )

@@ -8,8 +8,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from backchannel.eval.bench.suites import suite_markdown
 from backchannel.eval.bench.summary import Summary
-from backchannel.eval.bench.tables import suite_markdown
 
 DOCS = Path(__file__).parents[1] / "docs"
 

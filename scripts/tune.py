@@ -23,7 +23,7 @@ from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.running import run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start
-from backchannel.eval.demo import LABELLED_DIALOGS
+from backchannel.tasks.dialog.paper import LABELLED_DIALOGS
 
 DATA = "multiwoz21-2k"
 FIRST_SEED = 1000

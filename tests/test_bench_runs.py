@@ -11,19 +11,26 @@ import psutil
 import pytest
 
 import backchannel
+from backchannel.agents import demonstrations
 from backchannel.agents.learners import trainer as loop
 from backchannel.errors import InputError
-from backchannel.eval.bench.digests import DataVersion, code_digest, data_checksums
+from backchannel.eval.bench.digests import code_digest, data_checksums
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
 from backchannel.eval.bench.runner import Runner
-from backchannel.eval.bench.suites import SUITES, Plan
-from backchannel.eval.bench.tables import suite_markdown
+from backchannel.eval.bench.suites import SUITES, Plan, suite_markdown
 from backchannel.eval.bench.trials import Start
+from backchannel.simulator import world
+from backchannel.tasks.base import DataVersion
 
 
 @pytest.mark.parametrize(
     ("changed", "is_reused"),
-    [("agents/loop.py", False), ("eval/bench/log_edits.py", False), ("cli/main.py", True), ("eval/quoted.py", True)],
+    [
+        ("agents/learners/trainer.py", False),
+        ("eval/bench/log_edits.py", False),
+        ("cli/main.py", True),
+        ("tasks/slu/paper.py", True),
+    ],
 )
 def test_a_run_is_reused_only_while_the_code_that_decides_it_is_the_same(tmp_path, changed, is_reused):
     copy = shutil.copytree(Path(backchannel.__file__).parent, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc"))
@@ -41,17 +48,18 @@ def test_a_run_is_reused_only_while_the_code_that_decides_it_is_the_same(tmp_pat
 
 def test_a_start_is_described_by_the_settings_for_its_count_of_labels():
     start = Start("snips", None, 0)
-    assert start.describe(4000) != start.describe(4001)
+    assert start.describe(DataVersion("", 4000)) != start.describe(DataVersion("", 4001))
 
 
 def test_more_labelled_dialogs_on_the_same_database_are_other_data(monkeypatch):
-    from backchannel.eval.bench import digests
-
-    world, examples = digests.load_world("town"), digests.load_examples("town")
-    monkeypatch.setattr(digests, "load_world", lambda _: world)
+    town = world.load_world("town")
+    examples = demonstrations.load_examples("town")
+    monkeypatch.setattr(world, "load_world", lambda _: town)
     versions: list[DataVersion] = []
     for n_dialogs in (10, 10, 11):
-        monkeypatch.setattr(digests, "load_examples", lambda _, n=n_dialogs: examples.select(examples.dialogs < n))
+        monkeypatch.setattr(
+            demonstrations, "load_examples", lambda _, n=n_dialogs: examples.select(examples.dialogs < n)
+        )
         versions += data_checksums(["multiwoz21"]).values()
     assert versions[0] == versions[1] != versions[2]
 

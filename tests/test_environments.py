@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import backchannel
 from backchannel.envs.rollout import Run
-from backchannel.eval import evaluation
 from backchannel.simulator.world import load_world
+from backchannel.tasks.dialog import evaluation
 
 ID = "backchannel/MultiWOZ-v0"
 

@@ -17,7 +17,7 @@ from backchannel.agents.slu.answers import encode_table
 from backchannel.agents.slu.architecture import Architecture, build_network
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import NEVER, Conditionals, Scores
-from backchannel.eval.blame_report import first_fault_chances
+from backchannel.eval.blame_report import first_error_probabilities
 from backchannel.feedback.logs.slu_rows import utterance_table
 
 SMALL = {"width": 32, "min_steps": 1}
@@ -222,7 +222,7 @@ def test_a_checkpoint_never_takes_other_pieces_or_weights(tiny, tmp_path):
 
 
 def test_the_report_blames_the_doubtful_part(tmp_path, cli):
-    np.testing.assert_allclose(first_fault_chances(np.array([0.5, 0.5])), [2 / 3, 1 / 3])
+    np.testing.assert_allclose(first_error_probabilities(np.array([0.5, 0.5])), [2 / 3, 1 / 3])
     rows = [ROWS[0] | {"propensities": [1, 1, 1, 0.5], "feedback": feedback} for feedback in (0, 0, 1)]
     log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
     first = backchannel.report(log).suspects[0]

@@ -2,21 +2,22 @@
 
 import itertools
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import PositiveInt
 
-from backchannel.agents import metadata as cards
+from backchannel.agents.metadata import CARD, NamedArrays, Origin, read_model, read_weights, write_checkpoint
 from backchannel.agents.network import Layer, Network
-from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS
+from backchannel.arrays import Bits, Ints
+from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.errors import InputError, require_same
-from backchannel.simulator.observation import FEATURES, N_FEATURES
+from backchannel.simulator.observation import FEATURES
 from backchannel.simulator.recorded import Examples
-from backchannel.simulator.state import Array
 
 
-class Card(cards.Origin):
+class Card(Origin):
     task: Literal["dialog"] = "dialog"
     hidden: tuple[PositiveInt, ...]
     vocabulary: tuple[str, ...] = SYSTEM_ACTS
@@ -31,17 +32,20 @@ class Checkpoint(Network):
         card: Card,
         layers: list[Layer],
         labelled: Examples,
-        seen_features: Array,
-        seen_acts: Array,
+        seen_features: Ints,
+        seen_acts: Ints,
         name: str = "unsaved",
     ) -> None:
         super().__init__(layers)
-        self.card, self.labelled, self.name = card, labelled, name
-        self.seen_features, self.seen_acts = seen_features, seen_acts
-        """How many turns of known good behaviour had each bit and each act. Exploration favours the rare ones."""
+        self.card = card
+        self.labelled = labelled
+        self.name = name
+        # How many turns of known good behaviour had each bit and each act. Exploration favours the rare ones.
+        self.seen_features = seen_features
+        self.seen_acts = seen_acts
 
     def save(self, folder: Path) -> None:
-        arrays = {
+        arrays: NamedArrays = {
             "labelled.observations": np.packbits(self.labelled.observations, axis=1),
             "labelled.actions": np.packbits(self.labelled.actions, axis=1),
             "labelled.dialogs": self.labelled.dialogs,
@@ -50,15 +54,19 @@ class Checkpoint(Network):
         }
         for index, (weights, biases) in enumerate(self.layers):
             arrays |= {f"layer{index}.weights": weights, f"layer{index}.biases": biases}
-        cards.write_checkpoint(folder, self.card, arrays)
+        write_checkpoint(folder, self.card, arrays)
 
     @classmethod
     def load(cls, folder: Path) -> "Checkpoint":
-        card, arrays = cards.read_model(folder, cards.CARD, Card), cards.read_weights(folder)
+        card = read_model(folder, CARD, Card)
+        arrays = read_weights(folder)
         require_same("vocabulary", card.vocabulary, SYSTEM_ACTS, folder)
         require_same("observation", card.features, FEATURES, folder)
+        n_features = len(card.features)
+        n_acts = len(card.vocabulary)
+        n_turns = np.size(arrays.get("labelled.dialogs", ()))
 
-        def take(name: str, dtype: type, *shape: int) -> Array:
+        def take(name: str, dtype: type, *shape: int) -> NDArray[Any]:
             array = arrays.get(name)
             if array is None or array.shape != shape or array.dtype != dtype or not np.isfinite(array).all():
                 raise InputError(
@@ -66,17 +74,20 @@ class Checkpoint(Network):
                 )
             return array
 
-        layers = [
-            (take(f"layer{index}.weights", np.float32, n_in, n_out), take(f"layer{index}.biases", np.float32, n_out))
-            for index, (n_in, n_out) in enumerate(itertools.pairwise((N_FEATURES, *card.hidden, N_ACTS)))
-        ]
-        n_turns = np.size(arrays.get("labelled.dialogs", ()))
-        observations, actions = (
-            np.unpackbits(take(f"labelled.{name}", np.uint8, n_turns, (size + 7) // 8), axis=1, count=size).view(
-                np.int8
-            )
-            for name, size in (("observations", N_FEATURES), ("actions", N_ACTS))
+        def take_bits(name: str, n_bits: int) -> Bits:
+            packed = take(name, np.uint8, n_turns, (n_bits + 7) // 8)
+            return np.unpackbits(packed, axis=1, count=n_bits).view(np.int8)
+
+        layers = []
+        for index, (n_in, n_out) in enumerate(itertools.pairwise((n_features, *card.hidden, n_acts))):
+            weights = take(f"layer{index}.weights", np.float32, n_in, n_out)
+            biases = take(f"layer{index}.biases", np.float32, n_out)
+            layers.append((weights, biases))
+        labelled = Examples(
+            take_bits("labelled.observations", n_features),
+            take_bits("labelled.actions", n_acts),
+            take("labelled.dialogs", np.int64, n_turns),
         )
-        labelled = Examples(observations, actions, take("labelled.dialogs", np.int64, n_turns))
-        seen = take("seen.features", np.int64, N_FEATURES), take("seen.acts", np.int64, N_ACTS)
-        return cls(card, layers, labelled, *seen, name=str(folder))
+        seen_features = take("seen.features", np.int64, n_features)
+        seen_acts = take("seen.acts", np.int64, n_acts)
+        return cls(card, layers, labelled, seen_features, seen_acts, name=str(folder))

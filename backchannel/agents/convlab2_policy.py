@@ -10,7 +10,8 @@ from backchannel.simulator.world import load_world
 
 def convlab2_policy(agent: AgentLike, data: str = "multiwoz21-2k") -> Any:
     """A system policy for a `PipelineAgent`, with or without a DST: it tracks the user's acts itself."""
-    loaded, conversation = load_policy(agent), Conversation(load_world(data))
+    policy = load_policy(agent)
+    conversation = Conversation(load_world(data))
 
     class BackchannelPolicy(import_convlab2("policy").Policy):  # type: ignore[misc]
         def init_session(self) -> None:
@@ -18,6 +19,7 @@ def convlab2_policy(agent: AgentLike, data: str = "multiwoz21-2k") -> Any:
 
         def predict(self, state: Any) -> list[list[str]]:
             observation = conversation.hear(state["user_action"] if isinstance(state, dict) else state)
-            return [list(act) for act in in_peer_spelling(conversation.say(loaded.act(observation[None])[0]))]
+            [action] = policy.act(observation[None])
+            return [list(act) for act in in_peer_spelling(conversation.say(action))]
 
     return BackchannelPolicy()

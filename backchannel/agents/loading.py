@@ -2,62 +2,80 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal
+from typing import Protocol, cast, runtime_checkable
 
 from pydantic import BaseModel
 
-from backchannel.agents import metadata as cards
+from backchannel.agents.metadata import CARD, TrainedAgent, origin_of, read_model
 from backchannel.agents.scripted import SCRIPTED
-from backchannel.data.catalog import DIALOG_DATA, SLU_DATA
 from backchannel.errors import InputError
 from backchannel.files import PathLike
 from backchannel.plugins import is_reference, load_reference
 from backchannel.protocols import Agent, SluAgent, TrainedSluAgent
+from backchannel.tasks.registry import TaskName, task_named, task_of_agent
 
-AgentLike = Agent | SluAgent | PathLike
+AnyAgent = Agent | SluAgent | TrainedAgent
+AgentLike = AnyAgent | PathLike
 
 
 class _AnyCard(BaseModel):
-    task: Literal["dialog", "slu"]
+    task: TaskName
 
 
-def load_agent(agent: AgentLike) -> Any:
-    """A scripted agent's name, a checkpoint folder, `module:attribute`, or an agent already; of either task."""
-    if isinstance(agent, str) and agent in SCRIPTED:
-        return SCRIPTED[agent]()
-    if isinstance(agent, str | os.PathLike) and Path(agent).is_dir():
-        return _load_checkpoint(Path(agent))
-    if isinstance(agent, str | os.PathLike) and not is_reference(str(agent)):
-        raise InputError(
-            f"There is no agent {str(agent)!r}. Give one of {', '.join(SCRIPTED)}, "
-            "a folder that `backchannel train` wrote, or module:attribute."
-        )
-    loaded = load_reference(agent) if isinstance(agent, str) else agent
-    if not isinstance(loaded, Agent | SluAgent):
-        raise InputError(f"{agent!r} isn't an agent: it needs a method act(observations) or, for SLU, tag(sentences).")
+@runtime_checkable
+class _Named(Protocol):
+    name: str
+
+
+def load_agent(agent: AgentLike) -> AnyAgent:
+    """A scripted agent's name, a checkpoint folder, `module:attribute`, or an agent already; of any task."""
+    loaded = _load_named(agent) if isinstance(agent, str) else agent
+    if isinstance(loaded, os.PathLike):
+        return _load_checkpoint(loaded)
+    task_of_agent(loaded)  # refuses anything else
     return loaded
 
 
-def _load_checkpoint(folder: Path) -> Any:
-    if cards.read_model(folder, cards.CARD, _AnyCard).task == "slu":
-        from backchannel.agents.slu.tagger import Tagger
+def _load_named(name: str) -> AnyAgent:
+    if name in SCRIPTED:
+        return SCRIPTED[name]()
+    if is_reference(name) and not Path(name).is_dir():
+        return cast(AnyAgent, load_reference(name))  # the caller checks it
+    return _load_checkpoint(name)
 
-        return Tagger.load(folder)
-    from backchannel.agents.checkpoint import Checkpoint
 
-    return Checkpoint.load(folder)
+def _load_checkpoint(path: PathLike) -> TrainedAgent:
+    folder = Path(path)
+    if not folder.is_dir():
+        raise InputError(
+            f"There is no agent {str(path)!r}. Give one of {', '.join(SCRIPTED)}, "
+            "a folder that `backchannel train` wrote, or module:attribute."
+        )
+    task = task_named(read_model(folder, CARD, _AnyCard).task)
+    checkpoint: TrainedAgent = task.load_checkpoint(folder)
+    return checkpoint
+
+
+def load_for_task(agent: AgentLike, task_name: str) -> AnyAgent:
+    """Like `load_agent`, but refuses an agent of another task."""
+    loaded = load_agent(agent)
+    task = task_named(task_name)
+    if not task.accepts(loaded):
+        own_task = task_of_agent(loaded)
+        raise InputError(f"{agent_name(agent)} is {own_task.agent_noun}, but this needs {task.agent_noun}.")
+    return loaded
 
 
 def load_policy(agent: AgentLike) -> Agent:
-    if not isinstance(loaded := load_agent(agent), Agent):
-        raise InputError(f"{agent_name(agent)} is an SLU agent, but this needs a dialog policy.")
-    return loaded
+    policy = load_for_task(agent, "dialog")
+    assert isinstance(policy, Agent)
+    return policy
 
 
 def load_slu_agent(agent: AgentLike) -> SluAgent:
-    if not isinstance(loaded := load_agent(agent), SluAgent):
-        raise InputError(f"{agent_name(agent)} is a dialog policy, but this needs an SLU agent.")
-    return loaded
+    model = load_for_task(agent, "slu")
+    assert isinstance(model, SluAgent)
+    return model
 
 
 def place(agent: SluAgent, device: str, threads: int | None) -> None:
@@ -67,12 +85,19 @@ def place(agent: SluAgent, device: str, threads: int | None) -> None:
 
 
 def agent_name(agent: AgentLike) -> str:
-    return str(agent) if isinstance(agent, str | os.PathLike) else getattr(agent, "name", type(agent).__name__)
+    if isinstance(agent, str | os.PathLike):
+        return str(agent)
+    return agent.name if isinstance(agent, _Named) else type(agent).__name__
 
 
-def data_for(agent: Agent | SluAgent, data: str | None) -> str:
-    """Unless the caller names it: the data that a trained agent learned from, or the town for any other agent."""
-    own = getattr(getattr(agent, "card", None), "data", "town" if isinstance(agent, Agent) else "town-slu")
-    if data is None and own not in (*DIALOG_DATA, *SLU_DATA):
-        raise InputError(f"This agent learned from the path {own!r}. Name its data with --data.")
-    return str(own if data is None else data)
+def data_for(agent: AnyAgent, data: str | None) -> str:
+    """Unless the caller names it: the data that a trained agent learned from, or its task's built-in data."""
+    if data is not None:
+        return str(data)
+    origin = origin_of(agent)
+    task = task_of_agent(agent)
+    if origin is None:
+        return task.data_names[0]
+    if origin.data not in task.data_names:
+        raise InputError(f"This agent learned from the path {origin.data!r}. Name its data with --data.")
+    return origin.data

@@ -1,16 +1,17 @@
-"""What the checkpoints of both tasks share: a card in JSON beside weights in safetensors. Nothing in either can run."""
+"""What all checkpoints share: a card in JSON beside weights in safetensors. Nothing in either can run."""
 
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 
 import safetensors.numpy
+from numpy.typing import NDArray
 from pydantic import BaseModel, ValidationError
 
 from backchannel.errors import InputError, explain
 from backchannel.outputs import FolderKind, any_content, mentions, starts_with
-from backchannel.simulator.state import Array
+from backchannel.tasks.registry import TaskName
 
 CARD = "agent.json"
 WEIGHTS = "weights.safetensors"
@@ -27,13 +28,15 @@ CHECKPOINT = FolderKind(
 MAX_JSON_BYTES = 512 << 20
 
 M = TypeVar("M", bound=BaseModel)
+NamedArrays = dict[str, NDArray[Any]]
+"""The content of a weights file, whose arrays differ in type."""
 
 
 class Origin(BaseModel):
     """How an agent was made."""
 
     format_version: Literal[1] = 1
-    task: Literal["dialog", "slu"]
+    task: TaskName
     data: str
     """Where its labels came from."""
     learner: str
@@ -45,6 +48,25 @@ class Origin(BaseModel):
     """How many it learned from, if it learned online."""
     findings: list[str] = []
     """What the default learner changed and on what evidence, in sentences."""
+
+
+@runtime_checkable
+class TrainedAgent(Protocol):
+    """What training makes, for any task."""
+
+    name: str
+
+    @property
+    def card(self) -> Origin: ...
+
+    def save(self, folder: Path) -> None: ...
+
+
+def origin_of(agent: object) -> Origin | None:
+    """The part of a trained agent's card that every task has. None for any other agent."""
+    if isinstance(agent, TrainedAgent) and isinstance(agent.card, Origin):
+        return Origin(**agent.card.model_dump(include=set(Origin.model_fields)))
+    return None
 
 
 def file_inside(folder: Path, name: str) -> Path:
@@ -68,33 +90,33 @@ def read_model(folder: Path, name: str, kind: type[M]) -> M:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-class _Seal(BaseModel):
+class _Checksum(BaseModel):
     weights_sha256: str | None = None
     """The first release wrote none."""
 
 
-def read_weights(folder: Path) -> dict[str, Array]:
+def read_weights(folder: Path) -> NamedArrays:
     content = file_inside(folder, WEIGHTS).read_bytes()
     try:
         arrays = safetensors.numpy.load(content)
     except (safetensors.SafetensorError, TypeError, KeyError) as error:
         raise InputError(f"The checkpoint {folder} is damaged: {error}.") from None
-    checksum = read_model(folder, CARD, _Seal).weights_sha256
+    checksum = read_model(folder, CARD, _Checksum).weights_sha256
     is_damaged = _has_blank_weights(arrays) if checksum is None else checksum != hashlib.sha256(content).hexdigest()
     if is_damaged:
         raise InputError(f"The checkpoint {folder} is damaged: {WEIGHTS} isn't the file that was saved. Copy it again.")
     return arrays
 
 
-def _has_blank_weights(arrays: dict[str, Array]) -> bool:
+def _has_blank_weights(arrays: NamedArrays) -> bool:
     """An interrupted copy leaves zeros, in which no layer that starts from random weights ever ends."""
     layers = [array for name, array in arrays.items() if name.endswith((".weights", "_head.weight"))]
     return any(layer.ndim == 2 and not layer[-1:].any() for layer in layers)
 
 
-def write_checkpoint(folder: Path, card: Origin, arrays: dict[str, Array]) -> None:
+def write_checkpoint(folder: Path, card: Origin, arrays: NamedArrays) -> None:
     content = safetensors.numpy.save({name: array.copy(order="C") for name, array in arrays.items()})
-    seal = _Seal(weights_sha256=hashlib.sha256(content).hexdigest())
-    fields = card.model_dump(mode="json") | seal.model_dump()
+    checksum = _Checksum(weights_sha256=hashlib.sha256(content).hexdigest())
+    fields = card.model_dump(mode="json") | checksum.model_dump()
     (folder / WEIGHTS).write_bytes(content)
     (folder / CARD).write_text(json.dumps(fields, indent=1, ensure_ascii=False), encoding="utf-8")

@@ -35,9 +35,22 @@ def bench(
     as_json: options.Json = False,
 ) -> None:
     """Run a whole comparison of learners, and print its tables."""
-    sizes = {"seeds": seeds, "first_seed": seed, "dialogs": dialogs, "log_dialogs": log_dialogs, "learners": learner}
-    places = {"out": out, "processes": threads, "ray": ray, "device": device}
-    summary = backchannel.bench(suite, data, encoder=encoder, force=force, progress=True, **sizes, **places)
+    summary = backchannel.bench(
+        suite,
+        data,
+        out=out,
+        seeds=seeds,
+        first_seed=seed,
+        dialogs=dialogs,
+        log_dialogs=log_dialogs,
+        learners=learner,
+        encoder=encoder,
+        processes=threads,
+        ray=ray,
+        device=device,
+        force=force,
+        progress=True,
+    )
     print(summary.model_dump_json() if as_json else (out / f"{suite}.md").read_text(encoding="utf-8"))
 
 

@@ -2,7 +2,6 @@
 
 from backchannel.cli.tables import print_table
 from backchannel.eval.human.scoring import Judgement
-from backchannel.eval.wording import format_mean
 
 
 def print_judgement(result: Judgement) -> None:
@@ -23,5 +22,5 @@ def print_judgement(result: Judgement) -> None:
     if result.agreement is None:
         print("Agreement between judges is unknown: no goal has two answers.")
     else:
-        alpha = format_mean("", result.alpha)
+        alpha = "undefined" if result.alpha is None else f"{result.alpha:.3f}"
         print(f"Judges agree in {result.agreement:.1%} of pairs; Krippendorff's alpha is {alpha}.")

@@ -12,6 +12,15 @@ from backchannel.cli import options
 app = typer.Typer()
 
 
+def _show(result: "backchannel.Result", as_json: bool) -> None:
+    if as_json:
+        print(result.model_dump_json())
+    else:
+        from backchannel.cli.tables import print_result  # slow to import
+
+        print_result(result)
+
+
 @app.command()
 def evaluate(
     agent: options.Agent,
@@ -31,7 +40,7 @@ def evaluate(
     result = backchannel.evaluate(
         agent, data, dialogs=dialogs, seed=seed, scoring=scoring, user=user, users=users, threads=threads, device=device
     )
-    options.show(result, as_json, "print_result")
+    _show(result, as_json)
 
 
 @app.command()
@@ -46,4 +55,4 @@ def score(
     if per_dialog:
         print(*map(json.dumps, backchannel.score_dialogs(file, data, scoring=scoring)), sep="\n")
     else:
-        options.show(backchannel.score(file, data, scoring=scoring), as_json, "print_result")
+        _show(backchannel.score(file, data, scoring=scoring), as_json)

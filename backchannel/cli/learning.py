@@ -1,13 +1,18 @@
 """`demo` and `train`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import backchannel
 from backchannel.cli import options
 from backchannel.errors import InputError
+
+if TYPE_CHECKING:
+    from backchannel.agents.metadata import TrainedAgent
 
 app = typer.Typer()
 
@@ -28,17 +33,13 @@ def demo(
     as_json: options.Json = False,
 ) -> None:
     """Run the whole loop: train on a few labels, log feedback, learn from it, and compare."""
-    from backchannel.cli.tables import print_metrics
-
     outcome = backchannel.demo(data, out=out, seed=seed, threads=threads, device=device, force=force, progress=True)
     if as_json:
         print(outcome.model_dump_json())
-        return
-    cases, metric = ("utterances", "semantic_accuracy") if outcome.after.task == "slu" else ("dialogs", "success")
-    print(f"\n{data}: {outcome.after.count:,} {cases}, strict scoring, means with 95% intervals\n")
-    print_metrics({"Before feedback": outcome.before, "After feedback": outcome.after})
-    gain = 100 * (outcome.after.mean(metric) - outcome.before.mean(metric))
-    print(f"{metric.replace('_', ' ').capitalize()} changed by {gain:+.1f} points.")
+    else:
+        from backchannel.cli.tables import print_demo  # slow to import
+
+        print_demo(outcome)
 
 
 @app.command()
@@ -62,19 +63,21 @@ def train(
     force: options.Force = False,
 ) -> None:
     """Train on labels (--data), or improve an agent (--init) from a log (--log) or online (--learner ppo)."""
-    shared: dict[str, Any] = {"out": out, "settings": options.parse_settings(settings), "seed": seed, "force": force}
-    shared |= {"threads": threads, "device": device, "progress": True}
-    if log is not None and init is not None and labelled is None and encoder is None:
-        improved = backchannel.train_from_log(log, init, learner=learner, data=data, **shared)
-        for finding in improved.card.findings:
-            print(finding)
+    changes = options.parse_settings(settings)
+    fit: Callable[..., TrainedAgent]
+    improves = labelled is None and encoder is None
+    if improves and init is not None and log is not None:
+        fit = partial(backchannel.train_from_log, log, init, learner=learner, data=data)
+    elif improves and init is not None and learner in ("ppo", "gdpl", "aldm", "act-vrnn"):
+        fit = partial(backchannel.train_online, init, data, learner=learner)
     elif data is not None and log is None and init is None and learner in (None, "supervised"):
-        backchannel.train(data, labelled=labelled, encoder=encoder, **shared)
-    elif init is not None and learner in ("ppo", "gdpl", "aldm", "act-vrnn") and labelled is None and encoder is None:
-        backchannel.train_online(init, data, learner=learner, **shared)
+        fit = partial(backchannel.train, data, labelled=labelled, encoder=encoder)
     else:
         raise InputError(
             "Give either --data (with --labelled and --encoder, if wanted), "
             "--init with --log, or --init with an online --learner."
         )
+    agent = fit(out=out, settings=changes, seed=seed, threads=threads, device=device, force=force, progress=True)
+    for finding in agent.card.findings:
+        print(finding)
     print(f"Wrote {out}. To see its curves: tensorboard --logdir {out}")

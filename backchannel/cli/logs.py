@@ -1,7 +1,9 @@
 """`log`, `import`, `export`, `estimate`, `report` and `detect`."""
 
+import json
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -14,7 +16,7 @@ app = typer.Typer()
 _DETECTORS = "acts, text, reference, oracle, a fitted .json or module:attribute."
 
 
-def _report_written(log: Any) -> None:
+def _report_written(log: "backchannel.Log") -> None:
     print(f"Wrote {log.n_turns:,} turns to {log.path}")
 
 
@@ -42,19 +44,16 @@ def log(
     force: options.Force = False,
 ) -> None:
     """Log an agent's turns with the feedback that they drew."""
-    if replay == (dialogs is not None) or (samples is not None and (greedy or not replay)):
-        raise InputError("Give either --dialogs N (with --greedy, if wanted), or --replay (with --samples K).")
-    shared = {"out": out, "noise": backchannel.Noise(false_alarms, misses, missing), "seed": seed, "force": force}
-    shared |= {"users": users, "threads": threads}
-    if replay:
-        _report_written(
-            backchannel.log_replay(
-                agent, data, samples=samples, feedback=feedback or "reference", device=device, **shared
-            )
+    if replay and dialogs is None and not (greedy and samples is not None):
+        collect = partial(backchannel.log_replay, samples=samples, feedback=feedback or "reference", device=device)
+    elif dialogs is not None and not replay and samples is None:
+        collect = partial(
+            backchannel.log_dialogs, dialogs=dialogs, feedback=feedback or "acts", greedy=greedy, progress=True
         )
     else:
-        shared |= {"feedback": feedback or "acts", "greedy": greedy}
-        _report_written(backchannel.log_dialogs(agent, data, dialogs=dialogs, progress=True, **shared))
+        raise InputError("Give either --dialogs N (with --greedy, if wanted), or --replay (with --samples K).")
+    noise = backchannel.Noise(false_alarms, misses, missing)
+    _report_written(collect(agent, data, out=out, noise=noise, users=users, seed=seed, threads=threads, force=force))
 
 
 @app.command("import")
@@ -87,7 +86,13 @@ def estimate(
     as_json: options.Json = False,
 ) -> None:
     """Estimate the feedback that an agent would have drawn on a log's turns."""
-    options.show(backchannel.estimate(agent, log, seed=seed), as_json, "print_estimates")
+    estimates = backchannel.estimate(agent, log, seed=seed)
+    if as_json:
+        print(estimates.model_dump_json())
+    else:
+        from backchannel.cli.tables import print_estimates  # slow to import
+
+        print_estimates(estimates)
 
 
 @app.command()
@@ -97,7 +102,13 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Show which domains, intents and slots take the blame for a log's negative feedback."""
-    options.show(backchannel.report(log, agent), as_json, "print_report")
+    blame = backchannel.report(log, agent)
+    if as_json:
+        print(blame.model_dump_json())
+    else:
+        from backchannel.cli.tables import print_report  # slow to import
+
+        print_report(blame)
 
 
 @app.command()
@@ -108,8 +119,6 @@ def detect(
     force: options.Force = False,
 ) -> None:
     """Print feedback for each system turn of your own transcripts, or fit the text detector to rated ones."""
-    import json
-
     if fit is not None:
         backchannel.fit_text_detector(file, out=fit, force=force)
         print(f"Wrote {fit}. Use it with --feedback {fit}")

@@ -27,16 +27,6 @@ Threads = Annotated[int | None, typer.Option(help="By default, all cores to simu
 Users = Annotated[str, typer.Option(help="How users show their opinion: typical, blunt or reserved.")]
 
 
-def show(record: Any, as_json: bool, printer: str) -> None:
-    """`printer` names a function of `tables`, which takes a while to import."""
-    if as_json:
-        print(record.model_dump_json())
-    else:
-        from backchannel.cli import tables
-
-        getattr(tables, printer)(record)
-
-
 def parse_settings(pairs: list[str] | None) -> dict[str, Any]:
     settings = {}
     for pair in pairs or ():

@@ -9,15 +9,17 @@ from rich.table import Table
 from rich.text import Text
 
 from backchannel.cli.terminal import visible
-from backchannel.eval.wording import METRIC_NAMES, format_mean
+from backchannel.tasks.metrics import Metric
 
 if TYPE_CHECKING:
     from backchannel.eval.blame_report import Report
+    from backchannel.eval.demo import Demo
     from backchannel.feedback.ope.estimators import Estimates
     from backchannel.intervals import Interval
     from backchannel.tasks.results import Result
 
-_SUSPECTS, _WITH_EXAMPLES = 20, 5
+_SUSPECTS = 20
+_SUSPECTS_WITH_EXAMPLES = 5
 
 
 def _as_text(cell: str) -> Text:
@@ -34,30 +36,44 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console(color_system=None).print(table, "")
 
 
-def _cell(name: str, interval: "Interval") -> str:
+def _cell(metric: Metric, interval: "Interval") -> str:
     if interval.mean is None:
         return "undefined"
-    return "{} ({} to {})".format(*(format_mean(name, value) for value in (interval.mean, interval.low, interval.high)))
+    return f"{metric.text(interval.mean)} ({metric.text(interval.low)} to {metric.text(interval.high)})"
 
 
 def print_metrics(results: Mapping[str, "Result"]) -> None:
-    names = [name for name in METRIC_NAMES if all(name in result.metrics for result in results.values())]
-    rows = ([METRIC_NAMES[name], *(_cell(name, r.metrics[name]) for r in results.values())] for name in names)
+    """A column for each result, all of one task."""
+    shown = next(iter(results.values())).task_metrics.shown
+    rows = [
+        [metric.title, *(_cell(metric, result.metrics[name]) for result in results.values())]
+        for name, metric in shown.items()
+        if all(name in result.metrics for result in results.values())
+    ]
     print_table(["Metric", *results], rows)
 
 
 def print_result(result: "Result") -> None:
     seed = "" if result.seed is None else f", seed {result.seed}"
-    cases, right = ("utterances", "Semantic accuracy") if result.task == "slu" else ("dialogs", "Success")
+    cases = result.task_metrics.cases
+    success = result.task_metrics.success
     print(f"{result.agent} on {result.data}: {result.count:,} {cases}{seed}, {result.scoring} scoring\n")
     print_metrics({"Mean (95% interval)": result})
-    domains = ([name, f"{d.count:,}", _cell("success", d.success)] for name, d in result.domains.items())
-    print_table(["Domain", cases.capitalize(), right], domains)
+    domains = [[name, f"{domain.count:,}", _cell(success, domain.success)] for name, domain in result.domains.items()]
+    print_table(["Domain", cases.capitalize(), success.title], domains)
     if result.failures:
-        print_table(
-            [f"Why {cases} failed", cases.capitalize()],
-            ([c.replace("_", " "), f"{n:,}"] for c, n in result.failures.items()),
-        )
+        failures = [[cause.replace("_", " "), f"{count:,}"] for cause, count in result.failures.items()]
+        print_table([f"Why {cases} failed", cases.capitalize()], failures)
+
+
+def print_demo(demo: "Demo") -> None:
+    after = demo.after
+    metrics = after.task_metrics
+    print(f"\n{after.data}: {after.count:,} {metrics.cases}, {after.scoring} scoring, means with 95% intervals\n")
+    print_metrics({"Before feedback": demo.before, "After feedback": after})
+    success = metrics.ranked_by[0]
+    gain = 100 * (after.mean(success) - demo.before.mean(success))
+    print(f"{metrics.success.title} changed by {gain:+.1f} points.")
 
 
 def print_estimates(result: "Estimates") -> None:
@@ -67,7 +83,7 @@ def print_estimates(result: "Estimates") -> None:
     if not result.estimates:
         print(f"No estimate. {next(iter(result.withheld.values()))}")
         return
-    cells = {name: _cell(name, interval) for name, interval in result.estimates.items()}
+    cells = {name: _cell(Metric(name), interval) for name, interval in result.estimates.items()}
     cells |= {name: f"No estimate. {reason}" for name, reason in result.withheld.items()}
     print_table(["Estimator", "Mean (95% interval)"], ([name.replace("_", " "), cell] for name, cell in cells.items()))
     print(f"The logging agent drew {result.logged_feedback:.3f}.")
@@ -77,17 +93,17 @@ def print_report(report: "Report") -> None:
     print(f"{report.log}: {report.negatives:,} of {report.answers:,} answers drew negative feedback\n")
     rows = (
         [
-            s.kind,
-            s.name,
-            f"{s.answers:,}",
-            f"{s.blame:,.0f}",
-            f"{s.blame / report.negatives:.1%}",
-            f"{s.blame / s.answers:.1%}",
+            suspect.kind,
+            suspect.name,
+            f"{suspect.answers:,}",
+            f"{suspect.blame:,.0f}",
+            f"{suspect.blame / report.negatives:.1%}",
+            f"{suspect.blame / suspect.answers:.1%}",
         ]
-        for s in report.suspects[:_SUSPECTS]
+        for suspect in report.suspects[:_SUSPECTS]
     )
     print_table(["Part", "Label given", "Answers", "Blamed", "Of all blame", "Of its answers"], rows)
-    for suspect in report.suspects[:_WITH_EXAMPLES]:
+    for suspect in report.suspects[:_SUSPECTS_WITH_EXAMPLES]:
         print(f"{suspect.kind} {suspect.name}")
         for example in suspect.examples:
             print(f"  {example.text}")

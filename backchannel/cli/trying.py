@@ -95,9 +95,12 @@ def chat(
     print("Ask for a hotel, restaurant, attraction, train, taxi, hospital or the police.", file=sys.stderr)
     while not talk.has_ended:
         try:
-            if text := input("You:    ").strip():
+            text = input("You:    ").strip()
+            if text:
                 reply = talk.say(text)
-                print(*[f"Heard:  {talk.understood}"] * show_acts, f"System: {reply}", sep="\n")
+                if show_acts:
+                    print(f"Heard:  {talk.understood}")
+                print(f"System: {reply}")
         except InputError as error:
             print(error, file=sys.stderr)
         except (EOFError, KeyboardInterrupt):

@@ -2,28 +2,20 @@
 
 import sys
 from pathlib import Path
-from typing import Any
 
 from pydantic import BaseModel
 
 from backchannel.agents.metadata import CHECKPOINT
-from backchannel.data.catalog import is_dialog_data
-from backchannel.envs.slu_data import load_slu_data
-from backchannel.errors import InputError
 from backchannel.eval.evaluation import command_line, evaluate
 from backchannel.feedback.logs.format import LOG
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
 from backchannel.scratch import scratch_folder
-from backchannel.simulator.world import load_world
 from backchannel.tasks.collecting import log_dialogs, log_replay
+from backchannel.tasks.registry import task_of_data
 from backchannel.tasks.results import Result
 from backchannel.tasks.training import train, train_from_log
 
-LABELLED_DIALOGS = 843
-"""10% of MultiWOZ's training set, as in the BanditMatch paper."""
-LABELLED_UTTERANCES = 0.05
-"""As in the feedback attribution paper."""
 EVALUATED_DIALOGS = 10_000
 
 _SUMMARY = "demo.json"
@@ -58,37 +50,58 @@ def demo(
         if progress:
             print(message, file=sys.stderr)
 
-    if is_dialog := is_dialog_data(data):
-        load_world(data)
-    elif not load_slu_data(data).is_split:
-        raise InputError(f"The demo needs a test set, which {data} lacks. Give a folder with a train and a test file.")
-    # The town is for a first look, so it gets a shorter run; its regular habits need less feedback too.
-    n_logged, settings = (40_000, {"max_steps": 2000}) if data == "town" else (100_000, {})
-    shared: dict[str, Any] = {"seed": seed, "threads": threads}
-    training: dict[str, Any] = {**shared, "device": device, "progress": progress}
+    task = task_of_data(data)
+    task.require_test_set(data, needed_by="The demo")
+    plan = task.demo_plan(data)
     with scratch_folder() as scratch, Output(Path(out or scratch / "demo"), _DEMO, force, [data]).staged() as folder:
-        few = f"{LABELLED_DIALOGS} labelled dialogs" if is_dialog else f"{LABELLED_UTTERANCES:.0%} of the labels"
-        say(f"1/4 Training on {few} of {data} (a first run also compiles)")
+        if isinstance(plan.labelled, int):
+            labels = f"{plan.labelled} labelled {task.metrics.cases}"
+        else:
+            labels = f"{plan.labelled:.0%} of the labels"
+        say(f"1/4 Training on {labels} of {data} (a first run also compiles)")
         before = train(
-            data, out=folder / "before", labelled=LABELLED_DIALOGS if is_dialog else LABELLED_UTTERANCES, **training
+            data,
+            out=folder / "before",
+            labelled=plan.labelled,
+            seed=seed,
+            threads=threads,
+            device=device,
+            progress=progress,
         )
         before.name = "before"
-        if is_dialog:
-            say(f"2/4 Logging {n_logged:,} dialogs, with feedback read from the users' acts")
-            log = log_dialogs(before, data, out=folder / "log.parquet", dialogs=n_logged, progress=progress, **shared)
+
+        log_path = folder / "log.parquet"
+        if plan.dialogs is None:
+            say(f"2/4 Logging its answers to the other {task.metrics.cases}, with feedback on whether each is right")
+            log = log_replay(before, data, out=log_path, seed=seed, threads=threads, device=device)
+            test_cases = "the test set"
         else:
-            say("2/4 Logging its answers to the other utterances, with feedback on whether each is right")
-            log = log_replay(before, data, out=folder / "log.parquet", device=device, **shared)
+            say(f"2/4 Logging {plan.dialogs:,} dialogs, with feedback read from the users' acts")
+            log = log_dialogs(
+                before, data, out=log_path, dialogs=plan.dialogs, seed=seed, threads=threads, progress=progress
+            )
+            test_cases = f"{EVALUATED_DIALOGS:,} new goals"
+        log.name = log_path.name
+
         say(f"3/4 Learning offline from {log.n_turns:,} turns")
-        log.name = "log.parquet"
-        after = train_from_log(log, before, out=folder / "after", settings=settings, **training)
+        after = train_from_log(
+            log,
+            before,
+            out=folder / "after",
+            settings=plan.settings,
+            seed=seed,
+            threads=threads,
+            device=device,
+            progress=progress,
+        )
         after.name = "after"
-        say(f"4/4 Evaluating both agents on {f'{EVALUATED_DIALOGS:,} new goals' if is_dialog else 'the test set'}")
-        results = [
-            evaluate(agent, data, dialogs=EVALUATED_DIALOGS, device=device, **shared) for agent in (before, after)
-        ]
-        for result in results:
+
+        say(f"4/4 Evaluating both agents on {test_cases}")
+        results = []
+        for agent in (before, after):
+            result = evaluate(agent, data, dialogs=EVALUATED_DIALOGS, seed=seed, threads=threads, device=device)
             result.command = command_line("demo", data=data, seed=seed)
+            results.append(result)
         outcome = Demo(before=results[0], after=results[1])
         (folder / _SUMMARY).write_text(outcome.model_dump_json(), encoding="utf-8")
     return outcome

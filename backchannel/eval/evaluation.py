@@ -1,61 +1,30 @@
-"""Evaluating an agent of either task, and scoring anyone's transcripts."""
+"""Evaluating an agent of any task, and scoring anyone's transcripts."""
 
 import os
 import shlex
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, place
-from backchannel.envs.dialogs import ENVIRONMENT
-from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
+from backchannel.agents.loading import AgentLike, agent_name, load_agent
 from backchannel.errors import InputError, require_known
 from backchannel.files import PathLike, read_json_lines
-from backchannel.limits import count_threads
-from backchannel.protocols import Agent
-from backchannel.simulator import state
 from backchannel.simulator.batch import SCORINGS
 from backchannel.simulator.metrics import plain_metrics
-from backchannel.simulator.state import Array
 from backchannel.simulator.transcripts import judge_transcripts
-from backchannel.simulator.user_presets import PRESETS, Users, resolve_users
+from backchannel.simulator.user_presets import Users, resolve_users
 from backchannel.simulator.world import World, load_world
-from backchannel.tasks.dialog.examples import transcribe
-from backchannel.tasks.dialog.metrics import dialog_result
+from backchannel.tasks.base import EvaluationOptions
+from backchannel.tasks.dialog.metrics import Verdicts, dialog_result
+from backchannel.tasks.registry import task_of_agent
 from backchannel.tasks.results import Result, training_of
 
 Transcripts = PathLike | Iterable[Mapping[str, Any]]
 
 _TRANSCRIPT_SCORING_VERSIONS = {"strict": 2}
 """Version 2 takes a value in any usual spelling. Simulated dialogs have only the database's, so they stay at 1."""
-_EXAMPLES = 2
-"""This many of the first dialogs, and as many of the first failures, are kept in words."""
-
-
-def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> list[Array]:
-    """For each scoring, the verdict of each episode of a run."""
-    loaded = load_agent(agent)
-
-    def judge(cohort: Cohort) -> list[Array]:
-        cohort.finish(loaded)
-        return [cohort.judge(scoring) for scoring in scorings]
-
-    # Joining bytes is far quicker than concatenating records.
-    return [np.frombuffer(b"".join(blocks), state.VERDICT) for blocks in zip(*run.map(judge), strict=True)]
-
-
-def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
-    """One result for each scoring, from the same dialogs."""
-    results = []
-    for scoring, verdicts in zip(scorings, play(agent, run, scorings), strict=True):
-        failed = np.flatnonzero(verdicts["cause"] > state.OK)[:_EXAMPLES]
-        episodes = np.union1d(np.arange(min(_EXAMPLES, len(verdicts))), failed)
-        setting = {"seed": run.seed, "environment": ENVIRONMENT, "users": run.users}
-        examples = transcribe(agent, run, episodes, scoring)
-        results.append(dialog_result(agent_name(agent), run.world, scoring, verdicts, examples=examples, **setting))
-    return results
 
 
 def evaluate(
@@ -76,44 +45,26 @@ def evaluate(
     `user` is our own agenda user, or convlab2 for ConvLab-2's. The scoring is strict, or with that user convlab2.
     """
     require_known("user", user, ("agenda", "convlab2"))
-    loaded, users = load_agent(agent), resolve_users(users)
-    scoring = scoring or ("convlab2" if user == "convlab2" else "strict")
-    options: dict[str, Any] = {"dialogs": dialogs, "seed": seed}
-    if not isinstance(loaded, Agent):
-        from backchannel.tasks.slu.metrics import evaluate_slu
-
-        if user != "agenda":
-            raise InputError("An SLU agent is judged on a test set, not by a user. Leave out --user.")
-        place(loaded, device, threads)
-        result, options = evaluate_slu(loaded, data_for(loaded, data), scoring), {}
-    elif user == "convlab2":
-        from backchannel.tasks.dialog.convlab2 import evaluate_in_convlab2
-
-        result = evaluate_in_convlab2(loaded, data or "multiwoz21-2k", dialogs, seed, scoring)
-        options["user"] = user
-    else:
-        require_known("scoring", scoring, SCORINGS)
-        size = KERNEL_BATCH_SIZE if getattr(loaded, "finishing_kernel", None) else BATCH_SIZE
-        speed: dict[str, Any] = {
-            "batch_size": size if batch_size is None else batch_size,
-            "threads": count_threads(threads, loaded),
-        }
-        [result] = simulate(
-            loaded, Run(load_world(data_for(loaded, data)), dialogs, seed, users=users, **speed), [scoring]
-        )
-        options["users"] = next((name for name, preset in PRESETS.items() if preset == users), None)
-    result.agent, result.training = agent_name(agent), training_of(loaded)
-    if isinstance(agent, str | os.PathLike) and None not in options.values():
-        result.command = command_line("evaluate", agent, data=result.data, scoring=scoring, **options)
+    loaded = load_agent(agent)
+    options = EvaluationOptions(dialogs, seed, resolve_users(users), user, scoring, threads, device, batch_size)
+    result, flags = task_of_agent(loaded).evaluate(loaded, data, options)
+    result.agent = agent_name(agent)
+    result.training = training_of(loaded)
+    if isinstance(agent, str | os.PathLike) and flags is not None:
+        result.command = command_line("evaluate", agent, data=result.data, scoring=result.scoring, **flags)
     return result
 
 
-def command_line(*arguments: Any, **options: Any) -> str:
-    flags = [str(word) for name, value in options.items() for word in (f"--{name.replace('_', '-')}", value)]
-    return shlex.join(["backchannel", *map(str, arguments), *flags])
+def command_line(*arguments: object, **options: object) -> str:
+    """Options that are None are left out."""
+    words = ["backchannel", *map(str, arguments)]
+    for name, value in options.items():
+        if value is not None:
+            words += [f"--{name.replace('_', '-')}", str(value)]
+    return shlex.join(words)
 
 
-def _judge(transcripts: Transcripts, world: World, scoring: str) -> Array:
+def _judge(transcripts: Transcripts, world: World, scoring: str) -> Verdicts:
     require_known("scoring", scoring, SCORINGS)
     located: Iterator[tuple[str, Any]]
     if isinstance(transcripts, Iterable) and not isinstance(transcripts, str):
@@ -128,12 +79,13 @@ def _judge(transcripts: Transcripts, world: World, scoring: str) -> Array:
 
 def score(transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str = "strict") -> Result:
     """Score a JSON Lines file of transcripts, or transcripts in memory, against the database of `data`."""
-    world, is_file = load_world(data), isinstance(transcripts, str | Path)
-    command = command_line("score", transcripts, data=data, scoring=scoring) if is_file else None
-    name = str(transcripts) if is_file else "transcripts"
-    version = _TRANSCRIPT_SCORING_VERSIONS.get(scoring, 1)
-    verdicts = _judge(transcripts, world, scoring)
-    return dialog_result(name, world, scoring, verdicts, command=command, scoring_version=version)
+    world = load_world(data)
+    result = dialog_result("transcripts", world, scoring, _judge(transcripts, world, scoring))
+    result.scoring_version = _TRANSCRIPT_SCORING_VERSIONS.get(scoring, 1)
+    if isinstance(transcripts, str | Path):
+        result.agent = str(transcripts)
+        result.command = command_line("score", transcripts, data=data, scoring=scoring)
+    return result
 
 
 def score_dialogs(

@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -42,10 +41,10 @@ def latex_table(caption: str, header: Sequence[str], lines: Iterable[Sequence[st
     return "\n".join([*opening, r"\hline", head, r"\hline", *body, r"\hline", r"\end{tabular}", r"\end{table}"])
 
 
-def csv_table(header: Sequence[str], lines: Iterable[Sequence[Any]]) -> str:
+def csv_table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
     """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
 
-    def inert(cell: Any) -> Any:
+    def inert(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
     text = io.StringIO()
@@ -53,7 +52,7 @@ def csv_table(header: Sequence[str], lines: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
-def render_page(template: str, **values: Any) -> str:
+def render_page(template: str, **values: object) -> str:
     import jinja2
 
     loader = jinja2.PackageLoader("backchannel.eval", "pages")

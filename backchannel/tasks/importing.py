@@ -1,61 +1,44 @@
 """Bringing a user's own log into our format."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from pydantic import ValidationError
 
-from backchannel.data.vocabulary import SYSTEM_ACTS
-from backchannel.errors import InputError, explain, require_same
+from backchannel.errors import InputError, explain
 from backchannel.feedback.logs.format import Log, Manifest, in_groups, make_rows, write_log
-from backchannel.feedback.logs.import_dialog import dialog_columns
-from backchannel.feedback.logs.import_slu import slu_columns
 from backchannel.feedback.turn_order import in_turn_order
 from backchannel.files import PathLike
-from backchannel.simulator.observation import FEATURES
-from backchannel.simulator.world import load_world
 from backchannel.tabular import BLANK, FALSE, TRUE, Row, read_rows, warn_of_unused_columns
+from backchannel.tasks.base import AnyTask, Importer
+from backchannel.tasks.registry import all_tasks, task_named
 
 _BLOCK_ROWS = 4096
 MAX_EPISODE_TURNS = 10_000
 
 _SHARED_COLUMNS = ("feedback", "propensities", "sampled", "scores", "episode", "turn", "terminated", "truncated")
 _TRUTH_COLUMNS = ("truth_feedback", "truth_success")
-_COLUMNS = {
-    "dialog": (
-        *("user_acts", "unavailable", "observation", "system_acts", "other_probability"),
-        *_SHARED_COLUMNS,
-        *_TRUTH_COLUMNS,
-    ),
-    "slu": (*("text", "words", "domain", "intent", "tags"), *_SHARED_COLUMNS, *_TRUTH_COLUMNS, "truth_label"),
-}
 
 
 def import_log(file: PathLike, *, out: PathLike, data: str | None = None, force: bool = False) -> Log:
     """Import dialog turns or SLU predictions. Turns with `user_acts` are tracked against the database of `data`."""
     path = Path(file)
     rows = read_rows(path)
-    first, manifest = next(rows, None), None
+    first = next(rows, None)
+    manifest = None
     if first is not None and "manifest" in first.cells:
-        manifest, first = _read_manifest(first), next(rows, None)
+        manifest = _read_manifest(first)
+        first = next(rows, None)
     if first is None:
         raise InputError(f"{path} has no rows.")
-    manifest = manifest or _new_manifest(first, path)
-    world = None
-    if manifest.task == "dialog":
-        require_same("vocabulary", manifest.vocabulary, SYSTEM_ACTS, path)
-        require_same("observation", manifest.features, FEATURES, path)
-        if "observation" not in first.cells:
-            if data is None:
-                raise InputError(f"The turns in {path} are tracked against a database. Name it with --data.")
-            world = load_world(data)
-            manifest.data, manifest.data_checksum = world.name, world.checksum
-    convert = slu_columns if manifest.task == "slu" else lambda episodes: dialog_columns(episodes, world)
-    blocks = _Blocks(manifest, convert)
+    if manifest is None:
+        task = _task_of_row(first)
+        manifest = task.new_manifest(agent=f"imported from {path.name}", detector="imported")
+    else:
+        task = task_named(manifest.task)
+    blocks = _Blocks(task, task.importer(path, first, manifest, data))
     return write_log(out, manifest, blocks.read(itertools.chain([first], rows)), force, inputs=[path])
 
 
@@ -66,15 +49,14 @@ def _read_manifest(row: Row) -> Manifest:
         raise row.error("manifest", explain(error)) from None
 
 
-def _new_manifest(first: Row, path: Path) -> Manifest:
-    origin = {"agent": f"imported from {path.name}", "detector": "imported"}
-    if "system_acts" in first.cells:
-        return Manifest.model_validate({"task": "dialog", "vocabulary": SYSTEM_ACTS, "features": FEATURES, **origin})
-    if "intent" in first.cells:
-        return Manifest.model_validate({"task": "slu", **origin})
+def _task_of_row(row: Row) -> AnyTask:
+    for task in all_tasks():
+        if task.key_column in row.cells:
+            return task
+    wanted = " nor ".join(f'the column "{task.key_column}" of {task.row_noun}' for task in all_tasks())
     raise InputError(
-        f'{first.where} has neither the column "system_acts" of a dialog turn nor the column "intent" of an SLU '
-        f"prediction. Its columns are: {', '.join(first.cells)}. In a table, a header must name the columns."
+        f"{row.where} has neither {wanted}. Its columns are: {', '.join(row.cells)}. "
+        "In a table, a header must name the columns."
     )
 
 
@@ -102,14 +84,13 @@ class _FeedbackReader:
         return None if word in BLANK else word in (*TRUE, "positive")
 
 
-@dataclass
 class _Blocks:
-    """Groups rows into episodes, and fills in the columns that both tasks have."""
+    """Groups rows into episodes, and fills in the columns that every task has."""
 
-    manifest: Manifest
-    convert: Callable[[list[list[Row]]], dict[str, Any]]
-
-    def __post_init__(self) -> None:
+    def __init__(self, task: AnyTask, importer: Importer) -> None:
+        self._task = task
+        self._convert = importer.convert
+        self._known_columns = (*importer.columns, *_SHARED_COLUMNS, *_TRUTH_COLUMNS)
         self._feedback = _FeedbackReader()
         self._n_episodes = 0
 
@@ -117,7 +98,7 @@ class _Blocks:
         return map(self._table, in_groups(self._episodes(rows), _BLOCK_ROWS))
 
     def _episodes(self, rows: Iterable[Row]) -> Iterator[list[Row]]:
-        if self.manifest.task == "slu":
+        if not self._task.log_format.multi_turn:
             yield from ([row] for row in rows)
             return
         seen: set[str] = set()
@@ -138,7 +119,7 @@ class _Blocks:
         shared = []
         for episode in episodes:
             for turn, row in enumerate(episode):
-                warn_of_unused_columns(row, _COLUMNS[self.manifest.task])
+                warn_of_unused_columns(row, self._known_columns)
                 shared.append(
                     {
                         "episode": self._n_episodes,
@@ -151,7 +132,7 @@ class _Blocks:
                 )
             self._n_episodes += 1
         columns = {name: [values[name] for values in shared] for name in shared[0]}
-        return make_rows(self.manifest.task, **columns, **self.convert(episodes))
+        return make_rows(self._task.name, **columns, **self._convert(episodes))
 
 
 def _ending(row: Row, is_last: bool) -> dict[str, bool]:

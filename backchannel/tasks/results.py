@@ -1,25 +1,24 @@
 """The result record: what `evaluate` and `score` report, and what `leaderboard` reads."""
 
-from importlib import metadata
-from typing import Annotated, Any, Literal
+import importlib.metadata
+from typing import Annotated, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, PositiveInt, model_validator
 
-from backchannel.agents.metadata import Origin
+from backchannel.agents.metadata import Origin, origin_of
 from backchannel.intervals import Interval
-from backchannel.simulator.state import Array
 from backchannel.simulator.user_presets import Users
-
-RANKED_BY = {"dialog": ("success", "inform_f1"), "slu": ("semantic_accuracy",)}
-"""Agents rank by the product of these means."""
+from backchannel.tasks.metrics import Metrics
+from backchannel.tasks.registry import TaskName, task_named
 
 
 class Column:
     """A number for each dialog or utterance; NaN, or null in JSON, where it is undefined."""
 
-    def __init__(self, values: Any) -> None:
-        self.values: Array = np.asarray(values, np.float32)
+    def __init__(self, values: ArrayLike) -> None:
+        self.values = np.asarray(values, np.float32)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Column) and self.plain() == other.plain()
@@ -27,20 +26,24 @@ class Column:
     def __repr__(self) -> str:
         return f"<{len(self.values):,} outcomes>"
 
-    def plain(self) -> list[Any]:
+    def plain(self) -> list[float | None]:
         known = np.nan_to_num(self.values).astype(float).round(4)
         values = known.astype(int) if (known % 1 == 0).all() else known
         return list(np.ma.masked_array(values, np.isnan(self.values)).tolist())
 
     @classmethod
-    def parse(cls, values: Any) -> "Column":
+    def parse(cls, values: object) -> "Column":
         if isinstance(values, Column):
             return values
-        if not isinstance(values, list) or not all(
-            v is None or (type(v) in (int, float) and 0 <= v <= 1e6) for v in values
-        ):
+        if not isinstance(values, list) or not all(map(_is_outcome, values)):
             raise ValueError("expected a list of numbers")
         return cls(values)
+
+
+def _is_outcome(value: object) -> bool:
+    if isinstance(value, bool):
+        return False
+    return value is None or (isinstance(value, int | float) and 0 <= value <= 1e6)
 
 
 Outcomes = dict[str, Annotated[Column, PlainValidator(Column.parse), PlainSerializer(Column.plain)]]
@@ -66,7 +69,7 @@ class Example(BaseModel):
 class Conditions(BaseModel):
     """All that two results must share to be compared."""
 
-    task: Literal["dialog", "slu"] = "dialog"
+    task: TaskName = "dialog"
     data: str
     data_checksum: str
     environment: str | None = None
@@ -80,7 +83,7 @@ class Result(Conditions):
     """Rates run from 0 to 1."""
 
     format_version: Literal[1] = 1
-    version: str = Field(default_factory=lambda: metadata.version("backchannel"))
+    version: str = Field(default_factory=lambda: importlib.metadata.version("backchannel"))
     agent: str
     seed: int | None = None
     count: PositiveInt
@@ -99,12 +102,16 @@ class Result(Conditions):
 
     @model_validator(mode="after")
     def _check(self) -> "Result":
-        for name in RANKED_BY[self.task]:
+        for name in self.task_metrics.ranked_by:
             if name not in self.metrics or not 0 <= (self.metrics[name].mean or 0) <= 1:
                 raise ValueError(f"the metric {name} must be there, from 0 to 1")
             if self.outcomes and (name not in self.outcomes or len(self.outcomes[name].values) != self.count):
                 raise ValueError(f"outcomes must have {self.count:,} values of {name}")
         return self
+
+    @property
+    def task_metrics(self) -> Metrics:
+        return task_named(self.task).metrics
 
     def mean(self, metric: str) -> float:
         mean = self.metrics[metric].mean if metric in self.metrics else None
@@ -112,9 +119,9 @@ class Result(Conditions):
 
     @property
     def score(self) -> float:
-        return float(np.prod([self.mean(metric) for metric in RANKED_BY[self.task]]))
+        return float(np.prod([self.mean(metric) for metric in self.task_metrics.ranked_by]))
 
 
-def training_of(agent: Any) -> list[Origin]:
-    card = getattr(agent, "card", None)
-    return [Origin(**card.model_dump(include=set(Origin.model_fields)))] if isinstance(card, Origin) else []
+def training_of(agent: object) -> list[Origin]:
+    origin = origin_of(agent)
+    return [] if origin is None else [origin]

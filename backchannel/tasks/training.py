@@ -1,19 +1,16 @@
-"""Training an agent of either task: on labelled data, or offline from a log."""
+"""Training an agent of any task: on labelled data, or offline from a log."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
-from backchannel.agents.checkpoint import Checkpoint
-from backchannel.agents.learners.dialog import training as dialog
+from backchannel.agents.learners.config import DEFAULT_LEARNER
 from backchannel.agents.learners.run import TrainingRun
-from backchannel.agents.learners.slu import training as slu
 from backchannel.agents.loading import AgentLike, agent_name, load_agent
-from backchannel.agents.slu.tagger import Tagger
-from backchannel.data.catalog import is_dialog_data
+from backchannel.agents.metadata import TrainedAgent, origin_of
 from backchannel.errors import InputError
 from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
+from backchannel.tasks.base import Settings, SupervisedOptions
+from backchannel.tasks.registry import task_of_agent, task_of_data
 
 
 def train(
@@ -22,24 +19,28 @@ def train(
     out: PathLike,
     labelled: float | None = None,
     encoder: str | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Settings | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "cpu",
     force: bool = False,
     progress: bool = False,
-) -> Checkpoint | Tagger:
+) -> TrainedAgent:
     """Imitate a share (a float up to 1.0) or a count of the data's dialogs or utterances; all of them by default.
 
     For SLU, `encoder` is light (the default), scratch (the default for town-slu), paper, or a Hugging Face encoder.
     """
-    job, data = TrainingRun(Path(out), seed, threads, device, force, progress), str(data)
-    with job.running():
-        if not is_dialog_data(data):
-            return slu.imitate(job, data, labelled, encoder, settings)
-        if encoder is not None:
-            raise InputError(f"{data} holds dialogs, and a dialog policy has no encoder. Leave out --encoder.")
-        return dialog.imitate(job, data, labelled, settings)
+    run = TrainingRun(Path(out), seed, threads, device, force, progress)
+    data = str(data)
+    with run.running():
+        task = task_of_data(data)
+        if encoder is not None and not task.has_encoder:
+            raise InputError(
+                f"{data} holds {task.metrics.cases}, and {task.agent_noun} has no encoder. Leave out --encoder."
+            )
+        agent: TrainedAgent = task.train(run, SupervisedOptions(data, labelled, encoder, settings))
+        run.save(agent)
+    return agent
 
 
 def train_from_log(
@@ -49,25 +50,27 @@ def train_from_log(
     out: PathLike,
     learner: str | type | None = None,
     data: str | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Settings | None = None,
     seed: int = 0,
     threads: int | None = None,
     device: str = "cpu",
     force: bool = False,
     progress: bool = False,
-) -> Checkpoint | Tagger:
+) -> TrainedAgent:
     """Improve the agent `init` offline. The learner gets the log, that agent and its labelled data, nothing else.
 
     `learner` is a name or a subclass of the task's `Learner`; ours by default. `data`, if given, must be the log's.
     """
-    job = TrainingRun(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
-    with job.running():
-        start, log = load_agent(init), open_log(log)
+    run = TrainingRun(Path(out), seed, threads, device, force, progress, init=agent_name(init))
+    with run.running():
+        start = load_agent(init)
+        log = open_log(log)
         if data is not None and log.manifest.data not in (None, data):
             raise InputError(f"{log.path} was logged on {log.manifest.data}, not on {data}. Leave out --data.")
-        origin = {"seed": seed, "init": agent_name(init), "log": log.name, "findings": []}
-        if isinstance(start, Checkpoint):
-            return dialog.improve(job, log, start, learner, settings, origin)
-        if isinstance(start, Tagger):
-            return slu.improve(job, log, start, learner, settings, origin)
-        raise InputError(f"{agent_name(init)} has no weights to improve. Give a folder that `backchannel train` wrote.")
+        if origin_of(start) is None:
+            raise run.nothing_to_improve()
+        task = task_of_agent(start)
+        log = open_log(log, task.name)
+        agent: TrainedAgent = task.train_from_log(run, log, start, learner or DEFAULT_LEARNER, settings)
+        run.save(agent)
+    return agent

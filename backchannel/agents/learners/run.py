@@ -3,28 +3,30 @@
 import glob
 import hashlib
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from backchannel.agents.devices import find_device, torch_threads
 from backchannel.agents.learners.trainer import CURVES, TrainingStep
-from backchannel.agents.metadata import CHECKPOINT
-from backchannel.errors import require_range
-from backchannel.files import PathLike
+from backchannel.agents.metadata import CHECKPOINT, Origin, TrainedAgent
+from backchannel.errors import InputError, require_range
 from backchannel.limits import MAX_SEED
 from backchannel.outputs import Output
 from backchannel.scratch import claimed, clear_abandoned
-from backchannel.simulator.state import Array
+
+CardT = TypeVar("CardT", bound=Origin)
 
 
-@dataclass(frozen=True)
+@dataclass
 class TrainingRun:
     out: Path
     seed: int = 0
@@ -32,12 +34,14 @@ class TrainingRun:
     device_name: str = "cpu"
     force: bool = False
     progress: bool = False
-    inputs: Sequence[PathLike] = ()
+    init: str | None = None
+    """The name of the agent that it starts from."""
+    _work: Path | None = field(default=None, init=False)
     _held: ExitStack = field(default_factory=ExitStack, init=False)
 
     @property
     def output(self) -> Output:
-        return Output(self.out, CHECKPOINT, self.force, self.inputs)
+        return Output(self.out, CHECKPOINT, self.force, inputs=[] if self.init is None else [self.init])
 
     @cached_property
     def device(self) -> torch.device:
@@ -48,15 +52,27 @@ class TrainingRun:
         """Leaves the caller's random state and thread count as they were."""
         self.output.check()
         require_range("seed", self.seed, 0, MAX_SEED)
-        with (
-            self._held,
-            torch_threads(self.threads),
-            torch.random.fork_rng([self.device] * (self.device.type == "cuda")),
-        ):
+        gpus = [self.device] if self.device.type == "cuda" else []
+        with self._held, torch_threads(self.threads), torch.random.fork_rng(gpus):
             torch.default_generator.manual_seed(self.seed)
             yield
 
-    def work_folder(self, card: BaseModel, inputs: Iterable[Array]) -> Path:
+    def nothing_to_improve(self) -> InputError:
+        return InputError(f"{self.init} has no weights to improve. Give a folder that `backchannel train` wrote.")
+
+    def next_card(self, start: CardT, learner: str | type, settings: BaseModel, log: str | None = None) -> CardT:
+        """The card of the agent that this run makes from the one with the card `start`."""
+        changes = {
+            "learner": learner if isinstance(learner, str) else learner.__name__,
+            "settings": settings.model_dump(),
+            "seed": self.seed,
+            "init": self.init,
+            "log": log,
+            "findings": [],
+        }
+        return start.model_copy(update=changes)
+
+    def work_folder(self, card: BaseModel, inputs: Iterable[NDArray[Any]]) -> Path:
         """Named after all that decides the run, so that only the very same run picks up a saved state."""
         digest = hashlib.sha256(card.model_dump_json().encode())
         for array in inputs:
@@ -66,6 +82,7 @@ class TrainingRun:
         work.mkdir(parents=True, exist_ok=True)
         self._held.enter_context(claimed(work))
         clear_abandoned(out.parent, f"{glob.escape(out.name)}.{'[0-9a-f]' * 12}.partial")
+        self._work = work
         return work
 
     def updates(self, total: int) -> Callable[[int], TrainingStep]:
@@ -80,9 +97,14 @@ class TrainingRun:
 
         return make
 
-    def publish(self, save: Callable[[Path], None], work: Path) -> None:
+    def save(self, agent: TrainedAgent) -> None:
+        """Write the checkpoint, with the curves of its training, and clear the work folder."""
+        agent.name = str(self.out)
         with self.output.staged() as draft:
-            save(draft)
-            shutil.copytree(work / CURVES, draft / CURVES)
+            agent.save(draft)
+            if self._work is not None:
+                (self._work / CURVES).mkdir(exist_ok=True)  # nothing may have been trained
+                shutil.copytree(self._work / CURVES, draft / CURVES)
         self._held.close()
-        shutil.rmtree(work)
+        if self._work is not None:
+            shutil.rmtree(self._work)

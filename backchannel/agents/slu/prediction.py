@@ -17,7 +17,9 @@ def predict(agent: AgentLike, text: str | Sequence[str], *, device: str = "cpu")
     """The domain, intent, slots and confidence of a sentence, or of each of many."""
     loaded = load_slu_agent(agent)
     place(loaded, device, None)
-    return predict_texts(loaded, [text])[0] if isinstance(text, str) else predict_texts(loaded, list(text))
+    if isinstance(text, str):
+        return predict_texts(loaded, [text])[0]
+    return predict_texts(loaded, list(text))
 
 
 def predict_texts(agent: SluAgent, texts: Sequence[str]) -> list[Prediction]:

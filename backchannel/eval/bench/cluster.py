@@ -82,7 +82,8 @@ def run_on_ray(runner: Runner, waves: list[list[Trial]], address: str, progress:
         for wave in waves:
             running = {}
             for trial in wave:
-                agents = _pack(runner.folder, (runner.agent_path(t) for t in (trial.parent, trial) if t is not None))
+                needed = [trial] if trial.parent is None else [trial.parent, trial]
+                agents = _pack(runner.folder, map(runner.agent_path, needed))
                 running[work.remote(runner, trial, data[start_of(trial).data], agents)] = trial
             failures = []
             for _ in tqdm(wave, "Runs", leave=False, disable=None if progress else True):

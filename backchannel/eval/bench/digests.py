@@ -3,15 +3,10 @@
 import functools
 import hashlib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from backchannel.agents.demonstrations import load_examples
-from backchannel.data.catalog import BUILT_IN, is_dialog_data
-from backchannel.envs.slu_data import load_slu_data
-from backchannel.simulator.world import load_world
+from backchannel.tasks.base import DataVersion
+from backchannel.tasks.registry import task_of_data
 
 _PACKAGE = Path(__file__).parents[2]
 # These choose runs or show them. Whatever isn't listed counts, so a new module can't be forgotten.
@@ -23,9 +18,9 @@ _DECIDES_NO_RUN = (
     "eval/demo.py",
     "eval/human/",
     "eval/leaderboard/",
-    "eval/quoted.py",
     "eval/text_tables.py",
-    "eval/wording.py",
+    "tasks/dialog/paper.py",
+    "tasks/slu/paper.py",
 )
 
 
@@ -39,27 +34,5 @@ def code_digest(package: Path = _PACKAGE) -> str:
     return digest.hexdigest()[:16]
 
 
-@dataclass(frozen=True)
-class DataVersion:
-    checksum: str
-    n_utterances: int = 0
-    """Of SLU data's training part. The default settings depend on it."""
-
-
 def data_checksums(names: Iterable[str]) -> dict[str, DataVersion]:
-    return {name: _dialog_version(name) if is_dialog_data(name) else _slu_version(name) for name in names}
-
-
-def _slu_version(name: str) -> DataVersion:
-    data = load_slu_data(name)
-    return DataVersion(data.checksum, len(data.train))
-
-
-def _dialog_version(name: str) -> DataVersion:
-    """The world's own checksum covers its database, but not the labelled dialogs."""
-    digest = hashlib.sha256(load_world(name).checksum.encode())
-    if name not in BUILT_IN:
-        examples = load_examples(name)
-        for array in (examples.observations, examples.actions, examples.dialogs):
-            digest.update(np.ascontiguousarray(array).data)
-    return DataVersion(digest.hexdigest()[:16])
+    return {name: task_of_data(name).data_version(name) for name in names}

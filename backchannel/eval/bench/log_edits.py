@@ -22,7 +22,7 @@ def edit_log(log: Log, edit: Edit, seed: int) -> Log:
     """Rewrite a log in place."""
     if edit == "shuffled":
         return shuffle_feedback(log, log.path, seed, force=True)
-    return _rewrite(log, _ROW_EDITS[edit](log.read()))
+    return _rewrite(log, _ROW_EDITS[edit](log))
 
 
 def _rewrite(log: Log, rows: pa.Table) -> Log:
@@ -33,26 +33,28 @@ def _with_column(rows: pa.Table, name: str, values: pa.Array | pa.ChunkedArray) 
     return rows.set_column(rows.schema.get_field_index(name), rows.schema.field(name), values)
 
 
-def _one_sided(rows: pa.Table, feedback: bool) -> pa.Table:
+def _one_sided(log: Log, feedback: bool) -> pa.Table:
+    rows = log.read()
     is_kept = pc.equal(rows["feedback"], feedback)
-    if "words" in rows.column_names:
+    if not log.format.multi_turn:
         return rows.filter(is_kept)
     # A dialog keeps all its turns, and the others go unrated.
     return _with_column(rows, "feedback", pc.if_else(is_kept, rows["feedback"], None))
 
 
-def _without_confidence(rows: pa.Table) -> pa.Table:
+def _without_confidence(log: Log) -> pa.Table:
     """As a deterministic bot logs its best answers: their probabilities are 1, and it has no other scores."""
+    rows = log.read()
     return _with_column(rows, "scores", rows["probabilities"])
 
 
-def _without_domain(rows: pa.Table) -> pa.Table:
-    return _with_column(rows, "domain", pa.repeat("default", len(rows)))
+def _without_domain(log: Log) -> pa.Table:
+    return _with_column(log.read(), "domain", pa.repeat("default", log.n_turns))
 
 
-_ROW_EDITS: dict[Edit, Callable[[pa.Table], pa.Table]] = {
-    "negative only": lambda rows: _one_sided(rows, feedback=False),
-    "positive only": lambda rows: _one_sided(rows, feedback=True),
+_ROW_EDITS: dict[Edit, Callable[[Log], pa.Table]] = {
+    "negative only": lambda log: _one_sided(log, feedback=False),
+    "positive only": lambda log: _one_sided(log, feedback=True),
     "propensities of 1": _without_confidence,
     "no domain": _without_domain,
 }

@@ -2,29 +2,26 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from backchannel.agents.learners.online.training import train_online
-from backchannel.agents.loading import load_agent
-from backchannel.data.catalog import is_dialog_data
-from backchannel.envs.rollout import Run
+from backchannel.agents.loading import AnyAgent, load_agent
 from backchannel.errors import InputError, explain
-from backchannel.eval.bench.digests import DataVersion, code_digest
+from backchannel.eval.bench.digests import code_digest
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
 from backchannel.eval.bench.trials import Logging, Online, Start, Trial, lineage, start_of
-from backchannel.eval.evaluation import evaluate, simulate
 from backchannel.feedback.detectors.noise import Noise
 from backchannel.feedback.logs.format import Log
 from backchannel.outputs import FileKind, Output, any_content
 from backchannel.scratch import scratch_folder
-from backchannel.simulator.batch import SCORINGS
-from backchannel.simulator.world import load_world
+from backchannel.simulator.user_presets import Users
+from backchannel.tasks.base import DataVersion, EvaluationOptions
 from backchannel.tasks.collecting import log_dialogs, log_replay
 from backchannel.tasks.results import Result, training_of
 from backchannel.tasks.training import train, train_from_log
@@ -46,7 +43,7 @@ class Runner:
 
     def _path(self, trial: Trial, kind: str, *details: int) -> Path:
         data = self.checksums[start_of(trial).data]
-        description = json.dumps([self.code, trial.describe(data.n_utterances), *details], sort_keys=True)
+        description = json.dumps([self.code, trial.describe(data), *details], sort_keys=True)
         return self.folder / data.checksum / kind / hashlib.sha256(description.encode()).hexdigest()[:16]
 
     def agent_path(self, trial: Trial) -> Path:
@@ -80,58 +77,57 @@ class Runner:
         with scratch_folder() as scratch:
             logs = _Logs(scratch, self.device)
             for trial in trials:
-                results = self._evaluate(self._agent(trial, logs), start_of(trial).data)
+                results = self._evaluate(self._agent(trial, logs), start_of(trial))
                 with self.result_output(trial).staged() as draft:
                     draft.write_bytes(_RESULTS.dump_json(results))
 
-    def _evaluate(self, agent: Any, data: str) -> list[Result]:
-        if is_dialog_data(data):
-            results = simulate(agent, Run(load_world(data), self.dialogs, self.evaluation_seed), SCORINGS)
-        else:
-            results = [evaluate(agent, data, device=self.device)]
+    def _evaluate(self, agent: AnyAgent, start: Start) -> list[Result]:
+        options = EvaluationOptions(self.dialogs, self.evaluation_seed, Users(), threads=1, device=self.device)
+        results = start.task.evaluate_for_suite(agent, start.data, options)
         # Paths say only where the run happened to be done.
         training = [origin.model_copy(update={"init": None, "log": None}) for origin in training_of(agent)]
         return [result.model_copy(update={"agent": training[0].learner, "training": training}) for result in results]
 
-    def _agent(self, trial: Trial, logs: "_Logs") -> Any:
+    def _agent(self, trial: Trial, logs: "_Logs") -> AnyAgent:
         out = self.agent_path(trial)
         out.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(out.with_suffix(".lock")):  # another suite in this folder may need the same agent
-            if out.exists():
-                return load_agent(out)
-            shared: dict[str, Any] = {
-                "out": out,
-                "settings": trial.settings,
-                "seed": start_of(trial).seed,
-                "device": self.device,
-            }
-            if isinstance(trial, Start):
-                train(trial.data, labelled=trial.labelled, encoder=trial.encoder, **shared)
-            elif isinstance(trial, Online):
-                train_online(self._agent(trial.parent, logs), trial.parent.data, learner=trial.learner, **shared)
-            else:
-                init = self._agent(trial.parent, logs)
-                train_from_log(logs.get(trial.log, init), init, learner=trial.learner, **shared)
+            if not out.exists():
+                self._train(trial, out, logs)
         return load_agent(out)
+
+    def _train(self, trial: Trial, out: Path, logs: "_Logs") -> None:
+        start = start_of(trial)
+        fit: Callable[..., AnyAgent]
+        if isinstance(trial, Start):
+            fit = partial(train, trial.data, labelled=trial.labelled, encoder=trial.encoder)
+        elif isinstance(trial, Online):
+            fit = partial(train_online, self._agent(trial.parent, logs), start.data, learner=trial.learner)
+        else:
+            init = self._agent(trial.parent, logs)
+            fit = partial(train_from_log, logs.get(trial.log, init), init, learner=trial.learner)
+        fit(out=out, settings=trial.settings, seed=start.seed, device=self.device)
 
 
 class _Logs:
     """Holds only the latest log: one takes seconds to make, and a suite's would fill gigabytes."""
 
     def __init__(self, folder: Path, device: str) -> None:
-        self._path, self._device = folder / "log.parquet", device
+        self._path = folder / "log.parquet"
+        self._device = device
         self._latest: Logging | None = None
 
-    def get(self, logging: Logging, agent: Any) -> Log:
+    def get(self, logging: Logging, agent: AnyAgent) -> Log:
         if logging != self._latest:
             start = start_of(logging.agent)
             seed = start.seed + _SEEDS_A_ROUND * (len(lineage(logging.agent)) - 1)
-            shared: dict[str, Any] = {"out": self._path, "seed": seed, "threads": 1, "force": True}
-            shared["noise"] = Noise(logging.flips, logging.flips)
+            collect: Callable[..., Log]
             if logging.dialogs == "replay":
-                log = log_replay(agent, start.data, device=self._device, **shared, **logging.options)
+                collect = partial(log_replay, device=self._device, **logging.options)
             else:
-                log = log_dialogs(agent, start.data, dialogs=logging.dialogs, greedy=logging.greedy, **shared)
+                collect = partial(log_dialogs, dialogs=logging.dialogs, greedy=logging.greedy)
+            noise = Noise(logging.flips, logging.flips)
+            log = collect(agent, start.data, out=self._path, noise=noise, seed=seed, threads=1, force=True)
             if logging.answers is not None:
                 log = draw_answers(log, logging.answers, seed)
             if logging.edit is not None:

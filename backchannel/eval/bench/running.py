@@ -6,21 +6,21 @@ from pathlib import Path
 import joblib
 from tqdm import tqdm
 
-from backchannel.data.catalog import is_dialog_data
 from backchannel.envs.rollout import MAX_DIALOGS
 from backchannel.errors import InputError, choose, require_known, require_range
 from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.lifeline import end_with, lifeline
 from backchannel.eval.bench.runner import Runner
-from backchannel.eval.bench.suites import SUITES, Plan
-from backchannel.eval.bench.summary import MAIN, POLICY_AWKWARD, Summary, SummaryRow
-from backchannel.eval.bench.tables import draw_figure, suite_markdown
+from backchannel.eval.bench.suites import SUITES, Plan, suite_markdown
+from backchannel.eval.bench.summary import MAIN, Summary, SummaryRow
+from backchannel.eval.bench.tables import draw_figure
 from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_of
 from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
 from backchannel.files import PathLike
 from backchannel.limits import MAX_SEED, count_threads
 from backchannel.outputs import FileKind, Output, mentions, starts_with
+from backchannel.tasks.registry import task_named, task_of_data
 
 _RECORD = FileKind("suite's record", mentions('"suite":', '"command":"backchannel bench'))
 _TABLES = FileKind("suite's table", starts_with(rb"    backchannel bench "))
@@ -31,7 +31,9 @@ def pending_waves(runner: Runner, trials: Iterable[Trial]) -> list[list[Trial]]:
     """The trials that aren't done, each in a later wave than the one that it builds on."""
     waves: dict[int, dict[Path, Trial]] = {}
     for trial in trials:
-        for depth, needed in enumerate([] if runner.is_done(trial) else lineage(trial)):
+        if runner.is_done(trial):
+            continue
+        for depth, needed in enumerate(lineage(trial)):
             if not runner.is_done(needed):
                 waves.setdefault(depth, {})[runner.result_path(needed)] = needed
     return [list(waves[depth].values()) for depth in sorted(waves)]
@@ -46,12 +48,12 @@ def run_locally(runner: Runner, trials: Iterable[Trial], processes: int | None, 
         initargs=(lifeline(),),
     ) as parallel:
         for wave in pending_waves(runner, trials):
-            jobs: dict[object, list[Trial]] = {}  # those that share a log stay together
+            groups: dict[object, list[Trial]] = {}  # those that share a log stay together
             for trial in wave:
-                jobs.setdefault(trial.log if isinstance(trial, Learned) else trial, []).append(trial)
-            finished = parallel(joblib.delayed(runner.carry_out)(job) for job in jobs.values())
+                groups.setdefault(trial.log if isinstance(trial, Learned) else trial, []).append(trial)
+            finished = parallel(joblib.delayed(runner.carry_out)(group) for group in groups.values())
             name = "Starts" if isinstance(wave[0], Start) else "Learners"
-            list(tqdm(finished, name, len(jobs), leave=False, disable=None if progress else True))
+            list(tqdm(finished, name, len(groups), leave=False, disable=None if progress else True))
 
 
 def bench(
@@ -75,12 +77,18 @@ def bench(
 
     Every dialog agent is evaluated on the same goals: those of `first_seed`. `ray` is a cluster's address.
     """
-    chosen, folder = choose("suite", suite, SUITES), Path(out)
+    chosen = choose("suite", suite, SUITES)
+    task = task_named(chosen.task)
+    folder = Path(out)
     for learner in learners or ():
         require_known("learner", learner, chosen.learners)
-    names, seeds = [data] if data else chosen.data, chosen.seeds if seeds is None else seeds
-    if is_dialog_data(names[0]) != chosen.is_dialog or (encoder and chosen.is_dialog):
-        raise InputError(f"{suite} needs {'dialog data, and no encoder' if chosen.is_dialog else 'SLU data'}.")
+    names = [data] if data else chosen.data
+    if seeds is None:
+        seeds = chosen.seeds
+    if task_of_data(names[0]) is not task:
+        raise InputError(f"{suite} needs {task.data_noun}.")
+    if encoder and not task.has_encoder:
+        raise InputError(f"{suite} trains {task.agent_noun}, which has no encoder. Leave out --encoder.")
     require_range("seeds", seeds, 1, 1000)
     require_range("seed", first_seed, 0, MAX_SEED // 2)
     require_range("dialogs", dialogs, 1, MAX_DIALOGS)
@@ -91,12 +99,14 @@ def bench(
     figure = Output(folder / f"{suite}.png", _FIGURE, force=True)
     record.check()
     tables.check()
+    for name in names:
+        task.require_test_set(name, needed_by=suite)
     table: dict[tuple[str, str, str], list[Trial]] = {}
     for name in names:
         for seed in range(first_seed, first_seed + seeds):
             for condition, row, trial in chosen.cells(Plan(name, seed, learners, log_dialogs, encoder)):
                 table.setdefault((start_of(trial).data, condition, row), []).append(trial)
-    has_figure = chosen.is_dialog and suite != POLICY_AWKWARD and any(condition != MAIN for _, condition, _ in table)
+    has_figure = chosen.has_figure and any(condition != MAIN for _, condition, _ in table)
     if has_figure:
         figure.check()
     runner = Runner(folder, data_checksums(names), dialogs, first_seed, device)
@@ -107,13 +117,13 @@ def bench(
         from backchannel.eval.bench.cluster import run_on_ray
 
         run_on_ray(runner, pending_waves(runner, trials), ray, progress)
-    sizes = {"dialogs": dialogs, "log_dialogs": log_dialogs} if chosen.is_dialog else {}
-    options = {"data": data, "encoder": encoder, "seeds": seeds, "seed": first_seed, **sizes}
+    sizes = {"dialogs": dialogs, "log_dialogs": log_dialogs} if chosen.simulates else {}
     only = [word for learner in learners or () for word in ("--learner", learner)]
-    command = command_line(
-        "bench", suite, *only, **{name: value for name, value in options.items() if value is not None}
-    )
-    rows = [SummaryRow.of(*key[1:], [runner.results(trial) for trial in own], command) for key, own in table.items()]
+    command = command_line("bench", suite, *only, data=data, encoder=encoder, seeds=seeds, seed=first_seed, **sizes)
+    rows = [
+        SummaryRow.of(condition, agent, [runner.results(trial) for trial in own], command)
+        for (_, condition, agent), own in table.items()
+    ]
     summary = Summary(suite=suite, encoder=encoder, command=command, rows=rows)
     with tables.staged() as draft:
         draft.write_text(suite_markdown(summary), encoding="utf-8")

@@ -8,9 +8,11 @@ from backchannel.agents.learners.dialog.registry import LEARNERS
 from backchannel.agents.learners.online.rewards import REWARDS
 from backchannel.agents.learners.slu.blame import AUGMENTATION
 from backchannel.agents.learners.slu.registry import LEARNERS as SLU_LEARNERS
-from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, POLICY_AWKWARD, SLU_AWKWARD
+from backchannel.eval.bench import tables
+from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, Summary
 from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial
-from backchannel.eval.demo import LABELLED_DIALOGS, LABELLED_UTTERANCES
+from backchannel.tasks.dialog.paper import LABELLED_DIALOGS
+from backchannel.tasks.slu.paper import LABELLED_UTTERANCES
 
 FLIP_RATES = (0.0, 0.1, 0.2, 0.3)
 LABEL_SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -124,7 +126,8 @@ def _slu_argmax(plan: Plan) -> Iterator[Cell]:
 def _slu_noise(plan: Plan) -> Iterator[Cell]:
     start = plan.start(LABELLED_UTTERANCES)
     logs = {f"{flips:.0%} flipped": Logging(start, "replay", flips) for flips in FLIP_RATES[:3]}
-    for condition, log in (logs | {"text detector": Logging(start, "replay", options={"feedback": "text"})}).items():
+    logs["text detector"] = Logging(start, "replay", options={"feedback": "text"})
+    for condition, log in logs.items():
         yield from plan.learn(condition, log, ("positive", DEFAULT_LEARNER))
 
 
@@ -150,23 +153,34 @@ def _slu_awkward(plan: Plan) -> Iterator[Cell]:
 class Suite:
     cells: Callable[[Plan], Iterator[Cell]]
     learners: Collection[str]
-    data: Sequence[str] = ("multiwoz21-2k",)
-    seeds: int = 5
+    task: str
+    data: Sequence[str]
+    seeds: int
+    layout: Callable[[Summary], Iterator[str]]
+    simulates: bool = False
+    """Whether the numbers of evaluated and of logged dialogs matter to it."""
+    has_figure: bool = False
 
-    @property
-    def is_dialog(self) -> bool:
-        return self.learners is not SLU_LEARNERS
+
+def _policy_suite(cells: Callable[[Plan], Iterator[Cell]], learners: Collection[str] = LEARNERS) -> Suite:
+    return Suite(cells, learners, "dialog", ["multiwoz21-2k"], 5, tables.policy_tables, simulates=True, has_figure=True)
 
 
 SUITES = {
-    "policy-corpus": Suite(_corpus, LEARNERS),
-    "policy-logs": Suite(_logs, LEARNERS),
-    "policy-noise": Suite(_noise, LEARNERS),
-    "policy-rounds": Suite(_rounds, LEARNERS),
-    POLICY_AWKWARD: Suite(_awkward, LEARNERS, ("town", "multiwoz21-2k")),
-    "policy-online": Suite(_online, REWARDS),
-    "slu-paper": Suite(_slu_paper, SLU_LEARNERS, ("snips", "top"), 3),
-    "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, ("snips",), 1),
-    "slu-noise": Suite(_slu_noise, SLU_LEARNERS, ("snips",), 3),
-    SLU_AWKWARD: Suite(_slu_awkward, SLU_LEARNERS, ("snips",)),
+    "policy-corpus": _policy_suite(_corpus),
+    "policy-logs": _policy_suite(_logs),
+    "policy-noise": _policy_suite(_noise),
+    "policy-rounds": _policy_suite(_rounds),
+    "policy-awkward": Suite(
+        _awkward, LEARNERS, "dialog", ["town", "multiwoz21-2k"], 5, tables.awkward_policy_tables, simulates=True
+    ),
+    "policy-online": _policy_suite(_online, REWARDS),
+    "slu-paper": Suite(_slu_paper, SLU_LEARNERS, "slu", ["snips", "top"], 3, tables.slu_tables),
+    "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, "slu", ["snips"], 1, tables.slu_tables),
+    "slu-noise": Suite(_slu_noise, SLU_LEARNERS, "slu", ["snips"], 3, tables.slu_tables),
+    "slu-awkward": Suite(_slu_awkward, SLU_LEARNERS, "slu", ["snips"], 5, tables.awkward_slu_tables),
 }
+
+
+def suite_markdown(summary: Summary) -> str:
+    return "\n\n".join([f"    {summary.command}", *SUITES[summary.suite].layout(summary)]) + "\n"

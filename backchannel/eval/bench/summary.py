@@ -10,11 +10,12 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from backchannel.intervals import over_seeds
-from backchannel.tasks.results import RANKED_BY, Column, DomainSummary, Result
+from backchannel.tasks.results import Column, DomainSummary, Result
 
-MAIN, LOGGING_POLICY, ALL_LABELS = "main", "logging policy", "all labels"
-POLICY_AWKWARD = "policy-awkward"
-SLU_AWKWARD = "slu-awkward"
+MAIN = "main"
+"""The condition of a suite's main table."""
+LOGGING_POLICY = "logging policy"
+ALL_LABELS = "all labels"
 
 
 def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
@@ -32,16 +33,24 @@ def pool_seeds(seeds: Sequence[Result], name: str, command: str) -> Result:
         )
         for domain in first.domains
     }
-    means = {metric: [seed.metrics[metric].mean for seed in seeds] for metric in first.metrics}
+    metrics = {}
+    seed_means = {}
+    for metric in first.metrics:
+        intervals = [seed.metrics[metric] for seed in seeds]
+        metrics[metric] = over_seeds(intervals, first.task_metrics.named(metric).highest)
+        seed_means[metric] = [None if interval.mean is None else round(interval.mean, 4) for interval in intervals]
+    outcomes = {
+        metric: Column(np.mean([seed.outcomes[metric].values for seed in seeds], axis=0)) for metric in first.outcomes
+    }
     pooled = {
         "agent": name,
         "command": command,
-        "metrics": {m: over_seeds([seed.metrics[m] for seed in seeds], np.inf if m == "turns" else 1) for m in means},
-        "seed_means": {m: [None if mean is None else round(mean, 4) for mean in own] for m, own in means.items()},
+        "metrics": metrics,
+        "seed_means": seed_means,
         "domains": domains,
         "failures": _added([seed.failures for seed in seeds]),
         "training": [origin for seed in seeds for origin in seed.training],
-        "outcomes": {m: Column(np.mean([seed.outcomes[m].values for seed in seeds], axis=0)) for m in first.outcomes},
+        "outcomes": outcomes,
     }
     return first.model_copy(update=pooled)
 
@@ -64,14 +73,16 @@ class SummaryRow(BaseModel):
 
     def seed_scores(self) -> NDArray[np.float64]:
         """For each seed, the score that agents rank by."""
-        means = [self.result.seed_means[metric] for metric in RANKED_BY[self.result.task]]
+        means = [self.result.seed_means[metric] for metric in self.result.task_metrics.ranked_by]
         return np.nan_to_num(np.array(means, np.float64)).prod(axis=0)
 
     def spread(self, metric: str, scoring: str = "strict") -> tuple[float, float]:
         """The mean and the standard deviation over seeds."""
         means = self.other_scorings.get(scoring, self.result.seed_means)[metric]
         values = [value for value in means if value is not None]
-        return statistics.fmean(values or [float("nan")]), statistics.stdev(values) if len(values) > 1 else 0.0
+        mean = statistics.fmean(values) if values else float("nan")
+        deviation = statistics.stdev(values) if len(values) > 1 else 0.0
+        return mean, deviation
 
 
 class Summary(BaseModel):
@@ -80,15 +91,6 @@ class Summary(BaseModel):
     encoder: str | None = None
     command: str
     rows: list[SummaryRow] = Field(min_length=1)
-
-    @property
-    def task(self) -> str:
-        return self.rows[0].result.task
-
-    @property
-    def is_awkward(self) -> bool:
-        """Whether it asks what a learner loses at worst, and not what it gains."""
-        return self.suite in (POLICY_AWKWARD, SLU_AWKWARD)
 
     def conditions(self) -> list[str]:
         return list(dict.fromkeys(row.condition for row in self.rows if row.condition != MAIN))

@@ -1,42 +1,44 @@
-"""A suite's Markdown tables and its figure."""
+"""The layouts of suites' Markdown tables, and their figure. A layout yields paragraphs and tables."""
 
 import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
-from backchannel.eval import quoted
 from backchannel.eval.bench.summary import LOGGING_POLICY, MAIN, Summary, SummaryRow
 from backchannel.eval.text_tables import markdown_table
 from backchannel.simulator.batch import SCORINGS
+from backchannel.tasks.dialog import paper as dialog_paper
+from backchannel.tasks.slu import paper as slu_paper
 
+_SLU_MEASURE = "Semantic accuracy (%) on the test set"
 _SLU_COLUMNS = {
     "domain_accuracy": "Domain", "intent_accuracy": "Intent", "slot_f1": "Slot F1",
     "unseen_semantic_accuracy": "Unseen",
 }  # fmt: skip
 
 
-def suite_markdown(summary: Summary) -> str:
+def policy_tables(summary: Summary) -> Iterator[str]:
     first = summary.rows[0].result
-    seeds = f"{len(first.training)} training seeds" if len(first.training) > 1 else "one training seed"
-    if summary.is_awkward:
-        method = "Semantic accuracy (%) on the test set"
-        if summary.task == "dialog":
-            method = f"Strict success \u00d7 Inform F1 on the same {first.count:,} goals"
-        tables = [f"{method}: the mean over {seeds}, and the worst seed's change.", *_awkward_tables(summary)]
-    elif summary.task == "slu":
-        method = "Semantic accuracy (%) on the test set"
-        tables = [
-            f"{method}: mean ± standard deviation over {seeds}.",
-            *_slu_tables(summary),
-        ]
-    else:
-        method = f"Success (%) / Inform F1 on `{first.data}`: mean ± standard deviation over {seeds}"
-        tables = [
-            f"{method}, each on the same {first.count:,} goals.",
-            *_main_table(summary),
-            *_condition_tables(summary),
-        ]
-    return "\n\n".join([f"    {summary.command}", *tables]) + "\n"
+    yield (
+        f"Success (%) / Inform F1 on `{first.data}`: mean ± standard deviation over {_seeds(summary)}, "
+        f"each on the same {first.count:,} goals."
+    )
+    yield from _main_table(summary)
+    yield from _condition_tables(summary)
+
+
+def awkward_policy_tables(summary: Summary) -> Iterator[str]:
+    measure = f"Strict success \u00d7 Inform F1 on the same {summary.rows[0].result.count:,} goals"
+    return _awkward_tables(summary, measure, scale=1, digits=4)
+
+
+def awkward_slu_tables(summary: Summary) -> Iterator[str]:
+    return _awkward_tables(summary, _SLU_MEASURE, scale=100, digits=1)
+
+
+def _seeds(summary: Summary) -> str:
+    n_seeds = len(summary.rows[0].result.training)
+    return f"{n_seeds} training seeds" if n_seeds > 1 else "one training seed"
 
 
 def _percent(row: SummaryRow, metric: str, scoring: str = "strict") -> str:
@@ -51,25 +53,29 @@ def _cell(row: SummaryRow, scoring: str) -> str:
 def _main_table(summary: Summary) -> Iterator[str]:
     lines = []
     for row in (row for row in summary.rows if row.condition == MAIN):
-        paper = " / ".join(str(figure) for figure in quoted.POLICIES.get(row.agent, ()) if figure)
+        paper = " / ".join(str(figure) for figure in dialog_paper.FIGURES.get(row.agent, ()) if figure)
         turns = statistics.fmean(origin.simulator_turns or 0 for origin in row.result.training)
         name = f"{row.agent} (online, {turns:,.0f} turns)" if turns else row.agent
         lines.append([name, *(_cell(row, scoring) for scoring in SCORINGS), f"{row.spread('turns')[0]:.1f}", paper])
     if lines:
-        yield from (markdown_table(["Agent", *SCORINGS, "Turns", "Paper"], lines), quoted.POLICY_NOTE)
+        yield markdown_table(["Agent", *SCORINGS, "Turns", "Paper"], lines)
+        yield dialog_paper.NOTE
 
 
 def _condition_tables(summary: Summary) -> Iterator[str]:
-    conditions, rows = summary.conditions(), {(row.agent, row.condition): row for row in summary.rows}
+    conditions = summary.conditions()
+    if not conditions:
+        return
+    rows = {(row.agent, row.condition): row for row in summary.rows}
     agents = list(dict.fromkeys(agent for agent, condition in rows if condition != MAIN))
-    for scoring in SCORINGS if conditions else ():
+    for scoring in SCORINGS:
         lines = [[agent, *(_cell(rows[agent, condition], scoring) for condition in conditions)] for agent in agents]
         yield markdown_table([f"{scoring} scoring", *conditions], lines)
 
 
-def _awkward_tables(summary: Summary) -> Iterator[str]:
+def _awkward_tables(summary: Summary, measure: str, scale: int, digits: int) -> Iterator[str]:
     """A table for each data set. Each seed's result is compared with the very agent that made its log."""
-    scale, digits = (100, 1) if summary.task == "slu" else (1, 4)
+    yield f"{measure}: the mean over {_seeds(summary)}, and the worst seed's change."
     starts = {(row.result.data, row.condition): row for row in summary.rows if row.agent == LOGGING_POLICY}
     lines: dict[str, list[list[str]]] = {}
     for row in (row for row in summary.rows if row.agent != LOGGING_POLICY):
@@ -81,40 +87,45 @@ def _awkward_tables(summary: Summary) -> Iterator[str]:
         yield markdown_table([f"Log on {data}", "Learner", "Before", "After", "Worst change"], own)
 
 
-def _slu_tables(summary: Summary) -> Iterator[str]:
+def slu_tables(summary: Summary) -> Iterator[str]:
     """A table for each log. Its first row is the logging policy."""
+    yield f"{_SLU_MEASURE}: mean ± standard deviation over {_seeds(summary)}."
     groups: dict[tuple[str, str], list[SummaryRow]] = {}
     for row in summary.rows:
         groups.setdefault((row.result.data, row.condition), []).append(row)
     for key, rows in groups.items():
-        paper, before = quoted.SLU.get(key, {}), rows[0].spread("semantic_accuracy")[0]
-        lines = [
-            [
-                row.agent,
-                _percent(row, "semantic_accuracy"),
-                f"{100 * (row.spread('semantic_accuracy')[0] - before):+.1f}",
-                *(f"{100 * row.spread(metric)[0]:.1f}" for metric in _SLU_COLUMNS),
-                *[f"{paper[row.agent]:.1f}" if row.agent in paper else ""] * bool(paper),
-            ]
-            for row in rows
-        ]
-        yield markdown_table(
-            [", ".join(key), "Semantic", "Gain", *_SLU_COLUMNS.values(), *["Paper"] * bool(paper)], lines
-        )
-    if any(key in quoted.SLU for key in groups):
-        yield quoted.SLU_NOTE
+        paper = slu_paper.FIGURES.get(key, {})
+        before, _ = rows[0].spread("semantic_accuracy")
+        header = [", ".join(key), "Semantic", "Gain", *_SLU_COLUMNS.values()]
+        if paper:
+            header.append("Paper")
+        yield markdown_table(header, [_slu_line(row, before, paper) for row in rows])
+    if any(key in slu_paper.FIGURES for key in groups):
+        yield slu_paper.NOTE
+
+
+def _slu_line(row: SummaryRow, before: float, paper: dict[str, float]) -> list[str]:
+    after, _ = row.spread("semantic_accuracy")
+    line = [row.agent, _percent(row, "semantic_accuracy"), f"{100 * (after - before):+.1f}"]
+    line += [f"{100 * row.spread(metric)[0]:.1f}" for metric in _SLU_COLUMNS]
+    if paper:
+        line.append(f"{paper[row.agent]:.1f}" if row.agent in paper else "")
+    return line
 
 
 def draw_figure(summary: Summary, path: Path) -> None:
     from matplotlib.figure import Figure
 
-    figure, titles = Figure(figsize=(10, 4), layout="constrained"), {"success": "Success", "inform_f1": "Inform F1"}
+    figure = Figure(figsize=(10, 4), layout="constrained")
+    metrics = summary.rows[0].result.task_metrics
     rows = [row for row in summary.rows if row.condition != MAIN]
-    for axes, (metric, title) in zip(figure.subplots(1, 2), titles.items(), strict=True):
+    for axes, metric in zip(
+        figure.subplots(1, len(metrics.ranked_by), squeeze=False)[0], metrics.ranked_by, strict=True
+    ):
         for agent in dict.fromkeys(row.agent for row in rows):
             means, spreads = zip(*(row.spread(metric) for row in rows if row.agent == agent), strict=True)
             axes.errorbar(summary.conditions(), means, spreads, label=agent, marker="o", capsize=3)
-        axes.set_title(f"{title} (strict)")
+        axes.set_title(f"{metrics.named(metric).title} (strict)")
         axes.tick_params(axis="x", labelsize="small")
         axes.grid(alpha=0.3)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)

@@ -4,16 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-import numpy as np
-
-from backchannel.agents.demonstrations import draw_labelled
-from backchannel.agents.learners.dialog import registry as dialog_registry
-from backchannel.agents.learners.dialog.supervised import Supervised
 from backchannel.agents.learners.online.training import online_settings
-from backchannel.agents.learners.slu import registry as slu_registry
-from backchannel.agents.learners.slu.training import choose_supervised
-from backchannel.data.catalog import is_dialog_data
 from backchannel.eval.bench.log_edits import Edit
+from backchannel.tasks.base import AnyTask, DataVersion, SupervisedOptions
+from backchannel.tasks.registry import task_of_data
 
 
 @dataclass(frozen=True)
@@ -28,13 +22,16 @@ class Start:
 
     parent = None
 
-    def describe(self, n_utterances: int) -> Any:
-        if is_dialog_data(self.data):
-            settings = Supervised.defaults.changed(self.settings).model_dump()
-        else:
-            n_labelled = len(draw_labelled(np.arange(n_utterances), self.labelled, self.seed))
-            architecture, chosen = choose_supervised(self.data, self.encoder, self.settings, n_labelled)
-            settings = architecture.model_dump() | chosen.model_dump()
+    @property
+    def task(self) -> AnyTask:
+        return task_of_data(self.data)
+
+    @property
+    def options(self) -> SupervisedOptions:
+        return SupervisedOptions(self.data, self.labelled, self.encoder, self.settings)
+
+    def describe(self, data: DataVersion) -> object:
+        settings = self.task.supervised_settings(self.options, data)
         return {"data": self.data, "labelled": self.labelled, "seed": self.seed, "settings": settings}
 
 
@@ -55,9 +52,9 @@ class Logging:
     def explores(self) -> bool:
         return self.dialogs != "replay" and not self.greedy
 
-    def describe(self, n_utterances: int) -> Any:
+    def describe(self, data: DataVersion) -> object:
         log = [self.dialogs, float(self.flips), self.edit, dict(self.options), self.greedy, self.answers]
-        return [self.agent.describe(n_utterances), *log]
+        return [self.agent.describe(data), *log]
 
 
 @dataclass(frozen=True)
@@ -70,15 +67,10 @@ class Learned:
     def parent(self) -> "Trial":
         return self.log.agent
 
-    def describe(self, n_utterances: int) -> Any:
+    def describe(self, data: DataVersion) -> object:
         start = start_of(self)
-        if is_dialog_data(start.data):
-            recipe = dialog_registry.find_learner(self.learner, self.log.explores)
-        else:
-            recipe = slu_registry.find_learner(
-                self.learner, choose_supervised(start.data, start.encoder, start.settings)[0]
-            )
-        return [self.log.describe(n_utterances), self.learner, recipe.resolve_settings(self.settings).model_dump()]
+        settings = start.task.learner_settings(start.options, self.learner, self.settings, self.log.explores)
+        return [self.log.describe(data), self.learner, settings]
 
 
 @dataclass(frozen=True)
@@ -87,9 +79,9 @@ class Online:
     learner: str
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
-    def describe(self, n_utterances: int) -> Any:
+    def describe(self, data: DataVersion) -> object:
         return [
-            self.parent.describe(n_utterances),
+            self.parent.describe(data),
             self.learner,
             online_settings(self.learner, self.settings).model_dump(),
         ]

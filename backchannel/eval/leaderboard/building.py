@@ -4,17 +4,18 @@ import base64
 import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from backchannel.errors import InputError
-from backchannel.eval import quoted, text_tables
+from backchannel.eval import text_tables
 from backchannel.eval.bench.summary import Summary
 from backchannel.eval.leaderboard.ranking import Entry, Gap, Table, rank
 from backchannel.eval.leaderboard.reading import read_results
-from backchannel.eval.wording import METRIC_NAMES, format_mean
 from backchannel.files import PathLike
 from backchannel.intervals import Interval
 from backchannel.outputs import FolderKind, Output, mentions
+from backchannel.tasks.metrics import Metric, QuotedTable
+from backchannel.tasks.registry import all_tasks
 from backchannel.tasks.results import Result
 
 _LEADERBOARD = FolderKind(
@@ -26,11 +27,6 @@ _LEADERBOARD = FolderKind(
         "leaderboard.tex": mentions("Rank & Agent &"),
     },
 )
-_SHOWN = {
-    "dialog": ("success", "inform_f1", "match", "turns"),
-    "slu": ("domain_accuracy", "intent_accuracy", "slot_f1", "unseen_semantic_accuracy"),
-}
-_SCORES = {"dialog": "Success \u00d7 F1", "slu": "Semantic accuracy"}
 
 
 class Cell(NamedTuple):
@@ -43,27 +39,34 @@ class Cell(NamedTuple):
         return f"{self.text} ({self.detail})" if self.detail else self.text
 
 
-def _measured(metric: str, interval: Interval) -> Cell:
+def _measured(metric: Metric, interval: Interval) -> Cell:
     if interval.mean is None:
         return Cell("", None)
-    mean, low, high = (format_mean(metric, value) for value in (interval.mean, interval.low, interval.high))
+    mean, low, high = (metric.text(value) for value in (interval.mean, interval.low, interval.high))
     return Cell(mean, interval.mean, f"{low} to {high}")
 
 
-def _gap_cell(gap: Gap, task: str) -> Cell:
+def _gap_cell(gap: Gap, score: Metric) -> Cell:
     if gap.size is None:
         return Cell("", None)
-    test = "no test" if gap.p is None else "p under 0.001" if gap.p < 0.001 else f"p = {gap.p:.3f}"
-    return Cell(format(gap.size, "+.1%" if task == "slu" else "+.3f"), gap.size, test)
+    if gap.p is None:
+        test = "no test"
+    elif gap.p < 0.001:
+        test = "p under 0.001"
+    else:
+        test = f"p = {gap.p:.3f}"
+    return Cell(format(gap.size, f"+{score.format}"), gap.size, test)
 
 
 def _header(table: Table) -> list[str]:
-    shown = [METRIC_NAMES[metric] for metric in _SHOWN[table.task]]
-    return ["Rank", "Agent", _SCORES[table.task], *shown, "Gap to leader", "Gap to rank above", "Cases"]
+    metrics = table.metrics
+    shown = [metrics.named(name).title for name in metrics.leaderboard_columns]
+    return ["Rank", "Agent", metrics.score.title, *shown, "Gap to leader", "Gap to rank above", "Cases"]
 
 
 def _cells(entry: Entry) -> list[Cell]:
     result = entry.result
+    metrics = result.task_metrics
     details = []
     if len(result.training) > 1:
         details.append(f"{len(result.training)} seeds")
@@ -72,50 +75,62 @@ def _cells(entry: Entry) -> list[Cell]:
     return [
         Cell(str(entry.rank or ""), entry.rank),
         Cell(result.agent, result.agent, entry.kind),
-        _measured("semantic_accuracy" if result.task == "slu" else "score", entry.score),
-        *(_measured(metric, result.metrics.get(metric, Interval())) for metric in _SHOWN[result.task]),
-        _gap_cell(entry.to_leader, result.task),
-        _gap_cell(entry.to_above, result.task),
+        _measured(metrics.score, entry.score),
+        *(_measured(metrics.named(name), result.metrics.get(name, Interval())) for name in metrics.leaderboard_columns),
+        _gap_cell(entry.to_leader, metrics.score),
+        _gap_cell(entry.to_above, metrics.score),
         Cell(f"{result.count:,}", result.count, ", ".join(details)),
     ]
 
 
-def _plot(table: Table) -> str:
+class Plot(NamedTuple):
+    title: str
+    png: str
+    """In base 64."""
+
+
+def _style(entry: Entry) -> tuple[str, str]:
+    """A colour and a marker."""
+    if entry.rank is None:
+        return "#777777", "s"
+    return ("#c2571a" if entry.kind else "#1f5fbf"), "o"
+
+
+def _plot(table: Table) -> Plot | None:
+    """One factor of the score against the other, if it has two."""
+    if len(table.metrics.ranked_by) != 2:
+        return None
     from matplotlib.figure import Figure
 
+    y_metric, x_metric = table.metrics.ranked_by
+    x_title = table.metrics.named(x_metric).title
+    y_title = table.metrics.named(y_metric).title
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
     # Agents that hardly ever succeed would squeeze all others into a corner.
-    for entry in [entry for entry in table.entries if entry.result.mean("success") >= 0.2] or table.entries:
-        point = entry.result.mean("inform_f1"), 100 * entry.result.mean("success")
-        colour, marker = ("#777777", "s") if entry.rank is None else ("#c2571a" if entry.kind else "#1f5fbf", "o")
+    for entry in [entry for entry in table.entries if entry.result.mean(y_metric) >= 0.2] or table.entries:
+        point = entry.result.mean(x_metric), 100 * entry.result.mean(y_metric)
+        colour, marker = _style(entry)
         axes.plot(*point, marker, color=colour)
-        axes.annotate(
-            str(entry.rank or entry.result.agent), point, (4, 3), textcoords="offset points", color=colour, size=8
-        )
-    axes.set(xlabel="Inform F1", ylabel="Success (%)")
+        label = str(entry.rank or entry.result.agent)
+        axes.annotate(label, point, (4, 3), textcoords="offset points", color=colour, size=8)
+    axes.set(xlabel=x_title, ylabel=f"{y_title} (%)")
     axes.margins(0.1)
     axes.grid(alpha=0.3)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
-    return base64.b64encode(picture.getvalue()).decode()
+    return Plot(f"{y_title} against {x_title}", base64.b64encode(picture.getvalue()).decode())
 
 
-def _quoted_tables(tables: list[Table]) -> Iterator[tuple[str, list[str], list[list[str]]]]:
-    if any(table.task == "dialog" for table in tables):
-        lines = [
-            [name, f"{success:.1f}%", f"{f1:.2f}" if f1 else ""] for name, (success, f1) in quoted.POLICIES.items()
-        ]
-        yield quoted.POLICY_NOTE, ["Agent", "Success", "Inform F1"], lines
-    if any(table.task == "slu" for table in tables):
-        names = next(iter(quoted.SLU.values()))
-        lines = [[name, *(f"{column[name]:.1f}%" for column in quoted.SLU.values())] for name in names]
-        yield quoted.SLU_NOTE, ["Semantic accuracy", *map(", ".join, quoted.SLU)], lines
+def _quoted_tables(tables: list[Table]) -> Iterator[QuotedTable]:
+    for task in all_tasks():
+        if task.metrics.quoted and any(table.metrics is task.metrics for table in tables):
+            yield task.metrics.quoted
 
 
 def _csv(tables: list[Table]) -> str:
     metrics = list(dict.fromkeys(name for table in tables for entry in table.entries for name in entry.result.metrics))
-    lines: list[list[Any]] = []
+    lines: list[list[object]] = []
     for table in tables:
         for entry in table.entries:
             result = entry.result
@@ -149,23 +164,24 @@ def leaderboard(
     """Write index.html and leaderboard.md, .csv and .tex into the folder `out`, and return the page's path."""
     output = Output(Path(out), _LEADERBOARD, force)
     output.check()
-    tables = rank(
-        read_results(results if isinstance(results, Iterable) and not isinstance(results, str) else [results])
-    )
+    if isinstance(results, str) or not isinstance(results, Iterable):
+        results = [results]
+    tables = rank(read_results(results))
     if not tables:
         raise InputError("There are no results to compare. `backchannel evaluate AGENT --json > FILE` writes one.")
-    plain = [(t.title, _header(t), [list(map(str, _cells(entry))) for entry in t.entries]) for t in tables]
     papers = list(_quoted_tables(tables))
-    shown = [
-        {"table": t, "header": _header(t), "rows": [*map(_cells, t.entries)], "plot": t.task == "dialog" and _plot(t)}
-        for t in tables
-    ]
+    boards = []
+    plain = []
+    for table in tables:
+        rows = [_cells(entry) for entry in table.entries]
+        boards.append({"table": table, "header": _header(table), "rows": rows, "plot": _plot(table)})
+        plain.append((table.title, _header(table), [list(map(str, cells)) for cells in rows]))
     sections = (
         f"{text_tables.markdown_text(title)}\n\n{text_tables.markdown_table(header, lines)}\n"
         for title, header, lines in plain + papers
     )
     files = {
-        "index.html": text_tables.render_page("leaderboard.html", boards=shown, papers=papers),
+        "index.html": text_tables.render_page("leaderboard.html", boards=boards, papers=papers),
         "leaderboard.md": "\n".join(sections),
         "leaderboard.tex": "\n\n".join(text_tables.latex_table(*table) for table in plain + papers) + "\n",
         "leaderboard.csv": _csv(tables),

@@ -8,48 +8,57 @@ import numpy as np
 from scipy import special
 
 from backchannel.agents.scripted import SCRIPTED
+from backchannel.arrays import Floats
 from backchannel.intervals import Interval, ratio
-from backchannel.simulator.state import Array
 from backchannel.simulator.user_presets import PRESETS
-from backchannel.tasks.results import RANKED_BY, Column, Conditions, Result
+from backchannel.tasks.metrics import Metrics
+from backchannel.tasks.results import Column, Conditions, Result
 
 
-def _influences(result: Result, count: int) -> tuple[float, Array]:
+def _influences(result: Result, count: int) -> tuple[float, Floats]:
     """The score of the first outcomes, and each one's share in its error (the delta method)."""
-    columns = [result.outcomes[name].values[:count].astype(float) for name in RANKED_BY[result.task]]
+    columns = [result.outcomes[name].values[:count].astype(float) for name in result.task_metrics.ranked_by]
     known = [np.maximum(np.isfinite(column).mean(), 1 / count) for column in columns]
     means = [np.nansum(column) / count / share for column, share in zip(columns, known, strict=True)]
-    parts = (
-        np.nan_to_num(column - means[place]) / known[place] * math.prod(means[:place] + means[place + 1 :])
-        for place, column in enumerate(columns)
+    influences = np.zeros(len(columns[0]))
+    for index, column in enumerate(columns):
+        other_means = math.prod(means[:index] + means[index + 1 :])
+        influences += np.nan_to_num(column - means[index]) / known[index] * other_means
+    return math.prod(means), influences
+
+
+def _seed_scores(result: Result) -> Floats:
+    return np.prod(
+        [np.array(result.seed_means.get(name, [0]), float) for name in result.task_metrics.ranked_by], axis=0
     )
-    return math.prod(means), sum(parts)
 
 
-def _seed_scores(result: Result) -> Array:
-    return np.prod([np.array(result.seed_means.get(name, [0]), float) for name in RANKED_BY[result.task]], axis=0)
-
-
-def _variance_of_mean(values: Array) -> float:
+def _variance_of_mean(values: Floats) -> float:
     return float(np.var(values, ddof=1) / len(values)) if len(values) > 1 else 0.0
 
 
 def _with_seeds(variance: float, *results: Result) -> tuple[float, float]:
     """The standard error once training seeds vary too, and its degrees of freedom (Welch)."""
     parts = [(_variance_of_mean(scores), len(scores) - 1) for scores in map(_seed_scores, results)]
-    total, spread = variance + sum(part for part, _ in parts), sum(part**2 / free for part, free in parts if free)
-    return math.sqrt(total), total**2 / spread if spread else 1e9
+    total = variance + sum(part for part, _ in parts)
+    denominator = sum(part**2 / degrees for part, degrees in parts if degrees)
+    degrees_of_freedom = total**2 / denominator if denominator else 1e9
+    return math.sqrt(total), degrees_of_freedom
 
 
 def score_interval(result: Result) -> Interval:
     if math.isnan(result.score):
         return Interval()
-    bounds = [result.metrics[name] for name in RANKED_BY[result.task]]
-    low, high = math.prod(b.low or 0 for b in bounds), math.prod(1 if b.high is None else b.high for b in bounds)
+    bounds = [result.metrics[name] for name in result.task_metrics.ranked_by]
+    low = math.prod(bound.low or 0 for bound in bounds)
+    high = math.prod(1 if bound.high is None else bound.high for bound in bounds)
     if result.outcomes and len(bounds) > 1:
-        error, free = _with_seeds(_variance_of_mean(_influences(result, result.count)[1]), result)
-        if half := error * special.stdtrit(free, 0.975):
-            low, high = max(result.score - half, 0), min(result.score + half, 1)
+        _, influences = _influences(result, result.count)
+        error, degrees = _with_seeds(_variance_of_mean(influences), result)
+        half_width = error * special.stdtrit(degrees, 0.975)
+        if half_width:
+            low = max(result.score - half_width, 0)
+            high = min(result.score + half_width, 1)
     return Interval(mean=result.score, low=low, high=high)
 
 
@@ -64,15 +73,15 @@ def paired_p(first: Result, second: Result, gap: float | None = None) -> float |
     score, own = _influences(first, count)
     other_score, other = _influences(second, count)
     size = abs(score - other_score if gap is None else gap)
-    error, free = _with_seeds(_variance_of_mean(own - other), first, second)
+    error, degrees = _with_seeds(_variance_of_mean(own - other), first, second)
     if error < 1e-12:  # the same gap on every goal: a sign test
         return 1.0 if size < 1e-12 else 0.5 ** (count - 1)
-    return float(2 * special.stdtr(free, -size / error))
+    return float(2 * special.stdtr(degrees, -size / error))
 
 
 def _on_first_cases(result: Result, count: int) -> Result:
     """With the outcomes and the metrics that agents rank by, and no others."""
-    outcomes = {name: Column(result.outcomes[name].values[:count]) for name in RANKED_BY[result.task]}
+    outcomes = {name: Column(result.outcomes[name].values[:count]) for name in result.task_metrics.ranked_by}
     known = {name: column.values[np.isfinite(column.values)] for name, column in outcomes.items()}
     metrics = {name: ratio(values.astype(float), np.ones(len(values))) for name, values in known.items()}
     return result.model_copy(update={"count": min(count, result.count), "outcomes": outcomes, "metrics": metrics})
@@ -102,7 +111,8 @@ class Gap(NamedTuple):
 def _gap(result: Result, other: Result) -> Gap:
     if result.seed == other.seed and result.outcomes and other.outcomes and result.count != other.count:
         count = min(result.count, other.count)  # a control may have met fewer cases
-        result, other = _on_first_cases(result, count), _on_first_cases(other, count)
+        result = _on_first_cases(result, count)
+        other = _on_first_cases(other, count)
     size = result.score - other.score
     return Gap() if math.isnan(size) else Gap(size, paired_p(result, other, size))
 
@@ -120,8 +130,10 @@ class Entry:
 
     @property
     def kind(self) -> str:
+        if self.rank is None:
+            return "control"
         turns = [origin.simulator_turns for origin in self.result.training if origin.simulator_turns]
-        return "control" if self.rank is None else f"online, {np.mean(turns):,.0f} turns" if turns else ""
+        return f"online, {np.mean(turns):,.0f} turns" if turns else ""
 
 
 @dataclass(frozen=True)
@@ -130,14 +142,16 @@ class Table:
     entries: list[Entry]
 
     @property
-    def task(self) -> str:
-        return self.entries[0].result.task
+    def metrics(self) -> Metrics:
+        return self.entries[0].result.task_metrics
 
 
 def _title(result: Result) -> str:
     preset = next((name for name, users in PRESETS.items() if users == result.users), result.users)
     source = result.environment or f"transcripts in {result.agent}"
-    details = [source, f"{result.scoring} scoring v{result.scoring_version}", *[f"{preset} users"] * bool(preset)]
+    details = [source, f"{result.scoring} scoring v{result.scoring_version}"]
+    if preset:
+        details.append(f"{preset} users")
     return f"{result.data} ({result.data_checksum[:8]}): {', '.join(details)}"
 
 

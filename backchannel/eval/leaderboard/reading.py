@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -16,16 +15,22 @@ MAX_CHARACTERS = 128 << 20
 
 def _rows(summary: Summary) -> Iterator[Result]:
     for row in summary.rows:
-        details = [summary.suite, *[row.condition] * (row.condition != MAIN), *filter(None, [summary.encoder])]
+        details = [summary.suite]
+        if row.condition != MAIN:
+            details.append(row.condition)
+        if summary.encoder:
+            details.append(summary.encoder)
         yield row.result.model_copy(update={"agent": f"{row.agent} ({', '.join(details)})"})
 
 
-def _parse(content: Any, where: str) -> list[Result]:
+def _parse(content: object, where: str) -> list[Result]:
     try:
         if isinstance(content, dict) and "suite" in content:
             return list(_rows(Summary.model_validate(content)))
-        records = [*content.values()] if isinstance(content, dict) and set(content) == {"before", "after"} else content
-        return [Result.model_validate(record) for record in (records if isinstance(records, list) else [records])]
+        if isinstance(content, dict) and set(content) == {"before", "after"}:
+            content = list(content.values())
+        records = content if isinstance(content, list) else [content]
+        return [Result.model_validate(record) for record in records]
     except ValidationError as error:
         raise InputError(f"{where} isn't a result that `evaluate --json` or `bench` wrote: {explain(error)}.") from None
 
@@ -34,14 +39,17 @@ def read_results(sources: Iterable[PathLike | Result | Summary]) -> list[Result]
     """A folder stands for the .json and .jsonl files directly inside it."""
     results: list[Result] = []
     for source in sources:
-        if isinstance(source, Result | Summary):
-            results += [source] if isinstance(source, Result) else _rows(source)
+        if isinstance(source, Result):
+            results.append(source)
+        elif isinstance(source, Summary):
+            results += _rows(source)
         elif Path(source).is_dir():
-            results += read_results(sorted(p for p in Path(source).iterdir() if ending_of(p) in (".json", ".jsonl")))
+            files = [path for path in Path(source).iterdir() if ending_of(path) in (".json", ".jsonl")]
+            results += read_results(sorted(files))
         elif ending_of(Path(source)) == ".jsonl":
-            results += [
-                r for n, content in read_json_lines(Path(source)) for r in _parse(content, f"{source}, line {n},")
-            ]
+            for number, content in read_json_lines(Path(source)):
+                results += _parse(content, f"{source}, line {number},")
         else:
-            results += _parse(parse_json(read_text(Path(source), MAX_CHARACTERS), str(source)), str(source))
+            content = parse_json(read_text(Path(source), MAX_CHARACTERS), str(source))
+            results += _parse(content, str(source))
     return results

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS
 from backchannel.errors import InputError, require_same
-from backchannel.feedback.logs.format import SCHEMAS, Log, open_log
+from backchannel.feedback.logs.columns import DIALOG_LOG
+from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
 from backchannel.simulator.jit import kernel
 from backchannel.simulator.observation import FEATURES, N_FEATURES
@@ -18,7 +19,7 @@ from backchannel.simulator.state import Array
 LOWEST_SCORE = 0.01
 """A model's scores below this aren't kept, and read back as 0."""
 
-_SCHEMA = SCHEMAS["dialog"]
+_SCHEMA = DIALOG_LOG.schema
 _OBSERVATION_BYTES = (N_FEATURES + 7) // 8
 POLICY_COLUMNS = ("listed_acts", "probabilities", "other_probability", "scores")
 

@@ -12,23 +12,24 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import BaseModel, ValidationError
 
+from backchannel.arrays import Floats
 from backchannel.errors import InputError, explain
 from backchannel.feedback.detectors.noise import Noise
 from backchannel.files import PathLike
 from backchannel.outputs import FileKind, Output
 from backchannel.simulator.user_presets import Users
+from backchannel.tasks.registry import TaskName, task_named
 
 _MANIFEST_KEY = b"backchannel"
 _GROUP_ROWS = 32_768
 
 T = TypeVar("T", bound=Sized)
-Task = Literal["dialog", "slu"]
 
 
 class Manifest(BaseModel):
     format_version: Literal[1, 2] = 1
     """2 gave SLU logs the column `text`."""
-    task: Task
+    task: TaskName
     data: str | None = None
     data_checksum: str | None = None
     environment: str | None = None
@@ -44,64 +45,28 @@ class Manifest(BaseModel):
     """The bits of a dialog log's observations."""
 
 
-_SHARED = [
-    pa.field("episode", pa.int64(), nullable=False),
-    pa.field("turn", pa.int32(), nullable=False),
-    pa.field("feedback", pa.bool_()),  # null is missing, which is not negative
-    pa.field("sampled", pa.bool_(), nullable=False),
-    pa.field("terminated", pa.bool_(), nullable=False),
-    pa.field("truncated", pa.bool_(), nullable=False),
-]
-# For evaluation only: learners' loaders never read these.
-_TRUTH = [pa.field("truth_feedback", pa.bool_()), pa.field("truth_success", pa.bool_())]
-
-
-def _list(item: pa.DataType) -> pa.DataType:
-    return pa.list_(pa.field("element", item, nullable=False))
-
-
-_BY_TASK = {
-    "dialog": [
-        pa.field("observation", pa.binary(), nullable=False),  # eight bits a byte, the first bit highest
-        pa.field("acts", _list(pa.uint8()), nullable=False),
-        pa.field("listed_acts", _list(pa.uint8()), nullable=False),
-        pa.field("probabilities", _list(pa.float32()), nullable=False),  # of taking each listed act
-        pa.field("other_probability", pa.float32(), nullable=False),  # of taking each act that isn't listed
-        pa.field("scores", _list(pa.float32())),  # the model's own, for each listed act
-    ],
-    "slu": [
-        pa.field("words", _list(pa.string()), nullable=False),
-        pa.field("domain", pa.string(), nullable=False),
-        pa.field("intent", pa.string(), nullable=False),
-        pa.field("tags", _list(pa.string()), nullable=False),
-        pa.field("probabilities", _list(pa.float32()), nullable=False),  # of the domain, the intent and each tag
-        pa.field("scores", _list(pa.float32())),
-        pa.field("truth_label", _list(pa.string())),  # the right domain, intent and tags
-        pa.field("text", pa.string()),  # as it was typed, if that is known
-    ],
-}
-SCHEMAS = {task: pa.schema([*_SHARED, *fields, *_TRUTH]) for task, fields in _BY_TASK.items()}
-_FORMAT_VERSIONS = {"dialog": 1, "slu": 2}
-
-
-def _stored_schema(manifest: Manifest) -> pa.Schema:
-    schema = SCHEMAS[manifest.task]
-    lacks_text = manifest.task == "slu" and manifest.format_version == 1
-    return schema.remove(schema.get_field_index("text")) if lacks_text else schema
-
-
 def _as_current(manifest: Manifest) -> Manifest:
-    return manifest.model_copy(update={"format_version": _FORMAT_VERSIONS[manifest.task]})
+    return manifest.model_copy(update={"format_version": task_named(manifest.task).log_format.version})
 
 
-def make_rows(task: Task, **columns: Any) -> pa.Table:
-    """Columns that may be null can be left out."""
-    schema, size = SCHEMAS[task], len(columns["episode"])
-    return pa.table({f.name: columns.get(f.name, pa.nulls(size, f.type)) for f in schema}, schema=schema)
+def make_rows(task: str, **columns: Any) -> pa.Table:
+    """Columns that may be null can be left out, or given as None."""
+    schema = task_named(task).log_format.schema
+    n_rows = len(columns["episode"])
+    nulls = {field.name: pa.nulls(n_rows, field.type) for field in schema if columns.get(field.name) is None}
+    return pa.table(columns | nulls, schema=schema)
 
 
-def feedback_column(feedback: Any) -> pa.Array:
+def feedback_column(feedback: Floats) -> pa.Array:
     return pa.array(feedback == 1, mask=np.isnan(feedback))
+
+
+def plain_rows(block: pa.RecordBatch) -> list[dict[str, Any]]:
+    """With feedback as 1, 0 or None."""
+    rows: list[dict[str, Any]] = block.to_pylist()
+    for row in rows:
+        row["feedback"] = None if row["feedback"] is None else int(row["feedback"])
+    return rows
 
 
 def _is_log(path: Path) -> bool:
@@ -118,12 +83,19 @@ def write_log(
     path: PathLike, manifest: Manifest, blocks: Iterable[pa.Table], force: bool = False, inputs: Sequence[PathLike] = ()
 ) -> "Log":
     """Stream blocks of rows, in order of episode and turn, to a new log."""
-    schema = SCHEMAS[manifest.task].with_metadata({_MANIFEST_KEY: _as_current(manifest).model_dump_json()})
-    strings = ["text", "domain", "intent", "words.list.element", "tags.list.element", "truth_label.list.element"]
-    options = {"compression": "lz4", "use_dictionary": strings, "write_statistics": False, "write_page_checksum": True}
+    log_format = task_named(manifest.task).log_format
+    schema = log_format.schema.with_metadata({_MANIFEST_KEY: _as_current(manifest).model_dump_json()})
     with (
         Output(Path(path), LOG, force, inputs).staged() as draft,
-        pq.ParquetWriter(draft, schema, write_batch_size=1 << 16, **options) as writer,
+        pq.ParquetWriter(
+            draft,
+            schema,
+            compression="lz4",
+            use_dictionary=log_format.string_paths(),
+            write_batch_size=1 << 16,
+            write_statistics=False,
+            write_page_checksum=True,
+        ) as writer,
     ):
         for group in in_groups(blocks, _GROUP_ROWS):
             writer.write_table(pa.concat_tables(group))
@@ -139,7 +111,8 @@ def in_groups(items: Iterable[T], least_rows: int) -> Iterator[list[T]]:
         size += len(item)
         if size >= least_rows:
             yield pending
-            pending, size = [], 0
+            pending = []
+            size = 0
     if size:
         yield pending
 
@@ -148,7 +121,8 @@ class Log:
     """A log on disk. Opening it reads only the manifest."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path, self.name = Path(path), str(path)
+        self.path = Path(path)
+        self.name = str(path)
         if not self.path.is_file():
             raise InputError(f"There is no log at {path}. `backchannel log` or `backchannel import` writes one.")
         try:
@@ -161,30 +135,34 @@ class Log:
                 f"{path} isn't a whole Backchannel log. Bring other files in with `backchannel import`."
             ) from None
         self.manifest = _as_current(manifest)
-        if not metadata.schema.to_arrow_schema().equals(_stored_schema(manifest)):
+        self.format = task_named(manifest.task).log_format
+        if not metadata.schema.to_arrow_schema().equals(self.format.schema_at(manifest.format_version)):
             raise InputError(f"{path} doesn't have the columns of a {self.manifest.task} log.")
         self.n_turns: int = metadata.num_rows
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        schema = SCHEMAS[self.manifest.task]
+        """Columns that an earlier format lacks are null."""
+        schema = self.format.schema
         wanted = schema.names if columns is None else list(columns)
         try:
             with pq.ParquetFile(self.path, page_checksum_verification=True, pre_buffer=False) as file:
                 for group in range(file.num_row_groups):
                     table = file.read_row_group(group, [name for name in wanted if name in file.schema_arrow.names])
-                    if "text" in wanted and "text" not in table.column_names:
-                        no_text = pa.nulls(file.metadata.row_group(group).num_rows, pa.string())
-                        table = table.add_column(wanted.index("text"), schema.field("text"), no_text)
+                    n_rows = file.metadata.row_group(group).num_rows
+                    for position, name in enumerate(wanted):
+                        if name not in file.schema_arrow.names:
+                            field = schema.field(name)
+                            table = table.add_column(position, field, pa.nulls(n_rows, field.type))
                     yield from table.combine_chunks().to_batches()
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{self.path} is damaged: {error}") from None
 
     def read(self, columns: Sequence[str] | None = None) -> pa.Table:
-        schema = SCHEMAS[self.manifest.task]
+        schema = self.format.schema
         return pa.Table.from_batches(self.blocks(columns), pa.schema(map(schema.field, columns or schema.names)))
 
 
-def open_log(log: "Log | PathLike", task: Task | None = None) -> Log:
+def open_log(log: "Log | PathLike", task: str | None = None) -> Log:
     opened = log if isinstance(log, Log) else Log(log)
     if task not in (None, opened.manifest.task):
         raise InputError(f"{opened.path} is a log of the {opened.manifest.task} task, but this needs the {task} task.")

@@ -12,12 +12,13 @@ from numpy.typing import NDArray
 
 from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.errors import InputError
-from backchannel.feedback.logs.format import SCHEMAS, Log, open_log
+from backchannel.feedback.logs.columns import SLU_LOG
+from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
 from backchannel.language.tokenizer import TokenizerVersion, Words, extents_of, split_words, with_text
 from backchannel.simulator.state import Array
 
-_SCHEMA = pa.schema([SCHEMAS["slu"].field(name) for name in Utterance._fields])
+_SCHEMA = pa.schema([SLU_LOG.schema.field(name) for name in Utterance._fields])
 
 
 def utterance_table(utterances: Sequence[Utterance]) -> pa.Table:

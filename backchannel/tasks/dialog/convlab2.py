@@ -1,5 +1,7 @@
 """Evaluating an agent against ConvLab-2's own user."""
 
+import itertools
+
 import numpy as np
 
 from backchannel.envs.convlab2.env import CONVLAB2_ENVIRONMENT, ConvLab2Env
@@ -21,16 +23,24 @@ def evaluate_in_convlab2(agent: Agent, data: str, dialogs: int, seed: int, scori
     require_known("scoring", scoring, SCORINGS)
     require_range("dialogs", dialogs, 1, MAX_DIALOGS)
     require_range("seed", seed, 0, MAX_SEED)
-    env, choose, verdicts, transcripts = ConvLab2Env(data), chooser(agent), [], []
-    for episode, key in enumerate(streams.episode_keys(streams.root_key(seed, streams.EVALUATION), np.arange(dialogs))):
-        observation, turn, ended = env.reset(seed=None if episode else seed)[0], 0, False
-        while not ended:
+    env = ConvLab2Env(data)
+    choose = chooser(agent)
+    verdicts = []
+    transcripts = []
+    keys = streams.episode_keys(streams.root_key(seed, streams.EVALUATION), np.arange(dialogs))
+    for episode, key in enumerate(keys):
+        observation, _ = env.reset(seed=seed if episode == 0 else None)
+        for turn in itertools.count():
             choice = choose(observation[None], streams.turn_keys(key[None], turn, streams.AGENT).copy)
             observation, _, terminated, truncated, _ = env.step(choice.actions[0])
-            turn, ended = turn + 1, terminated or truncated
+            if terminated or truncated:
+                break
         if scoring == "convlab2":
             verdicts.append(env.verdict())
         else:
             transcripts.append((f"Dialog {episode}", env.transcript()))
     verdicts += judge_transcripts(env.world, transcripts, scoring)
-    return dialog_result("", env.world, scoring, np.concatenate(verdicts), seed=seed, environment=CONVLAB2_ENVIRONMENT)
+    result = dialog_result("", env.world, scoring, np.concatenate(verdicts))
+    result.seed = seed
+    result.environment = CONVLAB2_ENVIRONMENT
+    return result

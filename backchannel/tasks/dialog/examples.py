@@ -2,27 +2,28 @@
 
 import numpy as np
 
+from backchannel.arrays import Ints
 from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.rollout import Cohort, Run, chooser
-from backchannel.language import nlg as english
+from backchannel.language import nlg
 from backchannel.protocols import Agent
 from backchannel.simulator import streams
 from backchannel.simulator.goals import describe_goal
 from backchannel.simulator.metrics import describe_cause
-from backchannel.simulator.state import Array
 from backchannel.tasks.results import Example
 
 
-def transcribe(agent: Agent, run: Run, episodes: Array, scoring: str = "strict") -> list[Example]:
+def transcribe(agent: Agent, run: Run, episodes: Ints, scoring: str = "strict") -> list[Example]:
     """Play some of a run's episodes again."""
-    dialogs, rows = Dialogs(run.world, len(episodes), run.users), range(len(episodes))
+    dialogs = Dialogs(run.world, len(episodes), run.users)
+    rows = range(len(episodes))
     cohort = Cohort(dialogs, episodes, streams.episode_keys(streams.root_key(run.seed, run.purpose), episodes))
-    goals = [english.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
+    goals = [nlg.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
     turns = [[("user", dialogs.user_text(row))] for row in rows]
     for turn in cohort.play(chooser(agent)):
         for row in turn.rows.tolist():
             turns[row] += [
-                ("system", english.system_text(dialogs.batch.system_acts(row))),
+                ("system", nlg.system_text(dialogs.batch.system_acts(row))),
                 ("user", dialogs.user_text(row)),
             ]
     verdicts = map(describe_cause, cohort.judge(scoring)["cause"].tolist())

@@ -1,20 +1,23 @@
 """Metrics over many dialogs."""
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from backchannel.arrays import Floats, Ints
 from backchannel.data.ontology import DOMAINS
 from backchannel.intervals import Interval, ratio, wilson
 from backchannel.simulator import state
 from backchannel.simulator.metrics import dialog_metrics, inform_fractions
-from backchannel.simulator.state import Array
 from backchannel.simulator.world import World
 from backchannel.tasks.results import Column, DomainSummary, Result
 
+Verdicts = NDArray[np.void]
+"""A `state.VERDICT` record for each dialog."""
 
-def _summarise(verdicts: Array, by_dialog: dict[str, Array], scoring: str) -> dict[str, Interval]:
+
+def _summarise(verdicts: Verdicts, by_dialog: dict[str, Floats], scoring: str) -> dict[str, Interval]:
     summary = {}
     for name, values in by_dialog.items():
         values = values[~np.isnan(values)]
@@ -28,23 +31,25 @@ def _summarise(verdicts: Array, by_dialog: dict[str, Array], scoring: str) -> di
     return summary
 
 
-def count_failures(causes: Array) -> dict[str, int]:
+def count_failures(causes: Ints) -> dict[str, int]:
     """The commonest cause first."""
     counts = np.bincount(causes, minlength=len(state.CAUSES))
-    return {state.CAUSES[c]: int(counts[c]) for c in np.argsort(-counts, kind="stable") if c > state.OK and counts[c]}
+    commonest_first = np.argsort(-counts, kind="stable")
+    return {state.CAUSES[cause]: int(counts[cause]) for cause in commonest_first if cause > state.OK and counts[cause]}
 
 
-def summarise_domains(verdicts: Array) -> dict[str, DomainSummary]:
+def summarise_domains(verdicts: Verdicts) -> dict[str, DomainSummary]:
     summaries = {}
     for name, statuses in zip(DOMAINS, verdicts["domains"].T, strict=True):
-        total, failures = int(np.count_nonzero(statuses)), count_failures(statuses)
+        total = int(np.count_nonzero(statuses))
+        failures = count_failures(statuses)
         if total:
             success = wilson(total - sum(failures.values()), total)
             summaries[name] = DomainSummary(count=total, success=success, failures=failures)
     return summaries
 
 
-def dialog_result(agent: str, world: World, scoring: str, verdicts: Array, **details: Any) -> Result:
+def dialog_result(agent: str, world: World, scoring: str, verdicts: Verdicts) -> Result:
     by_dialog = dialog_metrics(verdicts, scoring)
     return Result(
         agent=agent,
@@ -56,5 +61,4 @@ def dialog_result(agent: str, world: World, scoring: str, verdicts: Array, **det
         domains=summarise_domains(verdicts),
         failures=count_failures(verdicts["cause"]),
         outcomes={name: Column(by_dialog[name]) for name in ("success", "inform_f1", "turns")},
-        **details,
     )

@@ -4,11 +4,12 @@ import itertools
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backchannel.agents.slu.prediction import predict_texts
+from backchannel.arrays import Bools, Floats
 from backchannel.data.catalog import SLU_DATA
 from backchannel.data.slu_dataset import SluData
 from backchannel.data.utterances import Utterance, plain_text
@@ -17,7 +18,6 @@ from backchannel.errors import InputError, require_known
 from backchannel.intervals import Interval, ratio, wilson
 from backchannel.protocols import SluAgent, TrainedSluAgent
 from backchannel.simulator.follow_ups import SLU_ENVIRONMENT, describe_answer
-from backchannel.simulator.state import Array
 from backchannel.tasks.results import Column, DomainSummary, Example, Result
 
 logger = logging.getLogger(__name__)
@@ -28,32 +28,79 @@ _FAULTS = ("wrong_domain", "wrong_intent", "wrong_slots")
 _EXAMPLES = 5
 
 
-def compare(labels: Sequence[Utterance], answers: Sequence[Utterance], scoring: str) -> Array:
-    """For each utterance: whether the domain, the intent and the slots are right; twice the right slots; all slots."""
-    rows = []
+class Comparison(NamedTuple):
+    """Answers beside their labels, a row an utterance."""
+
+    is_right: Bools
+    """A column each for the domain, the intent and all the slots together."""
+    right_slots: Floats
+    all_slots: Floats
+    """Those of the label and those of the answer, added up."""
+
+    @property
+    def is_all_right(self) -> Bools:
+        return np.asarray(self.is_right.all(axis=1))
+
+    def select(self, rows: Bools) -> "Comparison":
+        return Comparison(self.is_right[rows], self.right_slots[rows], self.all_slots[rows])
+
+
+def compare(labels: Sequence[Utterance], answers: Sequence[Utterance], scoring: str) -> Comparison:
+    is_right = []
+    right_slots = []
+    all_slots = []
     for label, answer in zip(labels, answers, strict=True):
         true = label.slot_spans(scoring == "strict")
         given = answer.slot_spans(scoring == "strict")
-        heads = answer.domain == label.domain, answer.intent == label.intent
-        rows.append((*heads, given == true, 2 * len({*true} & {*given}), len(true) + len(given)))
-    return np.array(rows, float).reshape(-1, 5)
+        is_right.append((answer.domain == label.domain, answer.intent == label.intent, given == true))
+        right_slots.append(len(set(true) & set(given)))
+        all_slots.append(len(true) + len(given))
+    return Comparison(np.array(is_right, bool).reshape(-1, 3), np.array(right_slots, float), np.array(all_slots, float))
 
 
-def summarise(compared: Array) -> dict[str, Interval]:
+def _share(is_true: Bools) -> Interval:
+    return wilson(int(is_true.sum()), len(is_true))
+
+
+def summarise(compared: Comparison) -> dict[str, Interval]:
     return {
-        "domain_accuracy": wilson(compared[:, 0].sum(), len(compared)),
-        "intent_accuracy": wilson(compared[:, 1].sum(), len(compared)),
-        "slot_f1": ratio(compared[:, 3], compared[:, 4]),
-        "semantic_accuracy": wilson(compared[:, :3].all(axis=1).sum(), len(compared)),
+        "domain_accuracy": _share(compared.is_right[:, 0]),
+        "intent_accuracy": _share(compared.is_right[:, 1]),
+        "slot_f1": ratio(2 * compared.right_slots, compared.all_slots),
+        "semantic_accuracy": _share(compared.is_all_right),
     }
 
 
-def _failures(compared: Array) -> dict[str, int]:
-    wrong = compared[~compared[:, :3].all(axis=1), :3]
-    return dict(Counter(_FAULTS[first] for first in wrong.argmin(axis=1).tolist()).most_common())
+def _failures(compared: Comparison) -> dict[str, int]:
+    """A wrong answer counts for its first wrong part."""
+    first_wrong = compared.is_right[~compared.is_all_right].argmin(axis=1)
+    return dict(Counter(_FAULTS[part] for part in first_wrong.tolist()).most_common())
 
 
-def _without_training_data(agent: TrainedSluAgent, data: SluData) -> tuple[SluData, NDArray[np.bool_]]:
+def _summarise_domains(labels: Sequence[Utterance], compared: Comparison) -> dict[str, DomainSummary]:
+    domains = np.array([label.domain for label in labels])
+    summaries = {}
+    for domain in np.unique(domains).tolist():
+        own = compared.select(domains == domain)
+        summaries[domain] = DomainSummary(
+            count=len(own.is_right), success=_share(own.is_all_right), failures=_failures(own)
+        )
+    return summaries
+
+
+def _wrong_examples(labels: Sequence[Utterance], answers: Sequence[Utterance], compared: Comparison) -> list[Example]:
+    return [
+        Example(
+            episode=row,
+            goal=[describe_answer(labels[row])],
+            turns=[("user", answers[row].text), ("system", describe_answer(answers[row]))],
+            verdict=_FAULTS[compared.is_right[row].argmin()].replace("_", " "),
+        )
+        for row in np.flatnonzero(~compared.is_all_right)[:_EXAMPLES].tolist()
+    ]
+
+
+def _without_training_data(agent: TrainedSluAgent, data: SluData) -> tuple[SluData, Bools]:
     """What it is fair to test on, and which of those test utterances the agent has met."""
     is_met = agent.has_met([utterance.text for utterance in data.given_test])
     if is_met.all():
@@ -85,9 +132,8 @@ def evaluate_slu(agent: SluAgent, name: str, scoring: str) -> Result:
     answers = predict_texts(agent, texts)
     compared = compare(labels, answers, scoring)
     trained = {plain_text(utterance.text) for utterance in data.given_train} if data.is_split else set()
-    unseen = summarise(compared[~is_met & [plain_text(text) not in trained for text in texts]])
-    right, domains = compared[:, :3].all(axis=1), np.array([utterance.domain for utterance in labels])
-    members = {domain: domains == domain for domain in np.unique(domains).tolist()}
+    is_in_train = np.array([plain_text(text) in trained for text in texts], bool)
+    unseen = summarise(compared.select(~is_met & ~is_in_train))
     return Result(
         task="slu",
         agent="",
@@ -97,21 +143,8 @@ def evaluate_slu(agent: SluAgent, name: str, scoring: str) -> Result:
         scoring=scoring,
         count=len(answers),
         metrics=summarise(compared) | {f"unseen_{metric}": interval for metric, interval in unseen.items()},
-        domains={
-            domain: DomainSummary(
-                count=rows.sum(), success=wilson(right[rows].sum(), rows.sum()), failures=_failures(compared[rows])
-            )
-            for domain, rows in members.items()
-        },
+        domains=_summarise_domains(labels, compared),
         failures=_failures(compared),
-        outcomes={"semantic_accuracy": Column(right)},
-        examples=[
-            Example(
-                episode=row,
-                goal=[describe_answer(labels[row])],
-                turns=[("user", answers[row].text), ("system", describe_answer(answers[row]))],
-                verdict=next(iter(_failures(compared[[row]]))).replace("_", " "),
-            )
-            for row in np.flatnonzero(~right)[:_EXAMPLES].tolist()
-        ],
+        outcomes={"semantic_accuracy": Column(compared.is_all_right)},
+        examples=_wrong_examples(labels, answers, compared),
     )

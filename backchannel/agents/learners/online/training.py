@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from backchannel.agents.checkpoint import Checkpoint
-from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners import trainer
 from backchannel.agents.learners.base import to_layers
 from backchannel.agents.learners.online.ppo import OnlineSettings, Ppo
 from backchannel.agents.learners.online.rewards import REWARDS
 from backchannel.agents.learners.online.tuned import TUNED
 from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
-from backchannel.errors import InputError, choose
+from backchannel.errors import choose
 from backchannel.files import PathLike
 
 
@@ -34,33 +34,21 @@ def train_online(
     progress: bool = False,
 ) -> Checkpoint:
     """Improve the policy `init` by talking to simulated users, with ppo, gdpl, aldm or act-vrnn."""
-    job = TrainingRun(Path(out), seed, threads, device, force, progress, inputs=[agent_name(init)])
-    with job.running():
-        start, reward, chosen = (
-            load_policy(init),
-            choose("online learner", learner, REWARDS),
-            online_settings(learner, settings),
-        )
+    run = TrainingRun(Path(out), seed, threads, device, force, progress, init=agent_name(init))
+    with run.running():
+        start = load_policy(init)
+        reward_class = choose("online learner", learner, REWARDS)
+        resolved = online_settings(learner, settings)
         if not isinstance(start, Checkpoint):
-            raise InputError(
-                f"{agent_name(init)} has no weights to improve. Give a folder that `backchannel train` wrote."
-            )
-        data = data_for(start, data)
-        origin = {
-            "data": data,
-            "learner": learner,
-            "settings": chosen.model_dump(),
-            "seed": seed,
-            "init": agent_name(init),
-            "log": None,
-            "findings": [],
-        }
-        card, model = start.card.model_copy(update=origin), Ppo(start, reward(), data, chosen, seed)
-        work = job.work_folder(card, [array for layer in start.layers for array in layer])
-        total = chosen.rounds * chosen.updates
-        loop.fit(model, total, job.updates(total), job.device, work, progress)
+            raise run.nothing_to_improve()
+        card = run.next_card(start.card, learner, resolved)
+        card.data = data_for(start, data)
+        model = Ppo(start, reward_class(), card.data, resolved, seed)
+        work = run.work_folder(card, [array for layer in start.layers for array in layer])
+        total = resolved.rounds * resolved.updates
+        trainer.fit(model, total, run.updates(total), run.device, work, progress)
         card.simulator_turns = (card.simulator_turns or 0) + int(model.n_turns)
         layers = to_layers(model.live["policy"])
-        checkpoint = Checkpoint(card, layers, start.labelled, start.seen_features, start.seen_acts, name=str(out))
-        job.publish(checkpoint.save, work)
+        checkpoint = Checkpoint(card, layers, start.labelled, start.seen_features, start.seen_acts)
+        run.save(checkpoint)
         return checkpoint

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import ValidationError
 
 from backchannel.agents.demonstrations import draw_labelled
-from backchannel.agents.learners.config import DEFAULT_LEARNER
 from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu import registry
 from backchannel.agents.learners.slu.fitting import fit_tagger
@@ -29,9 +28,8 @@ def choose_supervised(
 ) -> tuple[Architecture, Any]:
     """`settings` may hold those of the architecture too."""
     named = registry.find_architecture(encoder or ("scratch" if data == "town-slu" else "light"))
-    own = {
-        name: value for name, value in (settings or {}).items() if name in set(Architecture.model_fields) - {"encoder"}
-    }
+    architecture_names = set(Architecture.model_fields) - {"encoder"}
+    own = {name: value for name, value in (settings or {}).items() if name in architecture_names}
     try:
         architecture = Architecture.model_validate(named.model_dump() | own)
     except ValidationError as error:
@@ -40,47 +38,42 @@ def choose_supervised(
     return architecture, registry.supervised_config(named, n_labelled).resolve_settings(others)
 
 
-def imitate(
-    job: TrainingRun, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
+def train_supervised(
+    run: TrainingRun, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
 ) -> Tagger:
     loaded = load_slu_data(data)
     pool = loaded.require_train()
-    numbers = draw_labelled(np.arange(len(pool)), labelled, job.seed).tolist()
-    architecture, chosen = choose_supervised(data, encoder, settings, len(numbers))
+    numbers = draw_labelled(np.arange(len(pool)), labelled, run.seed).tolist()
+    architecture, resolved = choose_supervised(data, encoder, settings, len(numbers))
     utterances = {number: resplit(pool[number]) for number in numbers}
     examples = Labelled.model_construct([(number, *utterance) for number, utterance in utterances.items()])
     pretrained = None if architecture.is_light else transformer.download(architecture.encoder)
-    origin = {"data": data, "learner": "supervised", "settings": chosen.model_dump(), "seed": job.seed}
     card = SluCard.model_construct(
-        **origin,
+        data=data,
+        learner="supervised",
+        settings=resolved.model_dump(),
+        seed=run.seed,
         tokenizer=TOKENIZER,
         affixes=learn_affixes(list(utterances.values())),
         synonyms=loaded.synonyms,
         architecture=architecture,
         pieces_checksum=pieces_checksum(architecture),
     )
-    tagger, work = fit_tagger(job, registry.supervised_config(architecture), chosen, card, examples, pretrained)
-    job.publish(tagger.save, work)
+    tagger, _ = fit_tagger(run, registry.supervised_config(architecture), resolved, card, examples, pretrained)
     return tagger
 
 
-def improve(
-    job: TrainingRun,
+def train_from_log(
+    run: TrainingRun,
     log: Log,
     start: Tagger,
-    learner: str | type | None,
+    learner: str | type,
     settings: Mapping[str, Any] | None,
-    origin: Mapping[str, Any],
 ) -> Tagger:
-    recipe = registry.find_learner(learner or DEFAULT_LEARNER, start.card.architecture)
-    chosen, rated = (
-        recipe.resolve_settings(settings),
-        read_rated(log, recipe.learner_class.needs_labels).split_by(start.tokenizer),
-    )
-    name = getattr(learner, "__name__", learner or DEFAULT_LEARNER)
-    card = start.card.model_copy(update={**origin, "learner": name, "settings": chosen.model_dump()})
-    pretrained = start.pretrained
-    tagger, work = fit_tagger(job, recipe, chosen, card, start.labelled, pretrained, start, rated)
+    config = registry.find_learner(learner, start.card.architecture)
+    resolved = config.resolve_settings(settings)
+    rated = read_rated(log, config.learner_class.needs_labels).split_by(start.tokenizer)
+    card = run.next_card(start.card, learner, resolved, log.name)
+    tagger, _ = fit_tagger(run, config, resolved, card, start.labelled, start.pretrained, start, rated)
     tagger.logged = np.union1d(start.logged, hash_texts(rated.texts()))
-    job.publish(tagger.save, work)
     return tagger

@@ -1,0 +1,67 @@
+"""The columns of a log: those that every task has, and those of the dialog and the SLU task."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+
+_SHARED = [
+    pa.field("episode", pa.int64(), nullable=False),
+    pa.field("turn", pa.int32(), nullable=False),
+    pa.field("feedback", pa.bool_()),  # null is missing, which is not negative
+    pa.field("sampled", pa.bool_(), nullable=False),
+    pa.field("terminated", pa.bool_(), nullable=False),
+    pa.field("truncated", pa.bool_(), nullable=False),
+]
+# For evaluation only: learners' loaders never read these.
+_TRUTH = [pa.field("truth_feedback", pa.bool_()), pa.field("truth_success", pa.bool_())]
+
+
+class LogFormat:
+    """One task's logs. `added_in` gives the format version that brought each column that version 1 lacks."""
+
+    def __init__(self, fields: Sequence[pa.Field], multi_turn: bool, added_in: Mapping[str, int] | None = None) -> None:
+        self.schema: pa.Schema = pa.schema([*_SHARED, *fields, *_TRUTH])
+        self.multi_turn = multi_turn
+        """Whether an episode can have more than one row."""
+        self._added_in = added_in or {}
+        self.version = max(self._added_in.values(), default=1)
+
+    def schema_at(self, version: int) -> pa.Schema:
+        return pa.schema([field for field in self.schema if self._added_in.get(field.name, 1) <= version])
+
+    def string_paths(self) -> list[str]:
+        """Parquet's names for the columns that hold strings, or lists of them."""
+        strings = [field.name for field in self.schema if field.type == pa.string()]
+        lists = [field.name for field in self.schema if field.type == list_of(pa.string())]
+        return strings + [f"{name}.list.element" for name in lists]
+
+
+def list_of(item: pa.DataType) -> pa.DataType:
+    return pa.list_(pa.field("element", item, nullable=False))
+
+
+DIALOG_LOG = LogFormat(
+    [
+        pa.field("observation", pa.binary(), nullable=False),  # eight bits a byte, the first bit highest
+        pa.field("acts", list_of(pa.uint8()), nullable=False),
+        pa.field("listed_acts", list_of(pa.uint8()), nullable=False),
+        pa.field("probabilities", list_of(pa.float32()), nullable=False),  # of taking each listed act
+        pa.field("other_probability", pa.float32(), nullable=False),  # of taking each act that isn't listed
+        pa.field("scores", list_of(pa.float32())),  # the model's own, for each listed act
+    ],
+    multi_turn=True,
+)
+SLU_LOG = LogFormat(
+    [
+        pa.field("words", list_of(pa.string()), nullable=False),
+        pa.field("domain", pa.string(), nullable=False),
+        pa.field("intent", pa.string(), nullable=False),
+        pa.field("tags", list_of(pa.string()), nullable=False),
+        pa.field("probabilities", list_of(pa.float32()), nullable=False),  # of the domain, the intent and each tag
+        pa.field("scores", list_of(pa.float32())),
+        pa.field("truth_label", list_of(pa.string())),  # the right domain, intent and tags
+        pa.field("text", pa.string()),  # as it was typed, if that is known
+    ],
+    multi_turn=False,
+    added_in={"text": 2},
+)

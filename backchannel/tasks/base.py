@@ -1,0 +1,216 @@
+"""What a task supplies to the commands, which are written once for all tasks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
+
+from backchannel.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from backchannel.agents.learners.run import TrainingRun
+    from backchannel.agents.metadata import TrainedAgent
+    from backchannel.arrays import Bools, Ints
+    from backchannel.feedback.logs.columns import LogFormat
+    from backchannel.feedback.logs.format import Log, Manifest
+    from backchannel.feedback.ope.estimators import Weighed
+    from backchannel.protocols import Detector
+    from backchannel.simulator.user_presets import Users
+    from backchannel.tabular import Row
+    from backchannel.tasks.metrics import Metrics
+    from backchannel.tasks.results import Result
+
+AgentT = TypeVar("AgentT", contravariant=True)
+TrainedT = TypeVar("TrainedT", bound="TrainedAgent")
+
+Settings = Mapping[str, Any]
+"""Changes to a learner's default settings, by name."""
+Exporter = Callable[["pa.RecordBatch"], Iterable[dict[str, Any]]]
+"""Turns a block of a log's rows into JSON objects that `import` reads back."""
+
+
+@dataclass(frozen=True)
+class DataVersion:
+    checksum: str
+    size: int = 0
+    """How many examples there are to train on, if the default settings depend on that."""
+
+
+@dataclass(frozen=True)
+class SupervisedOptions:
+    """The arguments of `train` that say what is learned."""
+
+    data: str
+    labelled: float | None = None
+    encoder: str | None = None
+    settings: Settings | None = None
+
+
+@dataclass(frozen=True)
+class LoggingOptions:
+    """The arguments that `log_dialogs` and `log_replay` share."""
+
+    detector: Detector
+    users: Users
+    seed: int
+    threads: int | None
+    device: str = "cpu"
+
+
+@dataclass(frozen=True)
+class EvaluationOptions:
+    """The arguments of `evaluate`."""
+
+    dialogs: int
+    seed: int
+    users: Users
+    user: str = "agenda"
+    scoring: str | None = None
+    threads: int | None = None
+    device: str = "cpu"
+    batch_size: int | None = None
+
+
+class Evaluation(NamedTuple):
+    result: Result
+    flags: Mapping[str, object] | None
+    """Those of the command that repeats it, besides --data and --scoring. None if no command can."""
+
+
+class LogRows(NamedTuple):
+    """The rows of a new log, made as they are written."""
+
+    blocks: Iterable[pa.Table]
+    n_blocks: int | None = None
+    """For a progress bar."""
+
+
+class Importer(NamedTuple):
+    """Reads the task's own columns from a user's file."""
+
+    columns: Sequence[str]
+    """The names that it reads, besides those that every task has."""
+    convert: Callable[[list[list[Row]]], dict[str, Any]]
+    """From the rows of some episodes to the log's columns."""
+
+
+@dataclass(frozen=True)
+class DemoPlan:
+    labelled: float
+    dialogs: int | None = None
+    """How many to log. None stands for a replay, and an evaluation on the test set."""
+    settings: Settings = field(default_factory=dict)
+    """For learning from the log."""
+
+
+class Task(Protocol[AgentT, TrainedT]):
+    """Binds a task's data, agents, learners, log rows and metrics.
+
+    `AgentT` is what it takes as an agent, and `TrainedT` what its training makes. Subclass it to get the defaults.
+    Every command loads this class, so its methods import torch and pyarrow only when they are called.
+    """
+
+    name: str
+    """As in the registry, and in logs, checkpoints and results."""
+    metrics: Metrics
+
+    # Data
+
+    data_names: Sequence[str]
+    """The first is for agents that learned from no data."""
+    data_noun: str
+    """As in "this needs SLU data"."""
+
+    def reads(self, path: Path) -> bool:
+        """Whether an existing file or folder holds this task's data."""
+
+    def data_version(self, data: str) -> DataVersion:
+        """Changes whenever training on the data could."""
+
+    def require_test_set(self, data: str, needed_by: str) -> None:
+        """Refuse data on which agents can't be both trained and evaluated."""
+
+    # Agents
+
+    agent_noun: str
+    """As in "this needs an SLU agent"."""
+    agent_method: str
+    """What makes an object such an agent, as in "tag(sentences)"."""
+    has_encoder: bool = False
+
+    def accepts(self, agent: object) -> bool:
+        """Whether the object is one of this task's agents."""
+
+    def load_checkpoint(self, folder: Path) -> TrainedT: ...
+
+    # Training. The caller seeds the run, and saves the agent.
+
+    def train(self, run: TrainingRun, options: SupervisedOptions) -> TrainedT: ...
+
+    def train_from_log(
+        self, run: TrainingRun, log: Log, start: TrainedT, learner: str | type, settings: Settings | None
+    ) -> TrainedT: ...
+
+    def supervised_settings(self, options: SupervisedOptions, data: DataVersion) -> Settings:
+        """All the settings that `train` would use. A suite reuses a run only while they are the same."""
+        return options.settings or {}
+
+    def learner_settings(self, start: SupervisedOptions, learner: str, settings: Settings, explored: bool) -> Settings:
+        """Likewise for `train_from_log`, on a log whose agent did or didn't explore."""
+        return settings
+
+    # Logs. A method that is given a manifest fills in what only the task knows, such as the data's checksum.
+
+    key_column: str
+    """A file to import is this task's if its first row has this column."""
+    row_noun: str
+    """What such a row is, as in "a dialog turn"."""
+
+    @property
+    def log_format(self) -> LogFormat: ...
+
+    def new_manifest(self, agent: str, detector: str) -> Manifest:
+        from backchannel.feedback.logs.format import Manifest
+
+        return Manifest(task=self.name, agent=agent, detector=detector)
+
+    def simulate(
+        self, agent: AgentT, data: str, manifest: Manifest, options: LoggingOptions, dialogs: int, greedy: bool
+    ) -> LogRows:
+        """The agent's turns with simulated users."""
+        raise InputError(f"{manifest.agent} is {self.agent_noun}, which holds no dialogs. Log it with --replay.")
+
+    def replay(
+        self, agent: AgentT, data: str, manifest: Manifest, options: LoggingOptions, samples: int | None
+    ) -> LogRows:
+        """Its best answer, or `samples` explored ones, to each example that it didn't train on."""
+        raise InputError(f"{manifest.agent} is {self.agent_noun}, which has no replay. Log it with --dialogs.")
+
+    def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer: ...
+
+    def exporter(self, log: Log) -> Exporter:
+        from backchannel.feedback.logs.format import plain_rows
+
+        return plain_rows
+
+    # Evaluation
+
+    def evaluate(self, agent: AgentT, data: str | None, options: EvaluationOptions) -> Evaluation:
+        """Without `data`, on the agent's own. The caller adds the agent's name and origin to the result."""
+
+    def evaluate_for_suite(self, agent: AgentT, data: str, options: EvaluationOptions) -> list[Result]:
+        """A result for each scoring that a suite's tables show, the strict one first."""
+        return [self.evaluate(agent, data, options).result]
+
+    def importance_weights(self, agent: AgentT, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+        """The agent's weights on the `rated` rows of a log. None if the `sampled` rows belie their propensities."""
+        raise InputError(f"There are no off-policy estimates for {self.agent_noun}. Use `backchannel evaluate`.")
+
+    def demo_plan(self, data: str) -> DemoPlan: ...
+
+
+AnyTask = Task[Any, Any]

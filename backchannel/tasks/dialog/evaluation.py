@@ -1,0 +1,82 @@
+"""Playing a dialog policy against simulated users."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
+from backchannel.envs.dialogs import ENVIRONMENT
+from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
+from backchannel.errors import require_known
+from backchannel.limits import count_threads
+from backchannel.protocols import Agent, CompiledAgent
+from backchannel.simulator import state
+from backchannel.simulator.batch import SCORINGS
+from backchannel.simulator.user_presets import PRESETS
+from backchannel.simulator.world import load_world
+from backchannel.tasks.base import Evaluation, EvaluationOptions
+from backchannel.tasks.dialog.examples import transcribe
+from backchannel.tasks.dialog.metrics import Verdicts, dialog_result
+from backchannel.tasks.results import Result
+
+_EXAMPLES = 2
+"""This many of the first dialogs, and as many of the first failures, are kept in words."""
+
+
+def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> list[Verdicts]:
+    """For each scoring, the verdict of each episode of a run."""
+    policy = load_policy(agent)
+
+    def judge(cohort: Cohort) -> list[Verdicts]:
+        cohort.finish(policy)
+        return [cohort.judge(scoring) for scoring in scorings]
+
+    # Joining bytes is far quicker than concatenating records.
+    return [np.frombuffer(b"".join(blocks), state.VERDICT) for blocks in zip(*run.map(judge), strict=True)]
+
+
+def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
+    """One result for each scoring, from the same dialogs."""
+    results = []
+    for scoring, verdicts in zip(scorings, play(agent, run, scorings), strict=True):
+        first = np.arange(min(_EXAMPLES, len(verdicts)))
+        first_failed = np.flatnonzero(verdicts["cause"] > state.OK)[:_EXAMPLES]
+        result = dialog_result(agent_name(agent), run.world, scoring, verdicts)
+        result.seed = run.seed
+        result.environment = ENVIRONMENT
+        result.users = run.users
+        result.examples = transcribe(agent, run, np.union1d(first, first_failed), scoring)
+        results.append(result)
+    return results
+
+
+def evaluate(agent: Agent, data: str | None, options: EvaluationOptions) -> Evaluation:
+    flags = {"dialogs": options.dialogs, "seed": options.seed}
+    if options.user == "convlab2":
+        from backchannel.tasks.dialog.convlab2 import evaluate_in_convlab2
+
+        scoring = options.scoring or "convlab2"
+        result = evaluate_in_convlab2(agent, data or "multiwoz21-2k", options.dialogs, options.seed, scoring)
+        return Evaluation(result, {**flags, "user": options.user})
+    scoring = options.scoring or "strict"
+    require_known("scoring", scoring, SCORINGS)
+    [result] = simulate(agent, _run(agent, data_for(agent, data), options), [scoring])
+    for name, preset in PRESETS.items():
+        if preset == options.users:
+            return Evaluation(result, {**flags, "users": name})
+    return Evaluation(result, flags=None)
+
+
+def evaluate_under_all_scorings(agent: Agent, data: str, options: EvaluationOptions) -> list[Result]:
+    return simulate(agent, _run(agent, data, options), SCORINGS)
+
+
+def _run(agent: Agent, data: str, options: EvaluationOptions) -> Run:
+    batch_size = options.batch_size
+    if batch_size is None:
+        is_compiled = isinstance(agent, CompiledAgent) and agent.finishing_kernel is not None
+        batch_size = KERNEL_BATCH_SIZE if is_compiled else BATCH_SIZE
+    threads = count_threads(options.threads, agent)
+    return Run(
+        load_world(data), options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads
+    )

@@ -1,0 +1,170 @@
+"""The dialog task's entry in the registry. Each method imports what it needs, so that evaluating starts quickly."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from backchannel.data.catalog import BUILT_IN, DIALOG_DATA, is_dialog_data
+from backchannel.protocols import Agent
+from backchannel.tasks.base import (
+    DataVersion,
+    DemoPlan,
+    Evaluation,
+    EvaluationOptions,
+    Exporter,
+    Importer,
+    LoggingOptions,
+    LogRows,
+    Settings,
+    SupervisedOptions,
+    Task,
+)
+from backchannel.tasks.dialog import paper
+from backchannel.tasks.metrics import PERCENT, Metric, Metrics
+
+if TYPE_CHECKING:
+    from backchannel.agents.checkpoint import Checkpoint
+    from backchannel.agents.learners.run import TrainingRun
+    from backchannel.arrays import Bools, Ints
+    from backchannel.feedback.logs.columns import LogFormat
+    from backchannel.feedback.logs.format import Log, Manifest
+    from backchannel.feedback.ope.estimators import Weighed
+    from backchannel.tabular import Row
+    from backchannel.tasks.results import Result
+
+
+class DialogTask(Task[Agent, "Checkpoint"]):
+    name = "dialog"
+    data_names = DIALOG_DATA
+    data_noun = "dialog data"
+    agent_noun = "a dialog policy"
+    agent_method = "act(observations)"
+    key_column = "system_acts"
+    row_noun = "a dialog turn"
+    metrics = Metrics(
+        cases="dialogs",
+        shown={
+            "success": Metric("Success", PERCENT),
+            "complete": Metric("Complete", PERCENT),
+            "match": Metric("Match"),
+            "inform_precision": Metric("Inform precision"),
+            "inform_recall": Metric("Inform recall"),
+            "inform_f1": Metric("Inform F1"),
+            "turns": Metric("Turns", ".2f", highest=math.inf),
+        },
+        ranked_by=("success", "inform_f1"),
+        score=Metric("Success \u00d7 F1"),
+        leaderboard_columns=("success", "inform_f1", "match", "turns"),
+        quoted=paper.TABLE,
+    )
+
+    def reads(self, path: Path) -> bool:
+        return is_dialog_data(str(path.absolute()))
+
+    def data_version(self, data: str) -> DataVersion:
+        from backchannel.agents.demonstrations import load_examples
+        from backchannel.simulator.world import load_world
+
+        # The world's own checksum covers its database, but not the labelled dialogs.
+        digest = hashlib.sha256(load_world(data).checksum.encode())
+        if data not in BUILT_IN:
+            examples = load_examples(data)
+            for array in (examples.observations, examples.actions, examples.dialogs):
+                digest.update(np.ascontiguousarray(array).data)
+        return DataVersion(digest.hexdigest()[:16])
+
+    def require_test_set(self, data: str, needed_by: str) -> None:
+        from backchannel.simulator.world import load_world
+
+        load_world(data)  # any world that loads can draw new goals
+
+    def accepts(self, agent: object) -> bool:
+        return isinstance(agent, Agent)
+
+    def load_checkpoint(self, folder: Path) -> Checkpoint:
+        from backchannel.agents.checkpoint import Checkpoint
+
+        return Checkpoint.load(folder)
+
+    def train(self, run: TrainingRun, options: SupervisedOptions) -> Checkpoint:
+        from backchannel.agents.learners.dialog import training
+
+        return training.train_supervised(run, options.data, options.labelled, options.settings)
+
+    def train_from_log(
+        self, run: TrainingRun, log: Log, start: Checkpoint, learner: str | type, settings: Settings | None
+    ) -> Checkpoint:
+        from backchannel.agents.learners.dialog import training
+
+        return training.train_from_log(run, log, start, learner, settings)
+
+    def supervised_settings(self, options: SupervisedOptions, data: DataVersion) -> Settings:
+        from backchannel.agents.learners.dialog.supervised import Supervised
+
+        return Supervised.defaults.changed(options.settings).model_dump()
+
+    def learner_settings(self, start: SupervisedOptions, learner: str, settings: Settings, explored: bool) -> Settings:
+        from backchannel.agents.learners.dialog.registry import find_learner
+
+        return find_learner(learner, explored).resolve_settings(settings).model_dump()
+
+    @property
+    def log_format(self) -> LogFormat:
+        from backchannel.feedback.logs.columns import DIALOG_LOG
+
+        return DIALOG_LOG
+
+    def new_manifest(self, agent: str, detector: str) -> Manifest:
+        from backchannel.tasks.dialog import logs
+
+        return logs.new_manifest(agent, detector)
+
+    def simulate(
+        self, agent: Agent, data: str, manifest: Manifest, options: LoggingOptions, dialogs: int, greedy: bool
+    ) -> LogRows:
+        from backchannel.tasks.dialog import logs
+
+        return logs.simulate(agent, data, manifest, options, dialogs, greedy)
+
+    def replay(
+        self, agent: Agent, data: str, manifest: Manifest, options: LoggingOptions, samples: int | None
+    ) -> LogRows:
+        from backchannel.tasks.dialog import logs
+
+        return logs.replay(agent, data, manifest, options, samples)
+
+    def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
+        from backchannel.tasks.dialog import files
+
+        return files.importer(path, first, manifest, data)
+
+    def exporter(self, log: Log) -> Exporter:
+        from backchannel.tasks.dialog import files
+
+        return files.exporter(log)
+
+    def evaluate(self, agent: Agent, data: str | None, options: EvaluationOptions) -> Evaluation:
+        from backchannel.tasks.dialog import evaluation
+
+        return evaluation.evaluate(agent, data, options)
+
+    def evaluate_for_suite(self, agent: Agent, data: str, options: EvaluationOptions) -> list[Result]:
+        from backchannel.tasks.dialog import evaluation
+
+        return evaluation.evaluate_under_all_scorings(agent, data, options)
+
+    def importance_weights(self, agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+        from backchannel.tasks.dialog import off_policy
+
+        return off_policy.importance_weights(agent, log, sampled, rated, seed)
+
+    def demo_plan(self, data: str) -> DemoPlan:
+        if data == "town":
+            # It is for a first look, so it gets a shorter run. Its regular demonstrator needs less feedback too.
+            return DemoPlan(paper.LABELLED_DIALOGS, dialogs=40_000, settings={"max_steps": 2000})
+        return DemoPlan(paper.LABELLED_DIALOGS, dialogs=100_000)

@@ -1,0 +1,155 @@
+"""The SLU task's entry in the registry. Each method imports what it needs, so that commands start quickly."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from backchannel.agents.loading import data_for, place
+from backchannel.data.catalog import SLU_DATA
+from backchannel.errors import InputError
+from backchannel.protocols import SluAgent
+from backchannel.tasks.base import (
+    DataVersion,
+    DemoPlan,
+    Evaluation,
+    EvaluationOptions,
+    Exporter,
+    Importer,
+    LoggingOptions,
+    LogRows,
+    Settings,
+    SupervisedOptions,
+    Task,
+)
+from backchannel.tasks.metrics import PERCENT, Metric, Metrics
+from backchannel.tasks.slu import paper
+
+if TYPE_CHECKING:
+    from backchannel.agents.learners.run import TrainingRun
+    from backchannel.agents.slu.tagger import Tagger
+    from backchannel.arrays import Bools, Ints
+    from backchannel.feedback.logs.columns import LogFormat
+    from backchannel.feedback.logs.format import Log, Manifest
+    from backchannel.feedback.ope.estimators import Weighed
+    from backchannel.tabular import Row
+
+_SEMANTIC_ACCURACY = Metric("Semantic accuracy", PERCENT)
+
+
+class SluTask(Task[SluAgent, "Tagger"]):
+    name = "slu"
+    data_names = SLU_DATA
+    data_noun = "SLU data"
+    agent_noun = "an SLU agent"
+    agent_method = "tag(sentences)"
+    has_encoder = True
+    key_column = "intent"
+    row_noun = "an SLU prediction"
+    metrics = Metrics(
+        cases="utterances",
+        shown={
+            "domain_accuracy": Metric("Domain accuracy", PERCENT),
+            "intent_accuracy": Metric("Intent accuracy", PERCENT),
+            "slot_f1": Metric("Slot F1"),
+            "semantic_accuracy": _SEMANTIC_ACCURACY,
+            "unseen_semantic_accuracy": Metric("Semantic accuracy, unseen", PERCENT),
+        },
+        ranked_by=("semantic_accuracy",),
+        score=_SEMANTIC_ACCURACY,
+        leaderboard_columns=("domain_accuracy", "intent_accuracy", "slot_f1", "unseen_semantic_accuracy"),
+        quoted=paper.TABLE,
+    )
+
+    def reads(self, path: Path) -> bool:
+        return True  # its readers know many formats, and say what is wrong with any other file
+
+    def data_version(self, data: str) -> DataVersion:
+        from backchannel.envs.slu_data import load_slu_data
+
+        utterances = load_slu_data(data)
+        return DataVersion(utterances.checksum, len(utterances.given_train))
+
+    def require_test_set(self, data: str, needed_by: str) -> None:
+        from backchannel.envs.slu_data import load_slu_data
+
+        if not load_slu_data(data).is_split:
+            raise InputError(
+                f"{needed_by} needs a test set, which {data} lacks. Give a folder with a train and a test file."
+            )
+
+    def accepts(self, agent: object) -> bool:
+        return isinstance(agent, SluAgent)
+
+    def load_checkpoint(self, folder: Path) -> Tagger:
+        from backchannel.agents.slu.tagger import Tagger
+
+        return Tagger.load(folder)
+
+    def train(self, run: TrainingRun, options: SupervisedOptions) -> Tagger:
+        from backchannel.agents.learners.slu import training
+
+        return training.train_supervised(run, options.data, options.labelled, options.encoder, options.settings)
+
+    def train_from_log(
+        self, run: TrainingRun, log: Log, start: Tagger, learner: str | type, settings: Settings | None
+    ) -> Tagger:
+        from backchannel.agents.learners.slu import training
+
+        return training.train_from_log(run, log, start, learner, settings)
+
+    def supervised_settings(self, options: SupervisedOptions, data: DataVersion) -> Settings:
+        import numpy as np
+
+        from backchannel.agents.demonstrations import draw_labelled
+        from backchannel.agents.learners.slu.training import choose_supervised
+
+        n_labelled = len(draw_labelled(np.arange(data.size), options.labelled, seed=0))
+        architecture, settings = choose_supervised(options.data, options.encoder, options.settings, n_labelled)
+        return architecture.model_dump() | settings.model_dump()
+
+    def learner_settings(self, start: SupervisedOptions, learner: str, settings: Settings, explored: bool) -> Settings:
+        from backchannel.agents.learners.slu.registry import find_learner
+        from backchannel.agents.learners.slu.training import choose_supervised
+
+        architecture, _ = choose_supervised(start.data, start.encoder, start.settings)
+        return find_learner(learner, architecture).resolve_settings(settings).model_dump()
+
+    @property
+    def log_format(self) -> LogFormat:
+        from backchannel.feedback.logs.columns import SLU_LOG
+
+        return SLU_LOG
+
+    def replay(
+        self, agent: SluAgent, data: str, manifest: Manifest, options: LoggingOptions, samples: int | None
+    ) -> LogRows:
+        from backchannel.tasks.slu import logs
+
+        return logs.replay(agent, data, manifest, options, samples)
+
+    def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
+        from backchannel.feedback.logs.import_slu import slu_columns
+
+        return Importer(("text", "words", "domain", "intent", "tags", "truth_label"), slu_columns)
+
+    def exporter(self, log: Log) -> Exporter:
+        from backchannel.tasks.slu import logs
+
+        return logs.exported_rows
+
+    def evaluate(self, agent: SluAgent, data: str | None, options: EvaluationOptions) -> Evaluation:
+        from backchannel.tasks.slu.metrics import evaluate_slu
+
+        if options.user != "agenda":
+            raise InputError("An SLU agent is judged on a test set, not by a user. Leave out --user.")
+        place(agent, options.device, options.threads)
+        return Evaluation(evaluate_slu(agent, data_for(agent, data), options.scoring or "strict"), flags={})
+
+    def importance_weights(self, agent: SluAgent, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+        from backchannel.tasks.slu import off_policy
+
+        return off_policy.importance_weights(agent, log, sampled)
+
+    def demo_plan(self, data: str) -> DemoPlan:
+        return DemoPlan(paper.LABELLED_UTTERANCES)
