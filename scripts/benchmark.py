@@ -71,7 +71,8 @@ def vector_rate(agent, size=512, steps=1000):
     envs = gymnasium.make_vec(ID, size, data=DATA)
 
     def play():
-        observations, turns = envs.reset(seed=0)[0], 0
+        observations = envs.reset(seed=0)[0]
+        turns = 0
         for _ in range(steps):
             observations, rewards, *_ = envs.step(agent.act(observations))
             turns += np.count_nonzero(rewards)  # a step that only restarts a dialog is no turn
@@ -168,10 +169,12 @@ def slu(_, folder):
 
 
 def write_inputs(start, folder, scale):
-    env, agent = gymnasium.make(ID, data=DATA).unwrapped, backchannel.load_agent(start)
+    env = gymnasium.make(ID, data=DATA).unwrapped
+    agent = backchannel.load_agent(start)
     with (folder / "transcripts.jsonl").open("w") as file:
         for episode in range(1000 * scale):
-            observation, ended = env.reset(seed=None if episode else 0)[0], False
+            observation = env.reset(seed=None if episode else 0)[0]
+            ended = False
             while not ended:
                 observation, _, terminated, truncated, _ = env.step(agent.act(observation))
                 ended = terminated or truncated
@@ -189,9 +192,12 @@ def commands(start, folder):
     backchannel.train("top", out=tagger, labelled=0.01, settings={"max_steps": 50})
     figures = {}
     for scale in (1, 10):
-        (own := folder / f"scale{scale}").mkdir()
+        own = folder / f"scale{scale}"
+        own.mkdir()
         write_inputs(start, own, scale)
-        log, transcripts, out = own / "log", own / "transcripts.jsonl", ("--out", own / "out", "--force")
+        log = own / "log"
+        transcripts = own / "transcripts.jsonl"
+        out = ("--out", own / "out", "--force")
         lines = {
             "`evaluate`, 100,000 dialogs": ("evaluate", start, "--dialogs", 100_000 * scale, "--threads", 1),
             **{f"`score --scoring {s}`, 1,000 dialogs": ("score", transcripts, "--scoring", s) for s in SCORINGS},

@@ -32,7 +32,8 @@ if __name__ == "__main__":
     agents = {name: name for name in ("silent", "random", "recite", "expert")} | {
         n: runner.agent_path(t) for n, t in TRAINED.items()
     }
-    lines, pairs = [], []
+    lines = []
+    pairs = []
     for name, agent in agents.items():
         ours, theirs = (
             backchannel.evaluate(agent, DATA, scoring="convlab2", user=user) for user in ("agenda", "convlab2")

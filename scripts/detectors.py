@@ -32,7 +32,8 @@ def logged(agent, folder, **options):
 
 
 def simulated(folder):
-    agent, lines = backchannel.train(DATA, out=folder / "agent", labelled=843), []
+    agent = backchannel.train(DATA, out=folder / "agent", labelled=843)
+    lines = []
     for name, dialogs in DIALOGS.items():
         detector = backchannel.load_detector(name)
         for users in PRESETS:
@@ -42,17 +43,21 @@ def simulated(folder):
 
 
 def threshold(folder):
-    agent, detector = backchannel.train(DATA, out=folder / "agent", labelled=843, seed=1000), text.TextDetector()
+    agent = backchannel.train(DATA, out=folder / "agent", labelled=843, seed=1000)
+    detector = text.TextDetector()
     for text.REPHRASING in (0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9):
         print(text.REPHRASING, on_negatives(*logged(agent, folder, dialogs=200, feedback=detector, seed=1000)))
 
 
 def people(_):
-    turns, detector = list(read_conversations("uss")), text.TextDetector()
-    wordings, bad = [turn.wording for turn in turns], np.array([turn.rating <= text.DISSATISFIED for turn in turns])
+    turns = list(read_conversations("uss"))
+    detector = text.TextDetector()
+    wordings = [turn.wording for turn in turns]
+    bad = np.array([turn.rating <= text.DISSATISFIED for turn in turns])
     dialogs = np.unique([turn.dialog for turn in turns], return_inverse=True)[1]
     folds = np.random.default_rng(0).permutation(dialogs.max() + 1)[dialogs] % 5
-    features, margins = detector.features(wordings), np.zeros(len(turns))
+    features = detector.features(wordings)
+    margins = np.zeros(len(turns))
     unfitted = ~detector.detect(backchannel.Exchange(np.zeros(len(turns)), text=wordings))
     for fold in range(5):
         detector.fit([turn for turn, own in zip(turns, folds, strict=True) if own != fold])

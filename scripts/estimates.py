@@ -18,15 +18,18 @@ from backchannel.simulator.streams import LOGGING
 from backchannel.simulator.world import load_world
 
 DATA = "multiwoz21-2k"
-TRIALS, DIALOGS = 100, 3000
+TRIALS = 100
+DIALOGS = 3000
 
 
 def true_value(logger, agent):
-    world, choose = load_world(DATA), logging_chooser(logger, explore=True)
+    world = load_world(DATA)
+    choose = logging_chooser(logger, explore=True)
     twin = Dialogs(world, BATCH_SIZE, backchannel.Users(), backchannel.load_detector("acts"))
 
     def answer_copies(cohort):
-        feedback, copies = [], cohort.dialogs.batch.dialogs.copy()
+        feedback = []
+        copies = cohort.dialogs.batch.dialogs.copy()
         for turn in cohort.play(choose):
             twin.batch.dialogs[:] = copies
             feedback.append(twin.step(turn.rows, turn.observations, agent.act(turn.observations)).feedback)
@@ -47,12 +50,14 @@ def describe(name, trials, truth):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        agent, out = backchannel.train(DATA, out=Path(scratch) / "agent", labelled=843), Path(scratch) / "log"
+        agent = backchannel.train(DATA, out=Path(scratch) / "agent", labelled=843)
+        out = Path(scratch) / "log"
         logs = (
             backchannel.log_dialogs(agent, DATA, out=out, dialogs=DIALOGS, seed=seed, force=True)
             for seed in range(TRIALS, 2 * TRIALS)
         )
-        trials, truth = [backchannel.estimate(agent, log) for log in logs], true_value(agent, agent)
+        trials = [backchannel.estimate(agent, log) for log in logs]
+        truth = true_value(agent, agent)
     print(f"The true mean feedback is {truth:.4f}.\n")
     lines = [describe(name, trials, truth) for name in ESTIMATORS]
     print(markdown_table(["Estimator", "Trials with a number", "Covering the truth", "Width over spread"], lines))

@@ -19,7 +19,9 @@ def keep(runs):
     for path in runs.glob("*.json"):
         summary = Summary.model_validate_json(path.read_bytes())
         for result in (row.result for row in summary.rows):
-            result.outcomes, result.examples, result.domains = {}, [], {}
+            result.outcomes = {}
+            result.examples = []
+            result.domains = {}
             for origin in result.training:
                 origin.findings = []
             for origin in result.training[1:]:

@@ -21,7 +21,8 @@ from backchannel.feedback.logs.format import Manifest, write_log
 from backchannel.simulator.follow_ups import Reactions
 from backchannel.tasks.slu import replay
 
-SEED, HELD_OUT = 1000, 2000
+SEED = 1000
+HELD_OUT = 2000
 
 
 def log_answers(agent, utterances, samples, out):
@@ -44,10 +45,8 @@ def judge(folder, data, candidates):
     start = backchannel.train(data, out=folder / "start", labelled=0.05, seed=SEED)
     rest = replay.unlabelled_part(start, backchannel.load_slu_data(data))
     rest = [rest[row] for row in np.random.default_rng(0).permutation(len(rest))]
-    liked, log = (
-        liked_answers(start, rest[:HELD_OUT], folder / "held"),
-        log_answers(start, rest[HELD_OUT:], None, folder / "log"),
-    )
+    liked = liked_answers(start, rest[:HELD_OUT], folder / "held")
+    log = log_answers(start, rest[HELD_OUT:], None, folder / "log")
 
     for learner, settings in itertools.product(LEARNERS, candidates):
         agent = backchannel.train_from_log(

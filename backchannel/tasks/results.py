@@ -1,7 +1,7 @@
 """The result record: what `evaluate` and `score` report, and what `leaderboard` reads."""
 
 import importlib.metadata
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,7 +26,8 @@ class Column:
     def __repr__(self) -> str:
         return f"<{len(self.values):,} outcomes>"
 
-    def plain(self) -> list[float | None]:
+    def plain(self) -> list[Any]:
+        """Typed loosely, or pydantic would write each whole number as a float."""
         known = np.nan_to_num(self.values).astype(float).round(4)
         values = known.astype(int) if (known % 1 == 0).all() else known
         return list(np.ma.masked_array(values, np.isnan(self.values)).tolist())
