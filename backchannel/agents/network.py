@@ -1,81 +1,74 @@
 """Running a policy network without torch.
 
-Each row is summed in one fixed order, so an episode is the same in any batch; a BLAS product doesn't promise that.
-Skipping the zeros of the observation and of each ReLU also makes it the faster of the two.
+Each output is summed in the order of the inputs, so an episode is the same in any batch; a BLAS product doesn't promise
+that. Skipping the zeros of the observation and of each ReLU also makes this the faster of the two.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
+from numpy.typing import NDArray
 
-from backchannel.data.vocabulary import N_ACTS
-from backchannel.simulator.jit import kernel, wide
-from backchannel.simulator.observation import as_rows
-from backchannel.simulator.state import Array
+from backchannel.arrays import Bits, Floats
+from backchannel.errors import InputError
+from backchannel.simulator.jit import kernel
 
-Layer = tuple[Array, Array]
+Layer = tuple[Floats, Floats]
 """Weights (inputs, outputs) and biases."""
 
-_LANES = 112
-"""The outputs that are summed at once: 100 hidden units fit in one block, and 209 acts in two."""
-_VECTOR = 16
-_ALIGNMENT = 64
-
-
-@intrinsic
-def _sum_block(_context: Any, outputs: Any, weights: Any, rows: Any, scales: Any, count: Any) -> Any:
-    """outputs[:_LANES] = sum(scales[i] * weights[rows[i]] for i in range(count))
-
-    Written out, because from a plain loop the compiler keeps the sum in memory rather than in registers.
-    """
-
-    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        pairs = zip(signature.args[:4], arguments[:4], strict=True)
-        outputs, weights, rows, scales = (context.make_array(kind)(context, builder, a).data for kind, a in pairs)
-        vector, first_lanes = ir.VectorType(ir.FloatType(), _VECTOR), ir.VectorType(ir.IntType(32), _VECTOR)(None)
-
-        def vector_at(floats: Any, index: int) -> Any:
-            return builder.gep(builder.bitcast(floats, vector.as_pointer()), [ir.IntType(64)(index)])
-
-        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in range(_LANES // _VECTOR)]
-        with cgutils.for_range(builder, arguments[4]) as loop:
-            row, scale = (builder.load(builder.gep(pointer, [loop.index])) for pointer in (rows, scales))
-            start = builder.gep(weights, [builder.mul(row, row.type(_LANES))])
-            scale = builder.insert_element(vector(None), scale, ir.IntType(32)(0))
-            scale = builder.shuffle_vector(scale, scale, first_lanes)
-            for index, total in enumerate(totals):
-                term = builder.fmul(builder.load(vector_at(start, index), align=4), scale)
-                builder.store(builder.fadd(builder.load(total), term), total)
-        for index, total in enumerate(totals):
-            builder.store(builder.load(total), vector_at(outputs, index), align=4)
-
-    return types.void(outputs, weights, rows, scales, types.int64), build
+_INPUTS_PER_PASS = 6
+_CACHE_LINE_BYTES = 64
+_CACHE_LINE_FLOATS = 16
 
 
 @kernel
-def _apply_layer(inputs: Array, blocks: Array, outputs: Array, rows: Array, scales: Array) -> None:
-    """outputs = relu(inputs) @ weights + biases, where the biases are the last row of each block."""
-    n_inputs = blocks.shape[1] - 1
-    for index in range(len(inputs)):
-        rows[0], scales[0], count = n_inputs, 1, np.uint64(1)
+def _apply_layer(inputs: Bits | Floats, weights: Floats, biases: Floats, outputs: Floats) -> None:
+    """outputs = biases + relu(inputs) @ weights"""
+    n_inputs, n_outputs = weights.shape
+    units = np.zeros(n_inputs + _INPUTS_PER_PASS, np.uint32)
+    values = np.zeros(n_inputs + _INPUTS_PER_PASS, np.float32)
+    for row in range(len(inputs)):
+        # List the positive inputs. Every unit is written and only those are kept, which is faster than a branch.
+        count = np.uint64(0)
         for unit in range(n_inputs):
-            rows[count], scales[count] = unit, inputs[index, unit]
-            count += np.uint64(inputs[index, unit] > 0)
-        for block in range(len(blocks)):
-            _sum_block(outputs[index, block * _LANES :], blocks[block], rows, scales, wide(count))
+            units[count] = unit
+            count += np.uint64(inputs[row, unit] > 0)
+        for i in range(count):
+            values[i] = inputs[row, units[i]]
+        for i in range(_INPUTS_PER_PASS):  # zeros fill the last pass
+            values[count + np.uint64(i)] = 0
+
+        for j in range(n_outputs):
+            outputs[row, j] = biases[j]
+        # Adding several inputs in each pass saves most of the loads and stores of the outputs.
+        for first in range(0, count, _INPUTS_PER_PASS):
+            u0, u1, u2, u3, u4, u5 = units[first : first + _INPUTS_PER_PASS]
+            x0, x1, x2, x3, x4, x5 = values[first : first + _INPUTS_PER_PASS]
+            for j in range(n_outputs):
+                total = outputs[row, j]
+                total += x0 * weights[u0, j]
+                total += x1 * weights[u1, j]
+                total += x2 * weights[u2, j]
+                total += x3 * weights[u3, j]
+                total += x4 * weights[u4, j]
+                total += x5 * weights[u5, j]
+                outputs[row, j] = total
 
 
-def _to_blocks(weights: Array, biases: Array) -> Array:
-    padded = np.pad(np.vstack([weights, biases]), [(0, 0), (0, -len(biases) % _LANES)])
-    spare = np.empty(padded.size + _ALIGNMENT, np.float32)  # a load that straddles two cache lines costs double
-    blocks = spare[-spare.ctypes.data % _ALIGNMENT // 4 :][: padded.size].reshape(-1, len(padded), _LANES)
-    blocks[:] = padded.reshape(len(padded), -1, _LANES).swapaxes(0, 1)
-    return blocks
+def _empty_aligned(n_rows: int, n_columns: int) -> NDArray[np.float32]:
+    """An array that starts on a cache line, as a load that straddles two costs double."""
+    size = n_rows * n_columns
+    spare = np.empty(size + _CACHE_LINE_FLOATS, np.float32)
+    start = -spare.ctypes.data % _CACHE_LINE_BYTES // spare.itemsize
+    return spare[start : start + size].reshape(n_rows, n_columns)
+
+
+def _padded(weights: Floats, biases: Floats) -> Layer:
+    """With as many more outputs, all zero, as make each row of weights fill whole cache lines."""
+    padding = -len(biases) % _CACHE_LINE_FLOATS
+    padded_weights = _empty_aligned(len(weights), len(biases) + padding)
+    padded_weights[:] = np.pad(weights, [(0, 0), (0, padding)])
+    return padded_weights, np.pad(biases, (0, padding)).astype(np.float32)
 
 
 class Network:
@@ -85,15 +78,24 @@ class Network:
 
     def __init__(self, layers: Sequence[Layer]) -> None:
         self.layers = list(layers)
-        self._blocks = [_to_blocks(*layer) for layer in layers]
+        first_weights, _ = layers[0]
+        _, last_biases = layers[-1]
+        self.n_features = len(first_weights)
+        self.n_acts = len(last_biases)
+        self._padded_layers = [_padded(weights, biases) for weights, biases in layers]
 
-    def logits(self, observations: Array) -> Array:
-        values = as_rows(observations)
-        for blocks in self._blocks:
-            outputs, scratch = np.empty((len(values), len(blocks) * _LANES), np.float32), blocks.shape[1] + 1
-            _apply_layer(values, blocks, outputs, np.empty(scratch, np.int64), np.empty(scratch, np.float32))
-            values = outputs
-        return values[:, :N_ACTS].reshape(*np.shape(observations)[:-1], N_ACTS)
+    def logits(self, observations: Bits) -> Floats:
+        """For one observation or many."""
+        shape = np.shape(observations)
+        if shape[-1:] != (self.n_features,):
+            raise InputError(f"An observation has {self.n_features} bits, but got an array of shape {shape}.")
+        rows = np.reshape(observations, (-1, self.n_features))
+        inputs: Bits | Floats = np.require(rows, np.int8, ["C_CONTIGUOUS", "WRITEABLE"])
+        for weights, biases in self._padded_layers:
+            outputs = _empty_aligned(len(inputs), len(biases))
+            _apply_layer(inputs, weights, biases, outputs)
+            inputs = outputs
+        return outputs[:, : self.n_acts].reshape(*shape[:-1], self.n_acts)
 
-    def act(self, observations: Array) -> Array:
+    def act(self, observations: Bits) -> Bits:
         return (self.logits(observations) > 0).view(np.int8)
