@@ -40,7 +40,7 @@ def candidates(learner, protocol):
     rates = RATES[protocol]
     if learner == DEFAULT_LEARNER:
         if protocol == "explored":
-            return grid(suspicion=(10, 30), pessimism=(0.004, 0.008, 0.016))
+            return grid(harm_penalty=(10, 30), pessimism=(0.004, 0.008, 0.016))
         return grid(dropout=(0.1, 0.2), feedback_weight=(1, 3, 10))
     if learner == "positive":
         return grid(learning_rate=rates, max_steps=(100, 500, 2000))

@@ -1,5 +1,7 @@
 """The default learner changes a policy only where the log gives grounds."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -8,6 +10,7 @@ import backchannel
 from backchannel.agents.learners.base import Step, TrainingData, to_module
 from backchannel.agents.learners.dialog import acceptance
 from backchannel.agents.learners.dialog.blame import Blame
+from backchannel.agents.learners.dialog.cautious import improve_cautiously
 from backchannel.agents.learners.dialog.corrections import find_corrections, with_corrections
 from backchannel.agents.learners.dialog.tallies import Tallies
 from backchannel.agents.network import Network
@@ -36,10 +39,10 @@ def bits(*rows, size):
     return array
 
 
-def turns(observations, actions, feedback, chance=0.5):
+def turns(observations, actions, feedback, probability=0.5):
     size = len(feedback)
     probabilities = np.zeros((size, N_ACTS), np.float32)
-    probabilities[:, :3] = chance
+    probabilities[:, :3] = probability
     packed = np.packbits(observations, axis=1), np.packbits(actions, axis=1)
     yes = np.ones(size, bool)
     return LoggedTurns(np.arange(size), *packed, np.float32(feedback), yes, yes, ~yes, Policy.from_dense(probabilities))
@@ -139,15 +142,15 @@ def test_a_replay_lifts_a_start_with_few_labels_but_never_refits_a_better_agent(
 def test_a_turn_that_was_cut_short_is_not_taken_for_a_goodbye(start):
     agent = backchannel.load_agent(start)
     log = turns(np.zeros((64, N_FEATURES), np.int8), np.zeros((64, N_ACTS), np.int8), np.ones(64))
-    material = TrainingData(agent.labelled, log)
-    learner = Blame(to_module(agent.layers), Blame.defaults, material)
+    data = TrainingData(agent.labelled, log)
+    learner = Blame(to_module(agent.layers), Blame.defaults, data)
 
-    def outlook_loss():
-        return learner.losses(Step(material, 64, 0, 9, 10, torch.device("cpu")))["outlook"]
+    def value_loss():
+        return learner.losses(Step(data, 64, 0, 9, 10, torch.device("cpu")))["value"]
 
-    assert outlook_loss() > 0
+    assert value_loss() > 0
     log.truncated[:] = True
-    assert outlook_loss() == 0
+    assert value_loss() == 0
 
 
 def test_no_act_is_added_where_users_complain_and_move_on():
@@ -157,3 +160,48 @@ def test_no_act_is_added_where_users_complain_and_move_on():
     assert find_corrections(log, always())  # each turn is a dialog, so an omission ends it
     log.episodes[:] //= 2
     assert not find_corrections(log, always())
+
+
+@pytest.mark.parametrize(("size", "lead", "passes"), [(4000, 0.3, True), (4000, 0.02, False), (100, 0.5, False)])
+def test_retraining_must_lead_by_more_than_chance_on_enough_turns(size, lead, passes):
+    kinds = np.arange(size) % 4  # the start's turn, the retrained policy's, and two that are neither's
+    actions = bits((0, 1), (0,), (1,), (2,), size=N_ACTS)[kinds]
+    feedback = np.arange(size) / size < 0.5 + lead * (kinds == 1)
+    log = turns(np.zeros((size, N_FEATURES), np.int8), actions, feedback)
+    assert acceptance.check_on_explored(log, np.arange(size), always(0, 1), always(0)).passed == passes
+
+
+@pytest.mark.parametrize(("keeps", "passes"), [((0,), True), ((1,), False), ((0, 1), False)])
+def test_retraining_on_a_replay_must_keep_liked_answers_and_not_disliked_ones(keeps, passes):
+    """The start takes act 0 at features 0 and 1, and is liked only at feature 0."""
+    log = turns(bits(*[(0,), (1,)] * 100, size=N_FEATURES), bits(*[(0,)] * 200, size=N_ACTS), [1, 0] * 100)
+    weights, biases = always().layers[0]
+    weights[list(keeps), 0] = 8
+    assert acceptance.check_on_replay(log, np.arange(200), always(0), Network([(weights, biases)])).passed == passes
+
+
+@pytest.mark.parametrize(("liked", "kept"), [((0,), True), ((0, 1), False)])
+def test_a_retrained_policy_is_kept_only_if_it_passes(liked, kept):
+    actions = bits((0,), (0, 1), (1,), size=N_ACTS)[np.arange(16_000) % 3]
+    log = turns(np.zeros((16_000, N_FEATURES), np.int8), actions, (actions == bits(liked, size=N_ACTS)).all(axis=1))
+    improved = improve_cautiously(always(0, 1), log, lambda log: always(0).layers, explored=True, is_replay=False)
+    assert improved.is_retrained == kept
+    np.testing.assert_equal(improved.layers, (always(0) if kept else always(0, 1)).layers)
+
+
+@pytest.mark.parametrize(
+    ("size", "feedback", "explored", "reason"),
+    [(16_000, [1, 1], True, "one way"), (16_000, [0, 1], False, "didn't explore"), (15_000, [0, 1], True, "too small")],
+)
+def test_a_log_that_cannot_check_a_retrained_policy_trains_none(size, feedback, explored, reason):
+    log = turns(np.zeros((size, N_FEATURES), np.int8), np.zeros((size, N_ACTS), np.int8), feedback * (size // 2))
+    assert reason in improve_cautiously(always(), log, None, explored, is_replay=False).findings[1]
+
+
+def test_retraining_on_a_replay_never_sees_the_held_out_feedback():
+    log = turns(np.zeros((8000, N_FEATURES), np.int8), np.zeros((8000, N_ACTS), np.int8), [0, 1] * 4000)
+    start = always()
+    start.card = SimpleNamespace(learner="supervised")
+    shown = []
+    improve_cautiously(start, log, lambda log: shown.append(log) or start.layers, explored=False, is_replay=True)
+    np.testing.assert_array_equal(np.isnan(shown[0].feedback), np.arange(8000) % 8 == 0)

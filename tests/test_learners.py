@@ -9,10 +9,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import backchannel
 from backchannel.agents.checkpoint import Card, Checkpoint
-from backchannel.agents.learners import trainer as loop
-from backchannel.agents.learners.base import Step, TrainingData, to_module
+from backchannel.agents.learners import trainer
+from backchannel.agents.learners.base import Step, TrainingData, build_mlp, to_layers, to_module
 from backchannel.agents.learners.dialog.blame import Blame
 from backchannel.agents.learners.dialog.registry import LEARNERS, find_learner
+from backchannel.agents.network import Network
 from backchannel.feedback.logs.dialog_rows import read_turns
 from backchannel.simulator.recorded import Examples
 
@@ -89,7 +90,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(learner, start, large_log,
             raise KeyboardInterrupt
         return losses(self, step)
 
-    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(trainer, "SAVE_SECONDS", 0)
     monkeypatch.setattr(kind, "losses", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         backchannel.train_from_log(log, start, out=tmp_path / "resumed", **arguments)
@@ -135,3 +136,16 @@ def test_labelled_is_a_share_or_a_count(tmp_path):
     for labelled in (0, 1.5, 1001, float("nan")):
         with pytest.raises(backchannel.InputError, match="--labelled"):
             backchannel.train(out=tmp_path / "b", labelled=labelled)
+
+
+@pytest.mark.parametrize("sizes", [(3, 2), (13, 150, 7, 300)])
+def test_a_network_takes_its_sizes_from_its_layers_and_sums_alike_in_any_batch(sizes):
+    torch.manual_seed(0)
+    module = build_mlp(sizes)
+    network = Network(to_layers(module))
+    observations = np.random.default_rng(0).integers(2, size=(20, sizes[0]), dtype=np.int8)
+    logits = network.logits(observations)
+    np.testing.assert_allclose(logits, module(torch.tensor(observations).float()).detach(), atol=1e-5)
+    np.testing.assert_array_equal([network.logits(row) for row in observations], logits)
+    with pytest.raises(backchannel.InputError, match=f"has {sizes[0]} bits"):
+        network.logits(observations[:, 1:])

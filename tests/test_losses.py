@@ -78,11 +78,10 @@ def test_threshold_scaling(correctness, expected):
 
 
 def test_thresholds_move_toward_the_scores_of_correctly_predicted_positives():
-    learner = banditmatch.BanditMatch(build_mlp([1, 1]), banditmatch.BanditMatchSettings(thresholds="unscaled"), None)
-    scores, actions = (torch.nn.functional.pad(values, (0, 207)) for values in (SCORES, ACTIONS))
-    low, high = learner.thresholds(scores, actions, scores, tensor([True, True]))
-    assert close(high[:2], [0.9 * 0.95 + 0.1 * 0.8, 0.95])
-    assert close(low[:2], [0.05, 0.9 * 0.05 + 0.1 * 0.4])
+    learner = banditmatch.BanditMatch(build_mlp([1, 2]), banditmatch.BanditMatchSettings(thresholds="unscaled"), None)
+    low, high = learner.update_thresholds(SCORES, ACTIONS, SCORES, tensor([True, True]))
+    assert close(high, [0.9 * 0.95 + 0.1 * 0.8, 0.95])
+    assert close(low, [0.05, 0.9 * 0.05 + 0.1 * 0.4])
 
 
 def test_the_likelihood_of_feedback_blames_the_doubtful_decision():
@@ -94,39 +93,41 @@ def test_the_likelihood_of_feedback_blames_the_doubtful_decision():
 
 
 class Rule(torch.nn.Module):
-    def __init__(self, likes, hopes):
+    def __init__(self, likes, value_logit):
         super().__init__()
-        self.likes, self.hopes = likes, hopes
+        self.likes = likes
+        self.value_logit = value_logit
 
     def forward(self, acts):
-        return torch.column_stack([40.0 * self.likes(acts) - 20, self.hopes(acts)])
+        return torch.column_stack([40.0 * self.likes(acts) - 20, self.value_logit(acts)])
 
 
-def known_critic(likes, hopes=lambda acts: torch.zeros(len(acts))):
-    critic = Critic(209).requires_grad_(False)
-    critic.acts.copy_(torch.eye(209))
-    critic.top = Rule(likes, hopes)
+def known_critic(likes, value_logit=lambda acts: torch.zeros(len(acts))):
+    critic = Critic(1, 5, 5).requires_grad_(False)
+    critic.act_embeddings.copy_(torch.eye(5))
+    critic.head = Rule(likes, value_logit)
     return critic
 
 
 def turns(*acts):
-    return torch.stack([torch.eye(209)[own].sum(dim=0) for own in acts])
+    return torch.stack([torch.eye(5)[own].sum(dim=0) for own in acts])
 
 
 def test_pruning_drops_harmful_idle_and_duplicate_acts():
     critic = known_critic(lambda acts: acts[:, 0] * acts[:, 1:3].amax(dim=1) * (1 - acts[:, 3]))
-    actions, reluctance = turns([0, 1, 2, 3, 4], [0, 1, 2, 3, 4], [4]), 0.01 * turns([1], [2], [])
-    assert critic.prune(0 * actions, actions, reluctance, 0.25, 0).equal(turns([0, 1], [0, 2], [4]))
+    actions = turns([0, 1, 2, 3, 4], [0, 1, 2, 3, 4], [4])
+    keep_bonus = 0.01 * turns([1], [2], [])
+    assert critic.prune(0 * actions, actions, keep_bonus, 0.25, 0).equal(turns([0, 1], [0, 2], [4]))
 
 
 @pytest.mark.parametrize("quicker", [0, 1])
-def test_among_equals_pruning_keeps_the_act_with_the_better_outlook(quicker):
+def test_among_equals_pruning_keeps_the_act_with_the_higher_value(quicker):
     critic, actions = known_critic(lambda acts: acts.amax(dim=1), lambda acts: 0.1 * acts[:, quicker]), turns([0, 1])
     assert critic.prune(0 * actions, actions, 0 * actions, 0.25, 0).equal(turns([quicker]))
 
 
-def test_suspicion_falls_on_acts_that_are_harmless_alone_and_harmful_together():
+def test_harm_is_counted_for_acts_that_are_harmless_alone_and_harmful_together():
     critic = known_critic(lambda acts: (acts[:, 1:3].sum(dim=1) < 2) * (1 - acts[:, 3]))
     actions = turns([0, 1, 2], [0, 3])
-    critic.tally_blame(0 * actions, actions, turns([0], [0]))
-    assert critic.suspicion.nonzero().flatten().tolist() == [1, 2]
+    critic.track_harm(0 * actions, actions, turns([0], [0]))
+    assert critic.mean_harm.nonzero().flatten().tolist() == [1, 2]

@@ -4,20 +4,18 @@ import pytest
 import torch
 
 import backchannel
-from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners import trainer
 from backchannel.agents.learners.online import ppo
 from backchannel.agents.learners.online.experience import Episodes, human_episodes
 from backchannel.agents.learners.online.rewards import REWARDS
 
 
 def test_advantages_and_the_clipped_loss():
-    rewards, values, spoken = (
-        torch.tensor([[1.0, 2], [3, 0]]),
-        torch.tensor([[0.5, 1], [1, 9]]),
-        torch.tensor([[True, True], [True, False]]),
-    )
+    rewards = torch.tensor([[1.0, 2], [3, 0]])
+    values = torch.tensor([[0.5, 1], [1, 9]])
+    mask = torch.tensor([[True, True], [True, False]])
     np.testing.assert_allclose(
-        ppo.advantages(rewards, values, spoken), [[1 + 0.99 - 0.5 + 0.99 * 0.95 * 2, 1], [2, 0]], rtol=1e-6
+        ppo.estimate_advantages(rewards, values, mask), [[1 + 0.99 - 0.5 + 0.99 * 0.95 * 2, 1], [2, 0]], rtol=1e-6
     )
     assert ppo.clipped_loss(torch.tensor([2.0, 2, 0.5]).log(), torch.tensor([1.0, -1, -1])) == pytest.approx(
         -(1.2 - 2 - 0.8) / 3
@@ -28,17 +26,17 @@ def test_advantages_and_the_clipped_loss():
 def test_each_learned_reward_prefers_human_turns_to_random_ones(start, name):
     torch.manual_seed(0)
     human = human_episodes(backchannel.load_agent(start).labelled, torch.device("cpu")).select(np.arange(16))
-    random = Episodes(human.observations, human.actions.roll(1, dims=2), human.rewards, human.spoken)
-    reward = REWARDS[name]()
+    random = Episodes(human.observations, human.actions.roll(1, dims=2), human.rewards, human.mask)
+    reward = REWARDS[name](human.observations.shape[2], human.actions.shape[2])
     optimiser = torch.optim.Adam(reward.parameters(), 0.01)
     for _ in range(15):
         optimiser.zero_grad()
         reward.loss(random, human).backward()
         optimiser.step()
     # One batch holds both, as GDPL centres its rewards on the batch.
-    fields = ("observations", "actions", "rewards", "spoken")
+    fields = ("observations", "actions", "rewards", "mask")
     both = Episodes(*(torch.cat([getattr(human, field), getattr(random, field)], dim=1) for field in fields))
-    returns = (reward(both, both.rewards) * both.spoken).sum(dim=0)
+    returns = (reward(both, both.rewards) * both.mask).sum(dim=0)
     assert (returns[:16] > returns[16:]).all()
 
 
@@ -62,7 +60,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(start, tmp_path, monkeypat
             raise KeyboardInterrupt
         return losses(self, step)
 
-    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(trainer, "SAVE_SECONDS", 0)
     monkeypatch.setattr(ppo.Ppo, "losses", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         run("resumed")

@@ -1,1 +1,1 @@
-"""Dialog policy learners. Each is a loss for the shared loop."""
+"""What trains agents: one training loop, and one module for each method."""

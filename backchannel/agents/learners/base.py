@@ -1,25 +1,32 @@
-"""What a learner is given, and what it must provide."""
+"""What a dialog learner is given, and what it must provide."""
 
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
+from pydantic import Field
 from torch import Tensor, nn
 
 from backchannel.agents.learners.trainer import S, Trainable, TrainingStep
 from backchannel.agents.network import Layer
+from backchannel.arrays import Ints
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 from backchannel.simulator.recorded import Examples
-from backchannel.simulator.state import Array
+
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def build_mlp(sizes: Sequence[int]) -> nn.Sequential:
-    layers = [module for pair in itertools.pairwise(sizes) for module in (nn.Linear(*pair), nn.ReLU())]
-    return nn.Sequential(*layers[:-1])
+    """Linear layers with a ReLU between each two."""
+    modules: list[nn.Module] = []
+    for n_inputs, n_outputs in itertools.pairwise(sizes):
+        modules += [nn.Linear(n_inputs, n_outputs), nn.ReLU()]
+    return nn.Sequential(*modules[:-1])
 
 
 def linear_layers(network: nn.Module) -> list[nn.Linear]:
@@ -27,17 +34,22 @@ def linear_layers(network: nn.Module) -> list[nn.Linear]:
 
 
 def to_module(layers: Sequence[Layer]) -> nn.Sequential:
-    network = build_mlp([len(layers[0][0]), *(len(biases) for _, biases in layers)])
+    first_weights, _ = layers[0]
+    widths = [len(biases) for _, biases in layers]
+    network = build_mlp([len(first_weights), *widths])
     for module, (weights, biases) in zip(linear_layers(network), layers, strict=True):
         module.load_state_dict({"weight": torch.tensor(weights.T), "bias": torch.tensor(biases)})
     return network
 
 
 def to_layers(network: nn.Module) -> list[Layer]:
-    return [(m.weight.numpy(force=True).T.copy(), m.bias.numpy(force=True).copy()) for m in linear_layers(network)]
+    return [
+        (module.weight.numpy(force=True).T.copy(), module.bias.numpy(force=True).copy())
+        for module in linear_layers(network)
+    ]
 
 
-def as_tensor(array: Array, device: torch.device) -> Tensor:
+def as_tensor(array: NDArray[np.generic], device: torch.device) -> Tensor:
     return torch.from_numpy(array).to(device).float()
 
 
@@ -49,16 +61,23 @@ class TrainingData:
     log: LoggedTurns | None = None
 
     @cached_property
-    def rated_rows(self) -> Array:
+    def rated_rows(self) -> Ints:
         """The rows of the log that have feedback."""
-        return np.empty(0, np.int64) if self.log is None else np.flatnonzero(~np.isnan(self.log.feedback))
+        if self.log is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero(~np.isnan(self.log.feedback))
 
 
 class LoggedBatch:
     """Some turns of a log. Each column is unpacked when a loss first asks for it."""
 
-    def __init__(self, log: LoggedTurns, rows: Array, device: torch.device) -> None:
-        self._log, self._rows, self._device = log, rows, device
+    def __init__(self, log: LoggedTurns, rows: Ints, device: torch.device) -> None:
+        self._log = log
+        self._rows = rows
+        self._device = device
+
+    def __len__(self) -> int:
+        return len(self._rows)
 
     def head(self, size: int) -> "LoggedBatch":
         return LoggedBatch(self._log, self._rows[:size], self._device)
@@ -81,13 +100,14 @@ class LoggedBatch:
 
     @cached_property
     def propensities(self) -> Tensor:
-        """For each act, the chance that it had of being taken or, in a turn that wasn't sampled, its score."""
-        policy, sampled = self._log.policy, self._log.sampled[self._rows]
+        """For each act, the probability with which it was taken or, in a turn that wasn't sampled, its score."""
+        policy = self._log.policy
         assert policy is not None, "set `needs_propensities` on the learner"
-        if sampled.all():
-            return as_tensor(policy.dense_probabilities(self._rows), self._device)
-        mixed = np.where(sampled[:, None], policy.dense_probabilities(self._rows), policy.dense_scores(self._rows))
-        return as_tensor(mixed, self._device)
+        propensities = policy.dense_probabilities(self._rows)
+        sampled = self._log.sampled[self._rows]
+        if not sampled.all():
+            propensities = np.where(sampled[:, None], propensities, policy.dense_scores(self._rows))
+        return as_tensor(propensities, self._device)
 
     @cached_property
     def truncated(self) -> Tensor:
@@ -96,35 +116,41 @@ class LoggedBatch:
     @cached_property
     def continues(self) -> Tensor:
         """1 where the next row of the log is the next turn of the same dialog."""
-        log, rows = self._log, self._rows
-        following = np.minimum(rows + 1, len(log) - 1)
-        return as_tensor((following > rows) & (log.episodes[following] == log.episodes[rows]), self._device)
+        has_next_row = self._next_rows > self._rows
+        is_same_dialog = self._log.episodes[self._next_rows] == self._log.episodes[self._rows]
+        return as_tensor(has_next_row & is_same_dialog, self._device)
 
     @cached_property
     def next_observations(self) -> Tensor:
-        return as_tensor(self._log.observations(np.minimum(self._rows + 1, len(self._log) - 1)), self._device)
+        """Meaningful only where the dialog `continues`."""
+        return as_tensor(self._log.observations(self._next_rows), self._device)
+
+    @cached_property
+    def _next_rows(self) -> Ints:
+        return np.minimum(self._rows + 1, len(self._log) - 1)
 
 
 class Step(TrainingStep):
-    """One update's random batches."""
+    """A training step that draws random batches of turns."""
 
     def __init__(
-        self, material: TrainingData, size: int, seed: int, number: int, total: int, device: torch.device
+        self, data: TrainingData, batch_size: int, seed: int, number: int, total: int, device: torch.device
     ) -> None:
         super().__init__(seed, number, total, device)
-        self._material, self._size = material, size
+        self._data = data
+        self._batch_size = batch_size
 
     def labelled(self) -> tuple[Tensor, Tensor]:
         """Observations and actions."""
-        examples = self._material.labelled
-        rows = self.generator.integers(len(examples), size=self._size)
+        examples = self._data.labelled
+        rows = self.generator.integers(len(examples), size=self._batch_size)
         return as_tensor(examples.observations[rows], self.device), as_tensor(examples.actions[rows], self.device)
 
     def logged(self) -> LoggedBatch:
         """Turns that have feedback."""
-        assert self._material.log is not None
-        rows = self.generator.choice(self._material.rated_rows, self._size)
-        return LoggedBatch(self._material.log, rows, self.device)
+        assert self._data.log is not None
+        rows = self.generator.choice(self._data.rated_rows, self._batch_size)
+        return LoggedBatch(self._data.log, rows, self.device)
 
 
 class Learner(Trainable[S]):
@@ -132,6 +158,14 @@ class Learner(Trainable[S]):
 
     needs_propensities: ClassVar[bool] = False
 
-    def __init__(self, policy: nn.Sequential, settings: S, material: TrainingData) -> None:
+    def __init__(self, policy: nn.Sequential, settings: S, data: TrainingData) -> None:
         super().__init__(settings)
         self.policy = policy
+
+    @property
+    def n_features(self) -> int:
+        return linear_layers(self.policy)[0].in_features
+
+    @property
+    def n_acts(self) -> int:
+        return linear_layers(self.policy)[-1].out_features

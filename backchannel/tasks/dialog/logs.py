@@ -38,7 +38,7 @@ def simulate(
     manifest.users = options.users
     explore = not greedy
     sampled = explore or isinstance(agent, SamplingAgent)
-    blocks = simulate_rows(run, logging_chooser(agent, explore), sampled)
+    blocks = simulate_rows(run, logging_chooser(agent, explore, len(SYSTEM_ACTS)), sampled)
     return LogRows(blocks, n_blocks=math.ceil(dialogs / run.batch_size))
 
 
@@ -49,7 +49,7 @@ def replay(agent: Agent, data: str, manifest: Manifest, options: LoggingOptions,
     examples = _unlabelled_part(agent, load_examples(data), data)
     explore = samples is not None
     sampled = explore or isinstance(agent, SamplingAgent)
-    choose = logging_chooser(agent, explore)
+    choose = logging_chooser(agent, explore, len(SYSTEM_ACTS))
     return LogRows(replay_rows(examples, choose, sampled, samples or 1, options.detector, options.seed))
 
 

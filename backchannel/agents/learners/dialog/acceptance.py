@@ -4,19 +4,20 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backchannel.agents.network import Network
+from backchannel.arrays import Floats, Ints
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
-FEWEST_HELD_OUT_TURNS = 1000
+MIN_HELD_OUT_TURNS = 1000
 """On fewer, a check has no real chance to pass, so retraining is skipped."""
-_MOST_HELD_OUT_TURNS = 100_000
+_MAX_HELD_OUT_TURNS = 100_000
 _STANDARD_ERRORS = 2.0
 _MAX_WEIGHT = 50.0
-_FEWEST_EFFECTIVE_TURNS = 30
-_LEAST_PRUNED = 0.25
-_LEAST_SELECTIVITY = 0.2
+"""Importance weights are clipped here."""
+_MIN_EFFECTIVE_TURNS = 30
+_MIN_PRUNED_SHARE = 0.25
+_MIN_KEPT_LEAD = 0.2
 
 
 class Check(NamedTuple):
@@ -25,71 +26,80 @@ class Check(NamedTuple):
 
 
 class _Rate(NamedTuple):
+    """A weighted mean of zeros and ones, and its effective sample size."""
+
     mean: float
     effective_turns: float
 
     @classmethod
-    def of(cls, outcomes: NDArray[np.floating], weights: NDArray[np.floating]) -> "_Rate":
+    def of(cls, outcomes: Floats, weights: Floats) -> "_Rate":
         if not weights.any():
             return cls(0.0, 0.0)
-        return cls(float(np.average(outcomes, weights=weights)), float(weights.sum() ** 2 / np.square(weights).sum()))
+        mean = np.average(outcomes, weights=weights)
+        effective_turns = weights.sum() ** 2 / np.square(weights).sum()
+        return cls(float(mean), float(effective_turns))
 
     def lead_over(self, other: "_Rate") -> float:
         """A lower confidence bound on the difference."""
-        if min(self.effective_turns, other.effective_turns) < _FEWEST_EFFECTIVE_TURNS:
+        if min(self.effective_turns, other.effective_turns) < _MIN_EFFECTIVE_TURNS:
             return -1.0
         variance = sum(rate.mean * (1 - rate.mean) / rate.effective_turns for rate in (self, other))
         return self.mean - other.mean - _STANDARD_ERRORS * math.sqrt(variance)
 
 
-def held_out_rows(log: LoggedTurns, every: int) -> NDArray[np.intp]:
+def held_out_rows(log: LoggedTurns, every: int) -> Ints:
     """The turns with feedback of one dialog in `every`."""
     return np.flatnonzero((log.episodes % every == 0) & ~np.isnan(log.feedback))
 
 
-def check_on_explored(log: LoggedTurns, rows: NDArray[np.intp], start: Network, retrained: Network) -> Check:
+def check_on_explored(log: LoggedTurns, rows: Ints, start: Network, retrained: Network) -> Check:
     """It must be liked more where the two differ, and do without much of what the start says.
 
     Retraining also swaps acts that users like equally well, which feedback can't judge. Only a start with much to
     prune gains more than those swaps may cost.
     """
     assert log.policy is not None
-    rows = rows[log.sampled[rows]][:_MOST_HELD_OUT_TURNS]
+    rows = rows[log.sampled[rows]][:_MAX_HELD_OUT_TURNS]
     observations = log.observations(rows)
     logged = log.actions(rows)
     old_actions = start.act(observations)
     new_actions = retrained.act(observations)
     differs = (old_actions != new_actions).any(axis=1)
+
+    # Self-normalised IPS, over the turns where the two differ.
     probabilities = log.policy.dense_probabilities(rows)
     propensities = np.where(logged, probabilities, 1 - probabilities).prod(axis=1, dtype=float)
     weights = differs / np.maximum(propensities, 1 / _MAX_WEIGHT)
     old = _Rate.of(log.feedback[rows], weights * (logged == old_actions).all(axis=1))
     new = _Rate.of(log.feedback[rows], weights * (logged == new_actions).all(axis=1))
-    pruned = (old_actions > new_actions).sum() / max(old_actions.sum(), 1)
+    pruned_share = (old_actions > new_actions).sum() / max(old_actions.sum(), 1)
+
     differences = f"It differs from the start in {differs.mean():.0%} of {len(rows):,} held-out turns"
-    if min(old.effective_turns, new.effective_turns) < _FEWEST_EFFECTIVE_TURNS:
+    if min(old.effective_turns, new.effective_turns) < _MIN_EFFECTIVE_TURNS:
         return Check(False, f"{differences}, but too few of them tried its acts.")
     feedback = f"{differences}, where its acts were liked {new.mean:.0%} of the time and the start's {old.mean:.0%}"
     if new.lead_over(old) <= 0:
         return Check(False, f"{feedback}, which is no clear gain.")
-    if pruned < _LEAST_PRUNED:
-        return Check(False, f"{feedback}. But it drops only {pruned:.0%} of the start's acts, too few for the risk.")
-    return Check(True, f"{feedback}. It drops {pruned:.0%} of the start's acts.")
+    if pruned_share < _MIN_PRUNED_SHARE:
+        return Check(
+            False, f"{feedback}. But it drops only {pruned_share:.0%} of the start's acts, too few for the risk."
+        )
+    return Check(True, f"{feedback}. It drops {pruned_share:.0%} of the start's acts.")
 
 
-def check_on_replay(log: LoggedTurns, rows: NDArray[np.intp], start: Network, retrained: Network) -> Check:
+def check_on_replay(log: LoggedTurns, rows: Ints, start: Network, retrained: Network) -> Check:
     """It must keep the start's right answers far more often than its wrong ones."""
-    rows = rows[:_MOST_HELD_OUT_TURNS]
+    rows = rows[:_MAX_HELD_OUT_TURNS]
     observations = log.observations(rows)
     logged = log.actions(rows)
-    is_starts = (start.act(observations) == logged).all(axis=1)
+    is_start_answer = (start.act(observations) == logged).all(axis=1)
     is_kept = (retrained.act(observations) == logged).all(axis=1).astype(float)
-    liked = _Rate.of(is_kept, is_starts * log.feedback[rows])
-    disliked = _Rate.of(is_kept, is_starts * (1 - log.feedback[rows]))
+    liked = _Rate.of(is_kept, is_start_answer * log.feedback[rows])
+    disliked = _Rate.of(is_kept, is_start_answer * (1 - log.feedback[rows]))
     kept = (
         f"In {len(rows):,} held-out turns, it keeps {liked.mean:.0%} of the start's liked answers "
         f"and {disliked.mean:.0%} of its disliked ones"
     )
-    if liked.lead_over(disliked) < _LEAST_SELECTIVITY:
+    if liked.lead_over(disliked) < _MIN_KEPT_LEAD:
         return Check(False, f"{kept}, which is no clear gain.")
     return Check(True, f"{kept}.")

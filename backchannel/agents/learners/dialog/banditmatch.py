@@ -1,4 +1,10 @@
-"""BanditMatch (Zhang et al. 2023). docs/learners.md says how we read the equations that can't run as printed."""
+"""BanditMatch (Zhang et al. 2023).
+
+    loss = L_L + pseudo_weight * L_P + bandit_weight * L_B + kl_weight * L_K
+
+L_L imitates the positive turns, and L_P the confident pseudo-labels of the negative ones. L_B is a bandit loss on the
+other decisions, and L_K is KL(pi || start). docs/learners.md says how we read the equations that can't run as printed.
+"""
 
 import math
 from typing import Annotated, Literal
@@ -7,7 +13,7 @@ import torch
 from pydantic import Field, NonNegativeFloat
 from torch import Tensor, nn
 
-from backchannel.agents.learners.base import Learner, Step, TrainingData
+from backchannel.agents.learners.base import Learner, Share, Step, TrainingData
 from backchannel.agents.learners.dialog.fixmatch import FixMatchSettings, is_confident, pseudo_label_loss
 from backchannel.agents.learners.terms import (
     SMALLEST,
@@ -18,7 +24,6 @@ from backchannel.agents.learners.terms import (
     masked_mean,
     mix_up,
 )
-from backchannel.data.vocabulary import N_ACTS
 
 _EPSILON = 1e-3
 _MOMENTUM = 0.1
@@ -26,33 +31,52 @@ _MOMENTUM = 0.1
 
 class BanditMatchSettings(FixMatchSettings):
     thresholds: Literal["scaled", "unscaled", "fixed"] = "scaled"
+    """For pseudo-labels: "fixed" is FixMatch's. "unscaled" adapts them to each act, "scaled" also to MC."""
     bandit_weight: NonNegativeFloat = 1.0
     kl_weight: NonNegativeFloat = 1.0
-    baseline: Annotated[float, Field(ge=0, le=1)] = 0.0
+    baseline: Share = 0.0
     """The paper has none, so its negative turns give the bandit loss no gradient."""
     max_ratio: Annotated[float, Field(ge=1)] = 10.0
 
 
 def correctness(scores: Tensor, actions: Tensor, propensities: Tensor, correct: Tensor, negative: Tensor) -> Tensor:
-    """The model's correctness on correctly predicted positive turns, and on negative turns."""
-    doubts = (1 - propensities).clamp(min=SMALLEST)
-    on_positives = (actions * scores / propensities.clamp(min=SMALLEST)).sum(dim=1) / actions.sum(dim=1).clamp(min=1)
-    blame = actions * doubts / (actions * doubts).sum(dim=1, keepdim=True).clamp(min=SMALLEST)
-    on_negatives = (blame * (1 - scores) / doubts).sum(dim=1)
-    spoke = actions.any(dim=1)
-    means = masked_mean(on_positives, correct & spoke), masked_mean(on_negatives, negative & spoke)
-    return torch.stack(means).clamp(0, 1 - _EPSILON)
+    """The model's correctness: MC_pos on the correctly predicted positive turns, and MC_neg on the negative turns."""
+    # A positive turn's acts share the credit equally.
+    n_taken = actions.sum(dim=1).clamp(min=1)
+    on_positives = (actions * scores / propensities.clamp(min=SMALLEST)).sum(dim=1) / n_taken
+
+    # A negative turn's acts share the blame by the logging policy's uncertainty.
+    uncertainty = (1 - propensities).clamp(min=SMALLEST)
+    attribution = actions * uncertainty / (actions * uncertainty).sum(dim=1, keepdim=True).clamp(min=SMALLEST)
+    on_negatives = (attribution * (1 - scores) / uncertainty).sum(dim=1)
+
+    has_acts = actions.any(dim=1)
+    mc_positive = masked_mean(on_positives, correct & has_acts)
+    mc_negative = masked_mean(on_negatives, negative & has_acts)
+    return torch.stack([mc_positive, mc_negative]).clamp(0, 1 - _EPSILON)
 
 
 def scale_thresholds(low: Tensor, high: Tensor, model_correctness: Tensor) -> tuple[Tensor, Tensor]:
+    """The thresholds for negative turns, tau^N and tau^Y, from those for positive turns."""
     positive_error, negative_error = 1 - model_correctness
     scale = torch.where(positive_error > 2 * _EPSILON, negative_error / positive_error, 1)
-    return (1 - (1 - low) * scale).clamp(0, 0.5), (high * scale).clamp(0.5, 1)
+    scaled_low = 1 - (1 - low) * scale
+    scaled_high = high * scale
+    return scaled_low.clamp(0, 0.5), scaled_high.clamp(0.5, 1)
 
 
 def pseudo_inverse_loss(act_log_ratios: Tensor, rewards: Tensor, included: Tensor, max_ratio: float) -> Tensor:
+    """L_B, by the pseudo-inverse estimator (Swaminathan et al. 2017)."""
     ratios = act_log_ratios.clamp(max=math.log(max_ratio)).exp()
-    return -(rewards * (1 + (included * (ratios - 1)).sum(dim=1))).sum() / included.sum().clamp(min=1)
+    turn_weights = 1 + (included * (ratios - 1)).sum(dim=1)
+    return -(rewards * turn_weights).sum() / included.sum().clamp(min=1)
+
+
+def _track_mean(average: Tensor, scores: Tensor, included: Tensor) -> None:
+    """Move each act's running average toward its mean included score, if the batch has any."""
+    counts = included.sum(dim=0)
+    means = (scores * included).sum(dim=0) / counts.clamp(min=1)
+    average.lerp_(means, torch.where(counts > 0, _MOMENTUM, 0))
 
 
 class BanditMatch(Learner[BanditMatchSettings]):
@@ -62,49 +86,54 @@ class BanditMatch(Learner[BanditMatchSettings]):
     high: Tensor
     model_correctness: Tensor
 
-    def __init__(self, policy: nn.Sequential, settings: BanditMatchSettings, material: TrainingData) -> None:
-        super().__init__(policy, settings, material)
+    def __init__(self, policy: nn.Sequential, settings: BanditMatchSettings, data: TrainingData) -> None:
+        super().__init__(policy, settings, data)
         self.start = frozen_copy(policy)
-        self.register_buffer("low", torch.full((N_ACTS,), 1 - settings.threshold))
-        self.register_buffer("high", torch.full((N_ACTS,), settings.threshold))
+        self.register_buffer("low", torch.full((self.n_acts,), 1 - settings.threshold))
+        self.register_buffer("high", torch.full((self.n_acts,), settings.threshold))
         self.register_buffer("model_correctness", torch.full((2,), 1 - _EPSILON))
 
-    def thresholds(
+    def update_thresholds(
         self, scores: Tensor, actions: Tensor, propensities: Tensor, positive: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """Running averages, because a batch may hold no correct turn with a given act."""
+        """Feedback-enhanced thresholding: for each act, the scores below and above which a prediction is confident."""
         if self.settings.thresholds == "fixed":
             return self.low, self.high
+
         correct = positive & ((scores > 0.5) == actions).all(dim=1)
-        for average, members in ((self.high, actions[correct]), (self.low, 1 - actions[correct])):
-            counts = members.sum(dim=0)
-            average.lerp_((scores[correct] * members).sum(dim=0) / counts.clamp(min=1), _MOMENTUM * (counts > 0))
+        _track_mean(self.high, scores[correct], actions[correct])
+        _track_mean(self.low, scores[correct], 1 - actions[correct])
         if self.settings.thresholds == "unscaled":
             return self.low, self.high
-        observed = torch.stack([correct.any(), (~positive).any()])
-        self.model_correctness.lerp_(
-            correctness(scores, actions, propensities, correct, ~positive), _MOMENTUM * observed
-        )
+
+        negative = ~positive
+        batch_correctness = correctness(scores, actions, propensities, correct, negative)
+        is_measured = torch.stack([correct.any(), negative.any()])
+        self.model_correctness.lerp_(batch_correctness, torch.where(is_measured, _MOMENTUM, 0))
         return scale_thresholds(self.low, self.high, self.model_correctness)
 
     def losses(self, step: Step) -> dict[str, Tensor]:
-        settings, batch = self.settings, step.logged()
-        observations, actions, positive = batch.observations, batch.actions, batch.feedback == 1
-        logits, weak_logits = self.policy(observations), self.policy(mix_up(observations, settings.weak_alpha, step))
+        settings = self.settings
+        batch = step.logged()
+        positive = batch.feedback == 1
+        negative = ~positive
+
+        logits = self.policy(batch.observations)
+        weak_logits = self.policy(mix_up(batch.observations, settings.weak_alpha, step))
+        strong_logits = self.policy(mix_up(batch.observations, settings.strong_alpha, step)[negative])
+
+        low, high = self.update_thresholds(logits.detach().sigmoid(), batch.actions, batch.propensities, positive)
         weak_scores = weak_logits.detach().sigmoid()
-        low, high = self.thresholds(logits.detach().sigmoid(), actions, batch.propensities, positive)
-        confident = is_confident(weak_scores, low, high) & ~positive[:, None]
-        strong_logits = self.policy(mix_up(observations, settings.strong_alpha, step)[~positive])
-        losses = {
-            "positives": imitate(weak_logits, actions, batch.feedback),
-            "pseudo_labels": settings.pseudo_weight
-            * pseudo_label_loss(strong_logits, weak_scores[~positive], confident[~positive]),
-        }
+        confident = is_confident(weak_scores, low, high) & negative[:, None]
+
+        losses = {"positives": imitate(weak_logits, batch.actions, batch.feedback)}
+        pseudo_loss = pseudo_label_loss(strong_logits, weak_scores[negative], confident[negative])
+        losses["pseudo_labels"] = settings.pseudo_weight * pseudo_loss
         if settings.bandit_weight:
-            ratios, rewards = log_ratios(logits, actions, batch.propensities), batch.feedback - settings.baseline
-            losses["bandit"] = settings.bandit_weight * pseudo_inverse_loss(
-                ratios, rewards, ~confident, settings.max_ratio
-            )
+            act_log_ratios = log_ratios(logits, batch.actions, batch.propensities)
+            rewards = batch.feedback - settings.baseline
+            bandit_loss = pseudo_inverse_loss(act_log_ratios, rewards, ~confident, settings.max_ratio)
+            losses["bandit"] = settings.bandit_weight * bandit_loss
         if settings.kl_weight:
-            losses["kl"] = settings.kl_weight * bernoulli_kl(logits, self.start(observations))
+            losses["kl"] = settings.kl_weight * bernoulli_kl(logits, self.start(batch.observations))
         return losses

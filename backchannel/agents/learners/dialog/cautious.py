@@ -14,6 +14,7 @@ from backchannel.agents.network import Layer, Network
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
 Retrain = Callable[[LoggedTurns], list[Layer]]
+"""Trains a copy of the start on a log."""
 
 _REPLAY_HELD_OUT_EVERY = 8
 _CORRECTIONS_SHOWN = 3
@@ -28,34 +29,42 @@ class Improvement(NamedTuple):
 def improve_cautiously(
     start: Checkpoint, log: LoggedTurns, retrain: Retrain, explored: bool, is_replay: bool
 ) -> Improvement:
+    """Retrain if the log allows it, keep the result if it passes its check, and then add corrections."""
     n_liked = int((log.feedback == 1).sum())
     n_disliked = int((log.feedback == 0).sum())
     findings = [f"The log has {n_liked:,} liked and {n_disliked:,} disliked turns."]
+
     policy: Network = start
-    obstacle = _obstacle(start, log, explored, is_replay) if n_liked and n_disliked else "the feedback is all one way"
+    obstacle = _obstacle_to_retraining(start, log, explored, is_replay)
     if obstacle:
         findings.append(f"Didn't retrain the policy: {obstacle}.")
     else:
-        retrained, check = (_try_on_replay if is_replay else _try_on_explored)(start, log, retrain)
-        findings.append(
-            f"{'Retrained the policy' if check.passed else 'Discarded a retrained policy'}. {check.evidence}"
-        )
-        policy = retrained if check.passed else start
+        try_retraining = _try_on_replay if is_replay else _try_on_explored
+        retrained, check = try_retraining(start, log, retrain)
+        if check.passed:
+            policy = retrained
+            findings.append(f"Retrained the policy. {check.evidence}")
+        else:
+            findings.append(f"Discarded a retrained policy. {check.evidence}")
+
     # A label is one of many answers that would do, so missing it is no complaint.
     corrections = [] if is_replay else find_corrections(log, policy)
     findings += _describe(corrections, start)
-    if policy is start and not corrections:
+    is_retrained = policy is not start
+    if not is_retrained and not corrections:
         findings.append("The log gives no grounds for a change, so the result behaves as the start does.")
-    return Improvement(with_corrections(policy.layers, corrections), policy is not start, findings)
+    return Improvement(with_corrections(policy.layers, corrections), is_retrained, findings)
 
 
-def _obstacle(start: Checkpoint, log: LoggedTurns, explored: bool, is_replay: bool) -> str | None:
+def _obstacle_to_retraining(start: Checkpoint, log: LoggedTurns, explored: bool, is_replay: bool) -> str | None:
+    if not ((log.feedback == 1).any() and (log.feedback == 0).any()):
+        return "the feedback is all one way"
     if is_replay and start.card.learner != "supervised":
         return "fitting it to labels again would undo what it has learned from feedback"
     if not (explored or is_replay):
         return "the log didn't explore, so it can't vouch for new answers"
     held_out = acceptance.held_out_rows(log, _REPLAY_HELD_OUT_EVERY if is_replay else blame.HELD_OUT_EVERY)
-    if len(held_out) < acceptance.FEWEST_HELD_OUT_TURNS:
+    if len(held_out) < acceptance.MIN_HELD_OUT_TURNS:
         return "the log is too small to check the result on"
     return None
 
@@ -80,10 +89,13 @@ def _describe(corrections: list[Correction], start: Checkpoint) -> list[str]:
     largest = ", of which these are the largest" if len(corrections) > _CORRECTIONS_SHOWN else ""
     lines = [f"Corrections that held-out turns bear out: {len(corrections)}{largest}."]
     for correction in corrections[:_CORRECTIONS_SHOWN]:
-        proposal, before, after = correction.proposal, correction.before, correction.after
+        act = start.card.vocabulary[correction.proposal.act]
+        feature = start.card.features[correction.proposal.feature]
+        with_act = correction.with_act
+        without_act = correction.without_act
         lines.append(
-            f"  Add {start.card.vocabulary[proposal.act]} at {start.card.features[proposal.feature]}: "
-            f"{after.liked:,.0f} of {after.turns:,.0f} turns with it were liked, "
-            f"and {before.liked:,.0f} of {before.turns:,.0f} without."
+            f"  Add {act} at {feature}: "
+            f"{with_act.liked:,.0f} of {with_act.turns:,.0f} turns with it were liked, "
+            f"and {without_act.liked:,.0f} of {without_act.turns:,.0f} without."
         )
     return lines

@@ -8,21 +8,23 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg
 
-from backchannel.agents.learners.dialog.tallies import Counts, LikeRates, Rows, Tallies, separation
+from backchannel.agents.learners.dialog.tallies import Counts, LikeRates, Tallies, separation
 from backchannel.agents.network import Layer, Network
+from backchannel.arrays import Bits, Floats, Ints
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
 _HELD_OUT_EVERY = 4
-_MOST_TURNS = 1_000_000
-_MOST_PROPOSALS = 400
+_MAX_TURNS = 1_000_000
+_MAX_PROPOSALS = 400
 
 # Shares of good turns, once the noise is taken out.
 _OMISSION_AT_MOST = 0.15
 _HELD_OUT_OMISSION_AT_MOST = 0.25
 _REMEDY_AT_LEAST = 0.25
+_REMEDY_EXPECTED_AT_MOST = 0.7
+_WORKING_ANSWER = 0.5
 
 # Logs of likelihood ratios.
 _TO_PROPOSE = 8.0
@@ -30,33 +32,38 @@ _TO_CONFIRM = 2.7  # a one-sided test at 1%
 _TO_INCLUDE = 1.0
 _TO_EXCLUDE = 2.0
 
-_FEWEST_LIKED = 5
-_LEAST_SETTLED = 0.3
+_MIN_LIKED = 5
+_MIN_RESOLVED_SHARE = 0.3
 _LOGIT_MARGIN = 3.0
 
 
 @dataclass(frozen=True)
 class Proposal:
+    """Take `act` where `feature` is on and the conditions hold."""
+
     feature: int
     act: int
-    conditions: NDArray[np.float32]
+    conditions: Floats
     """1 for each feature that must be on, and -1 for each that must be off."""
 
     @property
     def n_required(self) -> int:
         return int((self.conditions > 0).sum())
 
-    def rows_in(self, tallies: Tallies) -> Rows:
+    def rows_in(self, tallies: Tallies) -> Ints:
         rows = tallies.rows_with(self.feature)
-        return rows[tallies.sparse_observations[rows] @ self.conditions == self.n_required]
+        conditions_hold = tallies.sparse_observations[rows] @ self.conditions == self.n_required
+        return rows[conditions_hold]
 
 
 @dataclass(frozen=True)
 class Correction:
+    """A proposal that held-out turns bear out."""
+
     proposal: Proposal
-    before: Counts
+    without_act: Counts
     """The held-out turns where it applies, and that lack the act, as the policy's answer does."""
-    after: Counts
+    with_act: Counts
     """Those that have the act."""
     shift: float
     """What it adds to the act's logit."""
@@ -64,7 +71,7 @@ class Correction:
 
 def find_corrections(log: LoggedTurns, policy: Network) -> list[Correction]:
     """The correction with the most held-out turns to mend comes first."""
-    rated = np.flatnonzero(~np.isnan(log.feedback))[:_MOST_TURNS]
+    rated = np.flatnonzero(~np.isnan(log.feedback))[:_MAX_TURNS]
     is_held_out = log.episodes[rated] % _HELD_OUT_EVERY == 0
     if is_held_out.all() or not is_held_out.any():
         return []
@@ -72,86 +79,97 @@ def find_corrections(log: LoggedTurns, policy: Network) -> list[Correction]:
     held_out = Tallies.of(log, rated[is_held_out])
     rates = training.like_rates()
     logits = policy.logits(held_out.observations)
-    checked = (_confirm(proposal, held_out, logits, rates) for proposal in _propose(training, policy, rates))
-    return sorted(filter(None, checked), key=lambda correction: -float(correction.before.turns))
+    corrections = []
+    for proposal in _propose(training, policy, rates):
+        correction = _confirm(proposal, held_out, logits, rates)
+        if correction is not None:
+            corrections.append(correction)
+    return sorted(corrections, key=lambda correction: float(correction.without_act.turns), reverse=True)
 
 
 def _propose(tallies: Tallies, policy: Network, rates: LikeRates) -> Iterator[Proposal]:
-    """The clearest omission first. The turns that it explains are then set aside, so that no bystander is blamed."""
-    own_actions = np.vstack([policy.act(block) for block in np.array_split(tallies.observations, 16)])
+    """The clearest omission first. The turns that it explains are then set aside, so that they count only once."""
+    blocks = np.array_split(tallies.observations, 16)  # the logits of all at once would take much memory
+    policy_actions = np.vstack([policy.act(block) for block in blocks])
     is_unexplained = np.ones(len(tallies), bool)
     pairs = tallies.by_decision(np.arange(len(tallies)))
     is_untried = np.ones(pairs.turns.shape[1:], bool)
-    for _ in range(_MOST_PROPOSALS):
-        left_out, taken = pairs.select(0), pairs.select(1)
+    for _ in range(_MAX_PROPOSALS):
+        left_out = pairs.select(0)
+        taken = pairs.select(1)
         is_needed = (left_out.rate < rates.at(_OMISSION_AT_MOST)) & (taken.rate > rates.at(_REMEDY_AT_LEAST))
-        candidates = np.nonzero(is_untried & is_needed)
-        scores = separation(left_out.select(candidates), taken.select(candidates))
+        features, acts = np.nonzero(is_untried & is_needed)
+        scores = separation(left_out.select((features, acts)), taken.select((features, acts)))
         if scores.max(initial=0) < _TO_PROPOSE:
             return
-        feature, act = (int(index[scores.argmax()]) for index in candidates)
+        best = scores.argmax()
+        feature = int(features[best])
+        act = int(acts[best])
         is_untried[feature, act] = False
-        proposal = _narrow(tallies, own_actions, rates, feature, act)
-        if proposal is None or not _settles(proposal, tallies):
+        proposal = _narrow(tallies, policy_actions, rates, feature, act)
+        if proposal is None or not _resolves_feature(proposal, tallies):
             continue
         rows = proposal.rows_in(tallies)
         explained = rows[is_unexplained[rows] & (tallies.actions[rows, act] == 0)]
         is_unexplained[explained] = False
-        pairs = pairs.less(tallies.by_decision(explained))
+        pairs = pairs.minus(tallies.by_decision(explained))
         yield proposal
 
 
-def _narrow(
-    tallies: Tallies, own_actions: NDArray[np.int8], rates: LikeRates, feature: int, act: int
-) -> Proposal | None:
+def _narrow(tallies: Tallies, policy_actions: Bits, rates: LikeRates, feature: int, act: int) -> Proposal | None:
     """Allow only the values of each feature with which the act has worked, and the policy's own answer hasn't."""
     rows = tallies.rows_with(feature)
     has_act = tallies.actions[rows, act] == 1
-    would_change = own_actions[rows, act] == 0
+    would_change = policy_actions[rows, act] == 0
     with_act = tallies.by_feature_value(rows[has_act])
     without_act = tallies.by_feature_value(rows[~has_act & would_change])
-    usual_rate = np.clip(tallies.total(rows[has_act]).rate, rates.at(_REMEDY_AT_LEAST), rates.at(0.7))
-    act_works = with_act.evidence(float(usual_rate), against=rates.bad) > _TO_INCLUDE
-    own_answer_works = without_act.evidence(rates.at(0.5), against=rates.bad) > _TO_EXCLUDE
+    usual_rate = np.clip(
+        tallies.total(rows[has_act]).rate, rates.at(_REMEDY_AT_LEAST), rates.at(_REMEDY_EXPECTED_AT_MOST)
+    )
+    act_works = with_act.log_likelihood_ratio(float(usual_rate), against=rates.bad) > _TO_INCLUDE
+    own_answer_works = without_act.log_likelihood_ratio(rates.at(_WORKING_ANSWER), against=rates.bad) > _TO_EXCLUDE
     may_be_off, may_be_on = act_works & ~own_answer_works
     if not (may_be_off | may_be_on).all():
         return None
     return Proposal(feature, act, may_be_on.astype(np.float32) - may_be_off)
 
 
-def _settles(proposal: Proposal, tallies: Tallies) -> bool:
+def _resolves_feature(proposal: Proposal, tallies: Tallies) -> bool:
     """Whether the feature stays on until the act is taken, as an open request does.
 
-    Where users complain and move on, any act would quieten them, and an unwanted fact would do more harm than good.
+    Where users complain and move on, any act would end the complaint, even an unwanted fact.
     """
     rows = proposal.rows_in(tallies)
     has_act = tallies.actions[rows, proposal.act] == 1
-    without_act = tallies.lingering_share(rows[~has_act], proposal.feature)
-    with_act = tallies.lingering_share(rows[has_act], proposal.feature)
-    return without_act - with_act >= _LEAST_SETTLED
+    without_act = tallies.persisting_share(rows[~has_act], proposal.feature)
+    with_act = tallies.persisting_share(rows[has_act], proposal.feature)
+    return without_act - with_act >= _MIN_RESOLVED_SHARE
 
 
-def _confirm(proposal: Proposal, held_out: Tallies, logits: NDArray[np.float32], rates: LikeRates) -> Correction | None:
+def _confirm(proposal: Proposal, held_out: Tallies, logits: Floats, rates: LikeRates) -> Correction | None:
     rows = proposal.rows_in(held_out)
     has_act = held_out.actions[rows, proposal.act] == 1
     would_change = logits[rows, proposal.act] <= 0
-    before = held_out.total(rows[~has_act & would_change])
-    after = held_out.total(rows[has_act])
-    is_needed = before.rate < rates.at(_HELD_OUT_OMISSION_AT_MOST) and after.rate > before.rate
-    if not (is_needed and after.liked >= _FEWEST_LIKED and separation(before, after) > _TO_CONFIRM):
+    without_act = held_out.total(rows[~has_act & would_change])
+    with_act = held_out.total(rows[has_act])
+    is_needed = without_act.rate < rates.at(_HELD_OUT_OMISSION_AT_MOST)
+    helps = with_act.rate > without_act.rate and with_act.liked >= _MIN_LIKED
+    is_significant = separation(without_act, with_act) > _TO_CONFIRM
+    if not (is_needed and helps and is_significant):
         return None
     lowest_logit = float(logits[rows, proposal.act].min())
-    return Correction(proposal, before, after, _LOGIT_MARGIN - lowest_logit)
+    return Correction(proposal, without_act, with_act, _LOGIT_MARGIN - lowest_logit)
 
 
 def with_corrections(layers: Sequence[Layer], corrections: Sequence[Correction]) -> list[Layer]:
     """The same network, with one more unit in each hidden layer for each correction. Nothing else changes."""
     if not corrections:
         return list(layers)
-    if len(layers) == 1:
+    if len(layers) == 1:  # the new units need a hidden layer, so add one that changes nothing
         n_features = len(layers[0][0])
         layers = [(np.eye(n_features), np.zeros(n_features)), *layers]
-    (first_weights, first_biases), *middle, (last_weights, last_biases) = layers
+    first_weights, first_biases = layers[0]
+    last_weights, last_biases = layers[-1]
     size = len(corrections)
     # The unit is 1 where all conditions hold, and 0 elsewhere.
     conditions = np.column_stack([correction.proposal.conditions for correction in corrections])
@@ -159,9 +177,8 @@ def with_corrections(layers: Sequence[Layer], corrections: Sequence[Correction])
     shifts = np.zeros((size, len(last_biases)))
     for unit, correction in enumerate(corrections):
         shifts[unit, correction.proposal.act] = correction.shift
-    widened = [
-        (np.hstack([first_weights, conditions]), np.append(first_biases, thresholds)),
-        *((linalg.block_diag(weights, np.eye(size)), np.pad(biases, (0, size))) for weights, biases in middle),
-        (np.vstack([last_weights, shifts]), last_biases),
-    ]
+    widened: list[Layer] = [(np.hstack([first_weights, conditions]), np.append(first_biases, thresholds))]
+    for weights, biases in layers[1:-1]:
+        widened.append((linalg.block_diag(weights, np.eye(size)), np.pad(biases, (0, size))))
+    widened.append((np.vstack([last_weights, shifts]), last_biases))
     return [(weights.astype(np.float32), biases.astype(np.float32)) for weights, biases in widened]

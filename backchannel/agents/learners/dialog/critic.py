@@ -1,98 +1,148 @@
-"""A model of the feedback that a set of acts draws, and the search for the acts that it can do without."""
+"""A model of the feedback that a set of acts draws, and the search for the acts that a turn can do without.
+
+For an observation s and a set of acts a, the critic estimates three numbers from 0 to 1:
+
+    quality(s, a)   the probability of positive feedback, rescaled so that the feedback's noise is taken out
+    value(s, a)     the discounted probability that the dialog goes on to end with positive feedback
+    utility(s, a)   quality * (1 - future_weight * (1 - value))
+"""
+
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from backchannel.data.vocabulary import N_ACTS
-from backchannel.simulator.observation import N_FEATURES
-
-_TOP_UNITS = 48
-_EXTREMES = (0.1, 0.9)
-_MOMENTUM = 0.02
 TIE = 0.1
-"""Turns whose worths differ by less do equally well."""
-_GOOD = 0.8
-_CLEAR_HARM = 0.25
-_HASTE = 2.0
-"""Among equals, the weight of the outlook's logit, which favours the act that ends the dialog sooner."""
-_PRESUMED_INNOCENT = 5.0
+"""Turns whose utilities differ by less do equally well."""
+
+_HEAD_WIDTH = 48
+_NOISE_QUANTILES = (0.1, 0.9)
+_MOMENTUM = 0.02
+_HARMLESS_QUALITY = 0.8
+_MIN_HARM = 0.25
+_VALUE_LOGIT_WEIGHT = 2.0
+"""Among equally good acts, this favours keeping the one that ends the dialog sooner."""
+_PRIOR_HARMLESS_TURNS = 5.0
 
 
-def _worth(good: Tensor, outlook: Tensor, foresight: float) -> Tensor:
-    return good * (1 - foresight * (1 - outlook))
+class Logits(NamedTuple):
+    feedback: Tensor
+    value: Tensor
+
+
+class Estimate(NamedTuple):
+    quality: Tensor
+    value: Tensor
+
+    def utility(self, future_weight: float) -> Tensor:
+        return self.quality * (1 - future_weight * (1 - self.value))
 
 
 class Critic(nn.Module):
-    """Its first layer is a sum over the observation and the acts, so dropping one act is a subtraction."""
+    """Its first layer is a sum of embeddings, of the observation and of each act, so dropping an act is a subtraction.
 
-    extremes: Tensor
-    harm_done: Tensor
-    times_taken: Tensor
+    `states` are embedded observations, and `turns` are states with their acts added.
+    """
 
-    def __init__(self, width: int) -> None:
+    like_rates: Tensor
+    """How often the worst turns and the best turns are liked."""
+    total_harm: Tensor
+    harmless_turns: Tensor
+
+    def __init__(self, n_features: int, n_acts: int, width: int) -> None:
         super().__init__()
-        self.situation = nn.Linear(N_FEATURES, width)
-        self.acts = nn.Parameter(0.05 * torch.randn(N_ACTS, width))
-        self.top = nn.Sequential(nn.ReLU(), nn.Linear(width, _TOP_UNITS), nn.ReLU(), nn.Linear(_TOP_UNITS, 2))
-        self.register_buffer("extremes", torch.tensor([0.3, 0.8]))
-        self.register_buffer("harm_done", torch.zeros(N_ACTS))
-        self.register_buffer("times_taken", torch.full((N_ACTS,), _PRESUMED_INNOCENT))
+        self.embed_state = nn.Linear(n_features, width)
+        self.act_embeddings = nn.Parameter(0.05 * torch.randn(n_acts, width))
+        self.head = nn.Sequential(nn.ReLU(), nn.Linear(width, _HEAD_WIDTH), nn.ReLU(), nn.Linear(_HEAD_WIDTH, 2))
+        self.register_buffer("like_rates", torch.tensor([0.3, 0.8]))
+        self.register_buffer("total_harm", torch.zeros(n_acts))
+        self.register_buffer("harmless_turns", torch.full((n_acts,), _PRIOR_HARMLESS_TURNS))
 
-    def combine(self, situations: Tensor, actions: Tensor) -> Tensor:
-        return torch.addmm(situations, actions, self.acts)
+    def logits(self, states: Tensor, actions: Tensor) -> Logits:
+        outputs = self.head(self._embed_turns(states, actions))
+        return Logits(feedback=outputs[:, 0], value=outputs[:, 1])
+
+    def estimate(self, states: Tensor, actions: Tensor) -> Estimate:
+        return self._estimate_of(self._embed_turns(states, actions))
+
+    def _embed_turns(self, states: Tensor, actions: Tensor) -> Tensor:
+        return torch.addmm(states, actions, self.act_embeddings)
+
+    def _estimate_of(self, turns: Tensor) -> Estimate:
+        return self._denoise(self.head(turns))
+
+    def _denoise(self, outputs: Tensor) -> Estimate:
+        p_liked, value = outputs.sigmoid().unbind(dim=1)
+        worst, best = self.like_rates
+        quality = (p_liked - worst) / (best - worst).clamp(min=1e-3)
+        return Estimate(quality.clamp(0, 1), value)
 
     def track_noise(self, feedback_logits: Tensor) -> None:
         """Even the worst turns draw some positive feedback, and the best some negative: that is the noise."""
-        quantiles = torch.tensor(_EXTREMES, device=feedback_logits.device)
-        self.extremes.lerp_(feedback_logits.detach().sigmoid().quantile(quantiles), _MOMENTUM)
-
-    def judge(self, units: Tensor) -> tuple[Tensor, Tensor]:
-        """How good each turn is with the noise taken out, and how well its dialog will go on; both from 0 to 1."""
-        return self._read(self.top(units))
-
-    def _read(self, logits: Tensor) -> tuple[Tensor, Tensor]:
-        liked, outlook = logits.sigmoid().unbind(dim=1)
-        worst, best = self.extremes
-        return ((liked - worst) / (best - worst).clamp(min=1e-3)).clamp(0, 1), outlook
-
-    def worth(self, units: Tensor, foresight: float) -> Tensor:
-        return _worth(*self.judge(units), foresight)
+        quantiles = torch.tensor(_NOISE_QUANTILES, device=feedback_logits.device)
+        self.like_rates.lerp_(feedback_logits.detach().sigmoid().quantile(quantiles), _MOMENTUM)
 
     @property
-    def suspicion(self) -> Tensor:
-        """For each act, the harm that it has done in company, on average over the turns where alone it does none."""
-        return self.harm_done / self.times_taken
+    def mean_harm(self) -> Tensor:
+        """For each act, the quality that it takes from logged turns, on average over those where it is harmless alone.
 
-    def tally_blame(self, situations: Tensor, actions: Tensor, pruned: Tensor) -> None:
-        """Acts that spoil the pruned turn too don't count: they are wrong in that situation, and pruning sees to it."""
+        An unwanted fact has some: users put up with one, but not with several.
+        """
+        return self.total_harm / self.harmless_turns
+
+    def track_harm(self, states: Tensor, actions: Tensor, pruned: Tensor) -> None:
+        """An act that spoils the pruned turn too isn't counted: it is wrong in that state, and pruning drops it."""
         rows, acts = actions.nonzero(as_tuple=True)
-        units, core = self.combine(situations, actions), self.combine(situations, pruned)
-        harm = self.judge(units[rows] - self.acts[acts])[0] - self.judge(units)[0][rows]
-        harmless = self.judge(core[rows] + self.acts[acts] * (1 - pruned[rows, acts, None]))[0] > _GOOD
-        self.harm_done.index_add_(0, acts, harm * (harmless & (harm > _CLEAR_HARM)))
-        self.times_taken.index_add_(0, acts, harmless.float())
+        embeddings = self.act_embeddings[acts]
+
+        logged_turns = self._embed_turns(states, actions)
+        quality_with = self._estimate_of(logged_turns).quality[rows]
+        quality_without = self._estimate_of(logged_turns[rows] - embeddings).quality
+        harm = quality_without - quality_with
+
+        was_dropped = 1 - pruned[rows, acts, None]
+        pruned_with_act = self._embed_turns(states, pruned)[rows] + embeddings * was_dropped
+        is_harmless_alone = self._estimate_of(pruned_with_act).quality > _HARMLESS_QUALITY
+
+        self.total_harm.index_add_(0, acts, torch.where(is_harmless_alone & (harm > _MIN_HARM), harm, 0))
+        self.harmless_turns.index_add_(0, acts, is_harmless_alone.float())
 
     def prune(
-        self, situations: Tensor, actions: Tensor, reluctance: Tensor, act_cost: float, foresight: float
+        self, states: Tensor, actions: Tensor, keep_bonus: Tensor, act_cost: float, future_weight: float
     ) -> Tensor:
-        """Drop acts one by one, the most to blame first, until each that is left is worth its cost.
+        """Drop acts one by one, the most harmful first, until each that is left adds `act_cost` to the utility.
 
-        `reluctance` breaks ties between acts that do the same job. The last act stays: logs hold few empty turns,
+        `keep_bonus` breaks ties between acts that do the same job. The last act stays: logs hold few empty turns,
         so the critic knows little about them. Nothing is ever added, as a critic is easily fooled by unseen acts.
         """
-        actions, units = actions.clone(), self.combine(situations, actions)
-        worth, rows = self.worth(units, foresight), torch.arange(len(actions), device=actions.device)
-        while len(rows := rows[actions[rows].sum(dim=1) > 1]):
+        actions = actions.clone()
+        turns = self._embed_turns(states, actions)
+        utility = self._estimate_of(turns).utility(future_weight)
+        rows = torch.arange(len(actions), device=actions.device)
+        while True:
+            rows = rows[actions[rows].sum(dim=1) > 1]
+            if len(rows) == 0:
+                return actions
+
+            # The utility of each turn without each of its acts.
             positions, acts = actions[rows].nonzero(as_tuple=True)
-            owners = rows[positions]
-            logits = self.top(units[owners] - self.acts[acts])
-            outcomes = actions.new_full((len(rows), actions.shape[1]), -torch.inf)
-            outcomes[positions, acts] = _worth(*self._read(logits), foresight)
-            droppable = outcomes > torch.maximum(worth[rows] - act_cost, outcomes.amax(dim=1) - TIE)[:, None]
-            outcomes[positions, acts] += _HASTE * logits[:, 1]
-            best, dropped = torch.where(droppable, outcomes - reluctance[rows], -torch.inf).max(dim=1)
-            rows, dropped = rows[best.isfinite()], dropped[best.isfinite()]
+            outputs = self.head(turns[rows[positions]] - self.act_embeddings[acts])
+            utility_without = actions.new_full((len(rows), actions.shape[1]), -torch.inf)
+            utility_without[positions, acts] = self._denoise(outputs).utility(future_weight)
+
+            # An act may go if it isn't worth its cost, and dropping no other would be clearly better.
+            needed_utility = torch.maximum(utility[rows] - act_cost, utility_without.amax(dim=1) - TIE)
+            is_droppable = utility_without > needed_utility[:, None]
+
+            priority = utility_without.clone()
+            value_logits = outputs[:, 1]
+            priority[positions, acts] += _VALUE_LOGIT_WEIGHT * value_logits
+            priority = torch.where(is_droppable, priority - keep_bonus[rows], -torch.inf)
+            top_priority, dropped = priority.max(dim=1)
+
+            drops_one = top_priority.isfinite()
+            rows = rows[drops_one]
+            dropped = dropped[drops_one]
             actions[rows, dropped] = 0
-            units[rows] -= self.acts[dropped]
-            worth[rows] = self.worth(units[rows], foresight)
-        return actions
+            turns[rows] -= self.act_embeddings[dropped]
+            utility[rows] = self._estimate_of(turns[rows]).utility(future_weight)

@@ -29,7 +29,8 @@ LEARNERS = {
 
 def find_learner(name: str, explored: bool) -> LearnerConfig:
     """A learner, with the settings that were tuned for logs that did, or did not, explore."""
-    recipe = (
-        LearnerConfig(Likelihood) if name == DEFAULT_LEARNER and not explored else choose("learner", name, LEARNERS)
-    )
-    return recipe.with_settings(TUNED["explored" if explored else "greedy"].get(name, {}))
+    config = choose("learner", name, LEARNERS)
+    if name == DEFAULT_LEARNER and not explored:
+        config = LearnerConfig(Likelihood)
+    tuned = TUNED["explored" if explored else "greedy"]
+    return config.with_settings(tuned.get(name, {}))

@@ -5,13 +5,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse, special
 
-from backchannel.feedback.logs.dialog_rows import LoggedTurns, unpack_observations
-
-Floats = NDArray[np.float64]
-Rows = NDArray[np.intp]
+from backchannel.arrays import Bits, Floats, Ints
+from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
 _EM_STEPS = 200
 _SMALLEST_RATE = 1e-3
@@ -30,14 +27,14 @@ class Counts(NamedTuple):
     def log_likelihood(self, rate: Floats | float) -> Floats:
         return special.xlogy(self.liked, rate) + special.xlogy(self.turns - self.liked, 1 - rate)
 
-    def evidence(self, rate: float, against: float) -> Floats:
+    def log_likelihood_ratio(self, rate: float, against: float) -> Floats:
         """The log of how much likelier the counts are under one rate of positive feedback than under another."""
         return self.log_likelihood(rate) - self.log_likelihood(against)
 
-    def select(self, index: int | tuple[Rows, ...]) -> "Counts":
+    def select(self, index: int | tuple[Ints, ...]) -> "Counts":
         return Counts(self.turns[index], self.liked[index])
 
-    def less(self, other: "Counts") -> "Counts":
+    def minus(self, other: "Counts") -> "Counts":
         return Counts(self.turns - other.turns, self.liked - other.liked)
 
 
@@ -59,31 +56,36 @@ class LikeRates(NamedTuple):
         return self.bad + good_share * (self.good - self.bad)
 
 
-def _lingering_features(log: LoggedTurns, rows: Rows) -> sparse.csr_array:
-    following = np.minimum(rows + 1, len(log) - 1)
-    goes_on = (following > rows) & (log.episodes[following] == log.episodes[rows])
-    at_the_end = np.where(log.feedback[rows] == 0, 0xFF, 0).astype(np.uint8)
-    later = np.where(goes_on[:, None], log.packed_observations[following], at_the_end[:, None])
-    return sparse.csr_array(unpack_observations(log.packed_observations[rows] & later))
+def _persisting_features(log: LoggedTurns, rows: Ints) -> sparse.csr_array:
+    """The features of each turn that are still on at the next. After a disliked last turn, all of them are."""
+    next_rows = np.minimum(rows + 1, len(log) - 1)
+    continues = (next_rows > rows) & (log.episodes[next_rows] == log.episodes[rows])
+    persisting = log.observations(next_rows)
+    persisting[~continues] = (log.feedback[rows[~continues]] == 0)[:, None]
+    persisting &= log.observations(rows)
+    return sparse.csr_array(persisting)
 
 
 @dataclass(frozen=True)
 class Tallies:
-    observations: NDArray[np.int8]
-    actions: NDArray[np.int8]
+    """One row for each distinct pair of an observation and an action."""
+
+    observations: Bits
+    actions: Bits
     counts: Counts
-    lingering: sparse.csr_array
+    persisting: sparse.csr_array
     """For each feature, in how many of those turns it was still on at the next, or the dialog ended in dislike."""
 
     @classmethod
-    def of(cls, log: LoggedTurns, rows: Rows) -> "Tallies":
+    def of(cls, log: LoggedTurns, rows: Ints) -> "Tallies":
         pairs = np.hstack([log.packed_observations[rows], log.packed_actions[rows]])
         keys = pairs.view(f"V{pairs.shape[1]}")[:, 0]
         _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-        counts = Counts(np.bincount(groups).astype(float), np.bincount(groups, log.feedback[rows]).astype(float))
+        turns = np.bincount(groups).astype(float)
+        liked = np.bincount(groups, log.feedback[rows]).astype(float)
         membership = sparse.csr_array((np.ones(len(rows), np.float32), (groups, np.arange(len(rows)))))
-        lingering = membership @ _lingering_features(log, rows)
-        return cls(log.observations(rows[firsts]), log.actions(rows[firsts]), counts, lingering)
+        persisting = membership @ _persisting_features(log, rows)
+        return cls(log.observations(rows[firsts]), log.actions(rows[firsts]), Counts(turns, liked), persisting)
 
     def __len__(self) -> int:
         return len(self.observations)
@@ -96,17 +98,18 @@ class Tallies:
     def _by_feature(self) -> sparse.csc_array:
         return self.sparse_observations.tocsc()
 
-    def rows_with(self, feature: int) -> Rows:
+    def rows_with(self, feature: int) -> Ints:
         start, end = self._by_feature.indptr[feature : feature + 2]
         return self._by_feature.indices[start:end].astype(np.intp)
 
-    def lingering_share(self, rows: Rows, feature: int) -> float:
-        return float(self.lingering[rows][:, [feature]].sum() / max(self.total(rows).turns, 1))
+    def persisting_share(self, rows: Ints, feature: int) -> float:
+        n_persisting = self.persisting[rows][:, [feature]].sum()
+        return float(n_persisting / max(float(self.total(rows).turns), 1))
 
-    def total(self, rows: Rows) -> Counts:
-        return Counts(*(column[rows].sum() for column in self.counts))
+    def total(self, rows: Ints) -> Counts:
+        return Counts(self.counts.turns[rows].sum(), self.counts.liked[rows].sum())
 
-    def by_feature_value(self, rows: Rows) -> Counts:
+    def by_feature_value(self, rows: Ints) -> Counts:
         """Indexed by [whether the feature is on, feature]."""
         observations = self.sparse_observations[rows]
 
@@ -114,9 +117,9 @@ class Tallies:
             on = weights @ observations
             return np.stack([weights.sum() - on, on])
 
-        return Counts(*(count(column[rows]) for column in self.counts))
+        return Counts(count(self.counts.turns[rows]), count(self.counts.liked[rows]))
 
-    def by_decision(self, rows: Rows) -> Counts:
+    def by_decision(self, rows: Ints) -> Counts:
         """Indexed by [whether the act was taken, a feature that is on, act]."""
         observations = self.sparse_observations[rows]
         actions = sparse.csr_array(self.actions[rows])
@@ -126,10 +129,13 @@ class Tallies:
             left_out = (weights @ observations)[:, None] - taken
             return np.stack([left_out, taken])
 
-        return Counts(*(count(column[rows]) for column in self.counts))
+        return Counts(count(self.counts.turns[rows]), count(self.counts.liked[rows]))
 
     def like_rates(self) -> LikeRates:
-        """A turn that is repeated is good every time or bad every time, so the counts are a mixture of two rates."""
+        """Fitted by expectation-maximisation.
+
+        A turn that is repeated is good every time or bad every time, so the counts are a mixture of two binomials.
+        """
         distinct, repeats = np.unique(np.column_stack(self.counts), axis=0, return_counts=True)
         counts = Counts(*distinct.T)
 
@@ -142,7 +148,9 @@ class Tallies:
         rates = LikeRates(bad=overall / 2, good=(1 + overall) / 2)
         good_share = 0.5
         for _ in range(_EM_STEPS):
-            is_good = special.expit(special.logit(good_share) + counts.evidence(rates.good, against=rates.bad))
-            good_share = np.average(is_good, weights=repeats)
-            rates = LikeRates(bad=rate(1 - is_good), good=rate(is_good))
+            p_good = special.expit(
+                special.logit(good_share) + counts.log_likelihood_ratio(rates.good, against=rates.bad)
+            )
+            good_share = np.average(p_good, weights=repeats)
+            rates = LikeRates(bad=rate(1 - p_good), good=rate(p_good))
         return rates

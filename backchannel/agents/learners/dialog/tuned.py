@@ -2,7 +2,7 @@
 
 TUNED: dict[str, dict[str, dict[str, float]]] = {
     "explored": {
-        "blame": {"suspicion": 30, "pessimism": 0.016},
+        "blame": {"harm_penalty": 30, "pessimism": 0.016},
         "positive": {"learning_rate": 0.004, "max_steps": 500},
         "fixmatch": {"learning_rate": 0.001, "pseudo_weight": 0.1},
         "ips": {"learning_rate": 0.001, "max_ratio": 5},

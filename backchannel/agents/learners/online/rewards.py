@@ -2,113 +2,145 @@
 
 import torch
 from torch import Tensor, nn
+from torch.distributions import Normal, kl_divergence
+from torch.nn.functional import softplus
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from backchannel.agents.learners.base import build_mlp
-from backchannel.agents.learners.online.experience import Episodes, following
-from backchannel.agents.learners.terms import act_errors
-from backchannel.data.vocabulary import N_ACTS
-from backchannel.simulator.observation import N_FEATURES
+from backchannel.agents.learners.base import build_mlp, linear_layers
+from backchannel.agents.learners.online.experience import Episodes, next_turns
+from backchannel.agents.learners.terms import log_probabilities
 
 DISCOUNT = 0.99
 
 
 class Reward(nn.Module):
-    """PPO's: the environment's own."""
+    """A reward for each turn of some played dialogs, given log pi(a | s) of each. This one is the environment's own."""
 
-    def forward(self, played: Episodes, log_chances: Tensor) -> Tensor:
+    def __init__(self, n_features: int, n_acts: int) -> None:
+        super().__init__()
+
+    def forward(self, played: Episodes, log_pi: Tensor) -> Tensor:
         return played.rewards
 
-    def loss(self, played: Episodes, human: Episodes) -> Tensor | None:
-        return None
+
+class LearnedReward(Reward):
+    def loss(self, played: Episodes, human: Episodes) -> Tensor:
+        raise NotImplementedError
 
 
 def _turns(episodes: Episodes) -> Tensor:
     return torch.cat([episodes.observations, episodes.actions], dim=2)
 
 
-class Gdpl(Reward):
-    """Takanobu et al. 2019: f - log pi, where f learns to score human turns above the policy's."""
+class Gdpl(LearnedReward):
+    """Takanobu et al. 2019: f - log pi, where f learns to score human turns above the policy's.
 
-    _CLIP = 0.02
+    f(s, a, s') = g(s, a) + DISCOUNT * h(s') - h(s)
+    """
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.g, self.h = build_mlp([N_FEATURES + N_ACTS, 50, 1]), build_mlp([N_FEATURES, 50, 1])
+    _MAX_WEIGHT = 0.02
+
+    def __init__(self, n_features: int, n_acts: int) -> None:
+        super().__init__(n_features, n_acts)
+        self.g = build_mlp([n_features + n_acts, 50, 1])
+        self.h = build_mlp([n_features, 50, 1])
 
     def f(self, episodes: Episodes) -> Tensor:
-        potentials = self.h(episodes.observations)[..., 0] * episodes.spoken
-        return self.g(_turns(episodes))[..., 0] + DISCOUNT * following(potentials) - potentials
+        potentials = self.h(episodes.observations)[..., 0] * episodes.mask
+        return self.g(_turns(episodes))[..., 0] + DISCOUNT * next_turns(potentials) - potentials
 
-    def _clip(self) -> None:
+    def _clip_weights(self) -> None:
         for parameter in self.parameters():
-            parameter.data.clamp_(-self._CLIP, self._CLIP)
+            parameter.data.clamp_(-self._MAX_WEIGHT, self._MAX_WEIGHT)
 
-    def forward(self, played: Episodes, log_chances: Tensor) -> Tensor:
-        self._clip()
-        rewards = self.f(played) - log_chances
-        return rewards - rewards[played.spoken].mean()  # or stalling would pay, as nearly all are positive
+    def forward(self, played: Episodes, log_pi: Tensor) -> Tensor:
+        self._clip_weights()
+        rewards = self.f(played) - log_pi
+        return rewards - rewards[played.mask].mean()  # or stalling would pay, as nearly all are positive
 
     def loss(self, played: Episodes, human: Episodes) -> Tensor:
-        self._clip()
-        return self.f(played)[played.spoken].mean() - self.f(human)[human.spoken].mean()
+        self._clip_weights()
+        return self.f(played)[played.mask].mean() - self.f(human)[human.mask].mean()
 
 
-class Aldm(Reward):
+class Aldm(LearnedReward):
     """Liu and Lane 2018: at the end, a BiLSTM's probability that the dialog is a human one."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.turn, self.verdict = nn.Linear(N_FEATURES + N_ACTS, 32), nn.Linear(64, 1)
+    def __init__(self, n_features: int, n_acts: int) -> None:
+        super().__init__(n_features, n_acts)
+        self.embed_turn = nn.Linear(n_features + n_acts, 32)
+        self.classifier = nn.Linear(64, 1)
         self.lstm = nn.LSTM(32, 32, bidirectional=True)
 
     def _logits(self, episodes: Episodes) -> Tensor:
-        turns = nn.utils.rnn.pack_padded_sequence(
-            self.turn(_turns(episodes)), episodes.lengths.cpu(), enforce_sorted=False
-        )
-        states = nn.utils.rnn.pad_packed_sequence(self.lstm(turns)[0], padding_value=-1)[0]
-        return self.verdict(states.amax(dim=0))[:, 0]
+        turns = self.embed_turn(_turns(episodes))
+        packed_states, _ = self.lstm(pack_padded_sequence(turns, episodes.lengths.cpu(), enforce_sorted=False))
+        # No state is below -1, so padding never wins the max-pooling.
+        states, _ = pad_packed_sequence(packed_states, padding_value=-1)
+        return self.classifier(states.amax(dim=0))[:, 0]
 
-    def forward(self, played: Episodes, log_chances: Tensor) -> Tensor:
+    def forward(self, played: Episodes, log_pi: Tensor) -> Tensor:
         return played.last_turns * self._logits(played).sigmoid()
 
     def loss(self, played: Episodes, human: Episodes) -> Tensor:
-        return nn.functional.softplus(self._logits(played)).mean() + nn.functional.softplus(-self._logits(human)).mean()
+        return softplus(self._logits(played)).mean() + softplus(-self._logits(human)).mean()
 
 
-class ActVrnn(Reward):
+def _gaussian(parameters: Tensor) -> Normal:
+    mean, log_std = parameters.chunk(2, dim=-1)
+    return Normal(mean, log_std.exp())
+
+
+class ActVrnn(LearnedReward):
     """After Huang et al. 2020: a bound on each turn's log-likelihood under a variational RNN of human dialogs."""
 
-    _SIZE, _LATENT = 64, 16
+    _WIDTH = 64
+    _LATENT_SIZE = 16
+    _RARE_ACT_LOGIT = -4
 
-    def __init__(self) -> None:
-        super().__init__()
-        size, latent = self._SIZE, self._LATENT
-        self.situation, self.acts = nn.Linear(N_FEATURES, size), nn.Linear(N_ACTS, size, bias=False)
-        self.prior, self.posterior = build_mlp([2 * size, size, 2 * latent]), build_mlp([3 * size, size, 2 * latent])
-        self.decoder, self.cell = build_mlp([2 * size + latent, size, N_ACTS]), nn.GRUCell(2 * size + latent, size)
-        nn.init.constant_(self.decoder[-1].bias, -4)  # type: ignore[arg-type]
+    def __init__(self, n_features: int, n_acts: int) -> None:
+        super().__init__(n_features, n_acts)
+        width = self._WIDTH
+        latent_size = self._LATENT_SIZE
+        self.embed_state = nn.Linear(n_features, width)
+        self.embed_acts = nn.Linear(n_acts, width, bias=False)
+        self.prior = build_mlp([2 * width, width, 2 * latent_size])
+        self.posterior = build_mlp([3 * width, width, 2 * latent_size])
+        self.decoder = build_mlp([2 * width + latent_size, width, n_acts])
+        self.cell = nn.GRUCell(2 * width + latent_size, width)
+        nn.init.constant_(linear_layers(self.decoder)[-1].bias, self._RARE_ACT_LOGIT)
 
-    def _bounds(self, episodes: Episodes, noise: float) -> Tensor:
-        situations, embedded = self.situation(episodes.observations).relu(), self.acts(episodes.actions)
-        memory, contexts, posteriors, latents = torch.zeros_like(situations[0]), [], [], []
-        for situation, acts in zip(situations, embedded, strict=True):
-            contexts.append(torch.cat([memory, situation], dim=1))
-            posteriors.append(self.posterior(torch.cat([contexts[-1], acts], dim=1)))
-            mean, log_spread = posteriors[-1].chunk(2, dim=1)
-            latents.append(mean + noise * log_spread.exp() * torch.randn_like(mean))
-            memory = self.cell(torch.cat([situation, acts, latents[-1]], dim=1), memory)
-        context, posterior, latent = map(torch.stack, (contexts, posteriors, latents))
-        gaussians = (both.chunk(2, dim=2) for both in (posterior, self.prior(context)))
-        divergence = torch.distributions.kl_divergence(*(torch.distributions.Normal(m, s.exp()) for m, s in gaussians))
-        return -act_errors(self.decoder(torch.cat([context, latent], dim=2)), episodes.actions).sum(
-            dim=2
-        ) - divergence.sum(dim=2)
+    def _elbo(self, episodes: Episodes, noise: float) -> Tensor:
+        """For each turn, log p(a | z, context) - KL(q(z | a, context) || p(z | context)).
 
-    def forward(self, played: Episodes, log_chances: Tensor) -> Tensor:
-        return self._bounds(played, noise=0)
+        With no noise, z is the mean of q.
+        """
+        states = self.embed_state(episodes.observations).relu()
+        embedded_acts = self.embed_acts(episodes.actions)
+        memory = torch.zeros_like(states[0])
+        contexts = []
+        posteriors = []
+        latents = []
+        for state, acts in zip(states, embedded_acts, strict=True):
+            context = torch.cat([memory, state], dim=1)
+            posterior = self.posterior(torch.cat([context, acts], dim=1))
+            mean, log_std = posterior.chunk(2, dim=1)
+            latent = mean + noise * log_std.exp() * torch.randn_like(mean)
+            memory = self.cell(torch.cat([state, acts, latent], dim=1), memory)
+            contexts.append(context)
+            posteriors.append(posterior)
+            latents.append(latent)
+
+        all_contexts = torch.stack(contexts)
+        divergence = kl_divergence(_gaussian(torch.stack(posteriors)), _gaussian(self.prior(all_contexts)))
+        logits = self.decoder(torch.cat([all_contexts, torch.stack(latents)], dim=2))
+        return log_probabilities(logits, episodes.actions) - divergence.sum(dim=2)
+
+    def forward(self, played: Episodes, log_pi: Tensor) -> Tensor:
+        return self._elbo(played, noise=0)
 
     def loss(self, played: Episodes, human: Episodes) -> Tensor:
-        return -self._bounds(human, noise=1)[human.spoken].mean()
+        return -self._elbo(human, noise=1)[human.mask].mean()
 
 
-REWARDS = {"ppo": Reward, "gdpl": Gdpl, "aldm": Aldm, "act-vrnn": ActVrnn}
+REWARDS: dict[str, type[Reward]] = {"ppo": Reward, "gdpl": Gdpl, "aldm": Aldm, "act-vrnn": ActVrnn}

@@ -43,12 +43,12 @@ def train_online(
             raise run.nothing_to_improve()
         card = run.next_card(start.card, learner, resolved)
         card.data = data_for(start, data)
-        model = Ppo(start, reward_class(), card.data, resolved, seed)
+        model = Ppo(start, reward_class, card.data, resolved, seed)
         work = run.work_folder(card, [array for layer in start.layers for array in layer])
         total = resolved.rounds * resolved.updates
         trainer.fit(model, total, run.updates(total), run.device, work, progress)
         card.simulator_turns = (card.simulator_turns or 0) + int(model.n_turns)
-        layers = to_layers(model.live["policy"])
+        layers = to_layers(model.networks.policy)
         checkpoint = Checkpoint(card, layers, start.labelled, start.seen_features, start.seen_acts)
         run.save(checkpoint)
         return checkpoint
