@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from backchannel.arrays import Bits, Bools, Ints
-from backchannel.data.vocabulary import SYSTEM_ACTS
+from backchannel.feedback.vocabulary import MULTIWOZ, DialogVocabulary
 from backchannel.protocols import Exchange
 from backchannel.simulator import tracker
-from backchannel.simulator.observation import FEATURES
 
 _COMPLAINTS = tracker.REPEATED | tracker.ASKED_AGAIN | tracker.INTERRUPTED
 
@@ -19,17 +18,15 @@ _REFERENCE_FEATURES = ("-Ref",)
 
 
 class ActsDetector:
-    """Reads repeats, corrections, interruptions and abandonment in the user's acts.
-
-    `acts` and `features` name the bits of the actions and observations that it will be shown.
-    """
+    """Reads repeats, corrections, interruptions and abandonment in the user's acts."""
 
     name = "acts"
     needs = ("acts",)
     thread_safe = True
 
-    def __init__(self, acts: Sequence[str] = SYSTEM_ACTS, features: Sequence[str] = FEATURES) -> None:
-        self._booking_acts = _columns(acts, _BOOKING_ACTS)
+    def __init__(self, vocabulary: DialogVocabulary = MULTIWOZ) -> None:
+        features = vocabulary.features
+        self._booking_acts = _columns(vocabulary.acts, _BOOKING_ACTS)
         self._unresolved = np.setdiff1d(
             _columns(features, _UNRESOLVED_FEATURES), _columns(features, _REFERENCE_FEATURES)
         )

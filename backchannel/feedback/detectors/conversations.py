@@ -14,7 +14,7 @@ from backchannel.files import PathLike, read_lines
 from backchannel.protocols import Wording
 from backchannel.tabular import BLANK, Row, read_rows, warn_of_unused_columns
 
-_SPEAKERS = {"user": True, "customer": True, "system": False, "assistant": False, "agent": False, "bot": False}
+_IS_USER = {"user": True, "customer": True, "system": False, "assistant": False, "agent": False, "bot": False}
 _COLUMNS = ("dialog", "turn", "speaker", "text", "rating")
 _REMEMBERED_TURNS = 40
 
@@ -49,11 +49,16 @@ def read_conversations(source: PathLike) -> Iterator[UserTurn]:
             run = list(group)
             texts.append(" ".join(utterance.text for utterance in run if utterance.text))
             if by_user:
-                *earlier, request, response, reply = [""] * (3 - len(texts)) + texts[-_REMEMBERED_TURNS - 1 :]
                 ratings = [utterance.rating for utterance in run if utterance.rating is not None]
-                wording = Wording(request, response, reply, tuple(earlier))
                 rating = statistics.fmean(ratings) if ratings else None
-                yield UserTurn(dialog, next(numbers), wording, rating, is_reply=len(texts) > 1)
+                yield UserTurn(dialog, next(numbers), _latest_wording(texts), rating, is_reply=len(texts) > 1)
+
+
+def _latest_wording(texts: list[str]) -> Wording:
+    """`texts` alternate between the speakers, and end with the user. What comes before a dialog's start is empty."""
+    padding = [""] * (3 - len(texts))
+    *earlier, request, response, reply = padding + texts[-_REMEMBERED_TURNS - 1 :]
+    return Wording(request, response, reply, tuple(earlier))
 
 
 def _read_table(path: Path) -> Iterator[_Utterance]:
@@ -65,7 +70,7 @@ def _read_table(path: Path) -> Iterator[_Utterance]:
         seen.add(dialog)
         for row in in_turn_order(rows, may_share_numbers=True):
             warn_of_unused_columns(row, _COLUMNS)
-            by_user = _SPEAKERS.get(row.word("speaker"))
+            by_user = _IS_USER.get(row.word("speaker"))
             if by_user is None:
                 raise row.error("speaker", f"expected user or system, not {row.text('speaker')!r}")
             yield _Utterance(dialog, by_user, _spoken_text(row), _rating(row))
@@ -81,14 +86,17 @@ def _spoken_text(row: Row) -> str:
 
 
 def _rating(row: Row) -> float | None:
-    rating = row.number("rating", row.cells["rating"]) if row.word("rating") not in BLANK else None
-    if rating is not None and not 1 <= rating <= 5:
+    if row.word("rating") in BLANK:
+        return None
+    rating = row.number("rating", row.cells["rating"])
+    if not 1 <= rating <= 5:
         raise row.error("rating", f"a rating is from 1 to 5, not {rating:g}")
     return rating
 
 
 def _read_uss() -> Iterator[_Utterance]:
-    path, dialog = locate("uss") / "MWOZ.txt", 0
+    path = locate("uss") / "MWOZ.txt"
+    dialog = 0
     for number, line in enumerate(read_lines(path), start=1):
         if line.isspace():
             dialog += 1

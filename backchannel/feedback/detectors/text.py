@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, FiniteFloat, ValidationError
@@ -13,13 +13,13 @@ from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
+from backchannel.arrays import Bools, Floats
 from backchannel.errors import InputError, explain
 from backchannel.feedback.detectors.conversations import UserTurn, read_conversations
 from backchannel.files import PathLike, read_lines
 from backchannel.language.encoder import DEFAULT_ENCODER, SentenceEncoder
 from backchannel.outputs import FileKind, Output, mentions
 from backchannel.protocols import Exchange, Wording
-from backchannel.simulator.state import Array
 
 REPHRASING = 0.65
 """A reply at least this similar to one of the user's earlier turns is taken as a retry."""
@@ -31,7 +31,7 @@ _TURNDOWN = re.compile(
     r"|i (already|just) (said|told|asked)|(as|like) i (said|mentioned)|i asked (for|you)|you (didn't|did not|haven't)"
     r"|no,? (wait|no|i said|i meant|i asked)|hold on|try again|never ?mind|forget it)\b|^stop\b"
 )
-_NEUTRAL = 3
+_NEUTRAL_RATING = 3
 _HASHED_WORDS = HashingVectorizer(
     ngram_range=(1, 2),
     n_features=1 << 16,
@@ -40,13 +40,19 @@ _HASHED_WORDS = HashingVectorizer(
     token_pattern=r"\w+|[?!]",
     dtype=np.float32,
 )
-_RIDGE = 10.0
+_RIDGE_PENALTY = 10.0
 _FOLDS = 3
-_FITTED = FileKind("fitted detector", mentions('"format_version"', '"encoder"', '"threshold"'))
+_FITTED_FILE = FileKind("fitted detector", mentions('"format_version"', '"encoder"', '"threshold"'))
 _TURNS_AT_ONCE = 1024
 
+# Scaling a feature down makes the ridge penalty bear harder on it.
+_REQUEST_SCALE = 0.5
+_DENSE_SCALE = 0.7
 
-class Fitted(BaseModel):
+
+class FittedModel(BaseModel):
+    """A turn is negative if the dot product of its features and `weights` reaches `threshold`."""
+
     format_version: Literal[1] = 1
     encoder: str
     threshold: FiniteFloat
@@ -57,89 +63,118 @@ class TextDetector:
     name = "text"
     needs = ("text",)
 
-    def __init__(self, fitted: Fitted | None = None, encoder: str = DEFAULT_ENCODER) -> None:
+    def __init__(self, fitted: FittedModel | None = None, encoder: str = DEFAULT_ENCODER) -> None:
         self._encoder_name = encoder if fitted is None else fitted.encoder
-        self._encoder, self.fitted = SentenceEncoder(self._encoder_name), fitted
+        self._encoder = SentenceEncoder(self._encoder_name)
+        self.fitted = fitted
 
     @classmethod
     def load(cls, path: PathLike) -> "TextDetector":
         try:
-            detector = cls(Fitted.model_validate_json("".join(read_lines(Path(path)))))
+            fitted = FittedModel.model_validate_json("".join(read_lines(Path(path))))
         except ValidationError as error:
             raise InputError(f"{path} isn't a fitted text detector: {explain(error)}.") from None
-        if detector.fitted and len(detector.fitted.weights) != detector.features([Wording("", "", "")]).shape[1]:
+        detector = cls(fitted)
+        n_features = detector.features([Wording("", "", "")]).shape[1]
+        if len(fitted.weights) != n_features:
             raise InputError(f"The weights in {path} don't fit its encoder.")
         return detector
 
-    def detect(self, exchange: Exchange) -> Array:
-        assert exchange.text is not None
+    def detect(self, exchange: Exchange) -> Bools:
+        turns = exchange.text
+        assert turns is not None
         if self.fitted is not None:
-            return self.features(exchange.text) @ np.array(self.fitted.weights) < self.fitted.threshold
-        negative = _turndowns(exchange.text)
-        doubtful = np.flatnonzero(~negative & [bool(turn.reply) for turn in exchange.text])
-        if len(doubtful):
-            negative[doubtful] = self._likeness([exchange.text[row] for row in doubtful], back=0) >= REPHRASING
+            dissatisfaction: Floats = self.features(turns) @ np.array(self.fitted.weights)
+            return dissatisfaction < self.fitted.threshold
+        negative = _turndowns(turns)
+        has_reply = np.array([bool(turn.reply) for turn in turns])
+        undecided = np.flatnonzero(~negative & has_reply)
+        if len(undecided):
+            negative[undecided] = self._repetition([_user_turns(turns[row]) for row in undecided]) >= REPHRASING
         return ~negative
 
-    def _likeness(self, turns: Sequence[Wording], back: int) -> Array:
-        """How like its speaker's earlier turns the reply (back=0) or the response (back=1) is, at most."""
-        histories = [(*turn.earlier, turn.request, turn.response, turn.reply)[-1 - back :: -2] for turn in turns]
+    def _repetition(self, histories: Sequence[Sequence[str]]) -> Floats:
+        """For each speaker's turns, newest first: the highest cosine similarity of the newest to an earlier one."""
+        vectors = self._encoder.embed(list(itertools.chain.from_iterable(histories)))
         ends = np.cumsum([len(history) for history in histories])
-        vectors = np.split(self._encoder.embed(list(itertools.chain.from_iterable(histories))), ends[:-1])
-        return np.array([(spoken[1:] @ spoken[0]).max(initial=0) for spoken in vectors])
+        return np.array([(spoken[1:] @ spoken[0]).max(initial=0) for spoken in np.split(vectors, ends[:-1])])
 
-    def features(self, turns: Sequence[Wording]) -> Any:
+    def features(self, turns: Sequence[Wording]) -> sparse.csr_matrix:
         blocks = [
             self._features(turns[first : first + _TURNS_AT_ONCE]) for first in range(0, len(turns), _TURNS_AT_ONCE)
         ]
         return sparse.vstack(blocks, format="csr")
 
-    def _features(self, turns: Sequence[Wording]) -> Any:
+    def _features(self, turns: Sequence[Wording]) -> sparse.csr_matrix:
         requests, responses, replies, _ = zip(*turns, strict=True)
-        request, response, reply = map(self._encoder.embed, (requests, responses, replies))
-        pairs = [
-            (first * second).sum(axis=1) for first, second in itertools.combinations((request, response, reply), 2)
-        ]
-        likenesses = np.column_stack([*pairs, self._likeness(turns, back=0), self._likeness(turns, back=1)])
-        sizes = np.log1p(
-            [(len(turn.earlier) // 2, len(turn.response.split()), len(turn.reply.split())) for turn in turns]
+        request = self._encoder.embed(requests)
+        response = self._encoder.embed(responses)
+        reply = self._encoder.embed(replies)
+        similarities = np.column_stack(
+            [
+                (request * response).sum(axis=1),
+                (request * reply).sum(axis=1),
+                (response * reply).sum(axis=1),
+                self._repetition([_user_turns(turn) for turn in turns]),
+                self._repetition([_system_turns(turn) for turn in turns]),
+            ]
         )
+        high_similarities = 2 * np.maximum(similarities - 0.5, 0)
+        lengths = [(len(turn.earlier) // 2, len(turn.response.split()), len(turn.reply.split())) for turn in turns]
         flags = np.column_stack([_turndowns(turns), [not text for text in responses]])
         dense = np.hstack(
-            [0.5 * request, response, reply, likenesses, 2 * np.maximum(likenesses - 0.5, 0), sizes, flags]
+            [_REQUEST_SCALE * request, response, reply, similarities, high_similarities, np.log1p(lengths), flags]
         )
-        words = [
-            weight * _HASHED_WORDS.transform(texts) for weight, texts in ((0.5, requests), (1, responses), (1, replies))
+        blocks = [
+            sparse.csr_matrix(_DENSE_SCALE * dense),
+            _REQUEST_SCALE * _HASHED_WORDS.transform(requests),
+            _HASHED_WORDS.transform(responses),
+            _HASHED_WORDS.transform(replies),
         ]
-        return sparse.hstack([sparse.csr_matrix(0.7 * dense), *words], format="csr")
+        return sparse.hstack(blocks, format="csr")
 
     def fit(self, turns: Sequence[UserTurn]) -> None:
         """Predict how far below neutral a turn is rated, and flag the same share of turns as the ratings do."""
         rated = [turn for turn in turns if turn.rating is not None]
-        ratings, dialogs = np.array([turn.rating for turn in rated], float), [turn.dialog for turn in rated]
+        ratings = np.array([turn.rating for turn in rated], float)
+        dialogs = [turn.dialog for turn in rated]
         negative = ratings <= DISSATISFIED
         if len(set(dialogs)) < _FOLDS or negative.all() or not negative.any():
             raise InputError(
                 f"Fitting needs ratings in {_FOLDS} dialogs or more, some up to {DISSATISFIED} and some above."
             )
-        features, shortfall = self.features([turn.wording for turn in rated]), np.maximum(_NEUTRAL - ratings, 0)
-        held_out = cross_val_predict(Ridge(_RIDGE), features, shortfall, groups=dialogs, cv=GroupKFold(_FOLDS))
-        model = Ridge(_RIDGE).fit(features, shortfall)
+        features = self.features([turn.wording for turn in rated])
+        shortfall = np.maximum(_NEUTRAL_RATING - ratings, 0)
+        held_out = cross_val_predict(Ridge(_RIDGE_PENALTY), features, shortfall, groups=dialogs, cv=GroupKFold(_FOLDS))
+        model = Ridge(_RIDGE_PENALTY).fit(features, shortfall)
         threshold = float(np.quantile(held_out, 1 - negative.mean()) - model.intercept_)
-        self.fitted = Fitted(encoder=self._encoder_name, threshold=threshold, weights=model.coef_.round(6).tolist())
+        weights = model.coef_.round(6).tolist()
+        self.fitted = FittedModel(encoder=self._encoder_name, threshold=threshold, weights=weights)
 
 
-def _turndowns(turns: Sequence[Wording]) -> Array:
-    return np.array([_TURNDOWN.search(turn.reply.lower().replace("\u2019", "'")) is not None for turn in turns])
+def _user_turns(turn: Wording) -> tuple[str, ...]:
+    """Newest first."""
+    return (*turn.earlier, turn.request, turn.response, turn.reply)[::-2]
+
+
+def _system_turns(turn: Wording) -> tuple[str, ...]:
+    """Newest first."""
+    return (*turn.earlier, turn.request, turn.response)[::-2]
+
+
+def _turndowns(turns: Sequence[Wording]) -> Bools:
+    replies = (turn.reply.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'") for turn in turns)
+    return np.array([_TURNDOWN.search(reply) is not None for reply in replies])
 
 
 def fit_text_detector(conversations: PathLike, *, out: PathLike, force: bool = False) -> TextDetector:
     """Fit the `text` detector to rated dialogs, and write it as JSON."""
     if Path(out).suffix != ".json":
         raise InputError(f"A fitted detector's name must end in .json, which {out} doesn't.")
-    output = Output(Path(out), _FITTED, force, [conversations])
+    output = Output(Path(out), _FITTED_FILE, force, [conversations])
     output.check()
-    turns, detector = list(read_conversations(conversations)), TextDetector()
+    turns = list(read_conversations(conversations))
+    detector = TextDetector()
     detector.fit(turns)
     assert detector.fitted is not None
     with output.staged() as draft:

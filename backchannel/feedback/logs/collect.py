@@ -1,51 +1,59 @@
-"""Collecting a log: from simulated dialogs, or from a replay of labelled turns."""
+"""Collecting a dialog log: from simulated dialogs, or from a replay of labelled turns."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from backchannel.envs.rollout import Chooser, Cohort, Run
-from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
+from backchannel.feedback.logs.dialog_rows import Policy, Scalar, turn_columns
 from backchannel.feedback.logs.format import feedback_column, make_rows
 from backchannel.protocols import Detector, Exchange, detect, require_supplied
 from backchannel.simulator import state, streams
 from backchannel.simulator.recorded import Examples
-from backchannel.simulator.state import Array
 
 _REPLAY_ROWS = 8192
 
 
 def simulate_rows(run: Run, choose: Chooser, sampled: bool) -> Iterator[pa.Table]:
     """`choose` gives each choice's `Policy` as its details."""
+    return run.map(lambda cohort: _play(cohort, choose, sampled))
 
-    def record(cohort: Cohort) -> pa.Table:
-        turns, opinions = [], []
-        for turn in cohort.play(choose):
-            turns.append(turn)
-            opinions.append(cohort.dialogs.opinions(turn.rows))
-        order = np.argsort(np.concatenate([turn.rows for turn in turns]).astype(np.uint16), kind="stable")
 
-        def by_episode(parts: Iterable[Array]) -> Array:
-            return np.concatenate(list(parts)).take(order, axis=0)
+def _play(cohort: Cohort, choose: Chooser, sampled: bool) -> pa.Table:
+    turns = []
+    opinions = []
+    for turn in cohort.play(choose):
+        turns.append(turn)
+        opinions.append(cohort.dialogs.opinions(turn.rows))
 
-        rows, endings = by_episode(turn.rows for turn in turns), by_episode(turn.reply.endings for turn in turns)
-        truncated = endings == state.OUT_OF_TURNS
-        return make_rows(
-            "dialog",
-            episode=cohort.episodes[rows],
-            turn=by_episode(np.full(len(turn.rows), turn.number, np.int32) for turn in turns),
-            feedback=feedback_column(by_episode(turn.reply.feedback for turn in turns)),
-            sampled=np.full(len(rows), sampled),
-            terminated=(endings != state.ONGOING) & ~truncated,
-            truncated=truncated,
-            truth_feedback=by_episode(opinions),
-            truth_success=(cohort.judge()["cause"] == state.OK)[rows],
-            **turn_columns(by_episode(t.observations for t in turns), by_episode(t.choice.actions for t in turns)),
-            **Policy.join([turn.choice.details for turn in turns]).take(order).columns(),
-        )
+    # The dialogs were played side by side, but a log has each one's turns together. 16 bits allow a radix sort.
+    order = np.argsort(np.concatenate([turn.rows for turn in turns]).astype(np.uint16), kind="stable")
 
-    return run.map(record)
+    def by_episode(parts: Iterable[NDArray[Scalar]]) -> NDArray[Scalar]:
+        return np.concatenate(list(parts)).take(order, axis=0)
+
+    rows = by_episode(turn.rows for turn in turns)
+    observations = by_episode(turn.observations for turn in turns)
+    actions = by_episode(turn.choice.actions for turn in turns)
+    policy = Policy.join([turn.choice.details for turn in turns]).take(order)
+    endings = by_episode(turn.reply.endings for turn in turns)
+    truncated = endings == state.OUT_OF_TURNS
+    succeeded = cohort.judge()["cause"] == state.OK
+    return make_rows(
+        "dialog",
+        episode=cohort.episodes[rows],
+        turn=by_episode(np.full(len(turn.rows), turn.number, np.int32) for turn in turns),
+        feedback=feedback_column(by_episode(turn.reply.feedback for turn in turns)),
+        sampled=np.full(len(rows), sampled),
+        terminated=(endings != state.ONGOING) & ~truncated,
+        truncated=truncated,
+        truth_feedback=by_episode(opinions),
+        truth_success=succeeded[rows],
+        **turn_columns(observations, actions),
+        **policy.columns(),
+    )
 
 
 def replay_rows(
@@ -53,10 +61,12 @@ def replay_rows(
 ) -> Iterator[pa.Table]:
     """Each answer is an episode of one turn, because the corpus goes on with the human's answer, not the agent's."""
     require_supplied(detector, ("label",), "a replay")
-    root, total = streams.root_key(seed, streams.LOGGING), len(examples) * samples
-    for first in range(0, total, _REPLAY_ROWS):
-        episodes = np.arange(first, min(first + _REPLAY_ROWS, total))
-        turns, keys = examples.select(episodes // samples), streams.episode_keys(root, episodes)
+    root_key = streams.root_key(seed, streams.LOGGING)
+    n_episodes = len(examples) * samples
+    for first in range(0, n_episodes, _REPLAY_ROWS):
+        episodes = np.arange(first, min(first + _REPLAY_ROWS, n_episodes))
+        turns = examples.select(episodes // samples)
+        keys = streams.episode_keys(root_key, episodes)
         choice = choose(turns.observations, streams.turn_keys(keys, 0, streams.AGENT).copy)
         matches = (choice.actions == turns.actions).all(axis=1)
         feedback = detect(detector, Exchange(streams.turn_keys(keys, 0, streams.DETECTOR), label=matches))

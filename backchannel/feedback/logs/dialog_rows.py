@@ -1,107 +1,148 @@
 """A dialog log's columns, to and from arrays. The file lists only the acts that stand out in each turn."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS
+from backchannel.arrays import Bits, Bools, Bytes, Floats, Ints
 from backchannel.errors import InputError, require_same
 from backchannel.feedback.logs.columns import DIALOG_LOG
 from backchannel.feedback.logs.format import Log, open_log
+from backchannel.feedback.vocabulary import MULTIWOZ, DialogVocabulary
 from backchannel.files import PathLike
 from backchannel.simulator.jit import kernel
-from backchannel.simulator.observation import FEATURES, N_FEATURES
-from backchannel.simulator.state import Array
 
 LOWEST_SCORE = 0.01
 """A model's scores below this aren't kept, and read back as 0."""
+POLICY_COLUMNS = ("listed_acts", "probabilities", "other_probability", "scores")
 
 _SCHEMA = DIALOG_LOG.schema
-_OBSERVATION_BYTES = (N_FEATURES + 7) // 8
-POLICY_COLUMNS = ("listed_acts", "probabilities", "other_probability", "scores")
+_MAX_ACTS = 256
+"""The file stores an act's number in one byte."""
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True)
 class Policy:
-    """How a batch of actions was chosen. Row i lists the acts at `offsets[i]` to `offsets[i + 1]`."""
+    """How a batch of actions was chosen: the probability that each act had of being taken, stored sparsely.
 
-    offsets: Array
-    acts: Array
-    probabilities: Array
-    other_probability: Array
-    scores: Array | None
+    Row i lists the acts at `offsets[i]` to `offsets[i + 1]` of `acts`, `probabilities` and `scores`.
+    """
+
+    offsets: Ints
+    acts: Bytes
+    probabilities: Floats
+    other_probability: Floats
+    """For each row, that of every act that it doesn't list."""
+    scores: Floats | None
+    """The model's own outputs, where they differ from the probabilities."""
+    n_acts: int = MULTIWOZ.n_acts
 
     @classmethod
-    def from_dense(cls, probabilities: Array) -> "Policy":
+    def from_dense(cls, probabilities: Floats) -> "Policy":
         other = probabilities.min(axis=1)
-        listed = probabilities != other[:, None]
-        return cls(*_list_acts(listed), probabilities[listed], other, None)
+        is_listed = probabilities != other[:, None]
+        offsets, acts = _list_acts(is_listed)
+        return cls(offsets, acts, probabilities[is_listed], other, None, n_acts=probabilities.shape[1])
 
     @classmethod
-    def from_block(cls, block: pa.RecordBatch, where: object) -> "Policy":
-        offsets, acts = _ragged(block["listed_acts"])
-        probability_offsets, probabilities = _ragged(block["probabilities"])
-        # A row without scores has none other than its probabilities.
-        scored = block["scores"].null_count < len(block)
-        score_offsets, scores = (
-            _ragged(pc.coalesce(block["scores"], block["probabilities"])) if scored else (offsets, None)
+    def from_block(cls, block: pa.RecordBatch, where: object, vocabulary: DialogVocabulary = MULTIWOZ) -> "Policy":
+        offsets = _offsets(block["listed_acts"])
+        acts = block["listed_acts"].flatten().to_numpy()
+        probabilities = block["probabilities"].flatten().to_numpy()
+        other = block["other_probability"].to_numpy()
+        is_valid = (
+            np.array_equal(offsets, _offsets(block["probabilities"]))
+            and acts.max(initial=0) < vocabulary.n_acts
+            and _are_probabilities(probabilities)
+            and _are_probabilities(other)
         )
-        policy = cls(offsets, acts, probabilities, block["other_probability"].to_numpy(), scores)
-        aligned = np.array_equal(offsets, probability_offsets) and np.array_equal(offsets, score_offsets)
-        numbers = (probabilities, policy.other_probability, *(() if scores is None else (scores,)))
-        in_range = all(column.min(initial=0) >= 0 and column.max(initial=0) <= 1 for column in numbers)
-        if not (aligned and in_range and acts.max(initial=0) < N_ACTS):
+        scores = None
+        if block["scores"].null_count < len(block):
+            # A row without scores has none other than its probabilities.
+            column = pc.coalesce(block["scores"], block["probabilities"])
+            scores = column.flatten().to_numpy()
+            is_valid = is_valid and np.array_equal(offsets, _offsets(column)) and _are_probabilities(scores)
+        if not is_valid:
             raise InputError(f"{where} is damaged: it needs a probability from 0 to 1 for each listed act.")
-        return policy
+        return cls(offsets, acts, probabilities, other, scores, vocabulary.n_acts)
 
     @classmethod
     def join(cls, parts: list["Policy"]) -> "Policy":
-        lengths = np.concatenate([[0], *(np.diff(part.offsets) for part in parts)])
-        columns = zip(*((part.acts, part.probabilities, part.other_probability) for part in parts), strict=True)
-        acts, probabilities, other = map(np.concatenate, columns)
-        scores = [part.probabilities if part.scores is None else part.scores for part in parts]
-        scored = any(part.scores is not None for part in parts)
-        return cls(np.cumsum(lengths), acts, probabilities, other, np.concatenate(scores) if scored else None)
+        lengths = [np.diff(part.offsets) for part in parts]
+        scores = None
+        if any(part.scores is not None for part in parts):
+            scores = np.concatenate([part.probabilities if part.scores is None else part.scores for part in parts])
+        return cls(
+            offsets=np.cumsum(np.concatenate([[0], *lengths])),
+            acts=np.concatenate([part.acts for part in parts]),
+            probabilities=np.concatenate([part.probabilities for part in parts]),
+            other_probability=np.concatenate([part.other_probability for part in parts]),
+            scores=scores,
+            n_acts=parts[0].n_acts,
+        )
 
-    def take(self, rows: Array) -> "Policy":
-        offsets = np.concatenate([[0], np.cumsum(np.diff(self.offsets)[rows])])
+    def take(self, rows: Ints) -> "Policy":
+        lengths = np.diff(self.offsets)[rows]
+        offsets = np.concatenate([[0], np.cumsum(lengths)])
 
-        def gather(values: Array) -> Array:
+        def gather(values: NDArray[Scalar]) -> NDArray[Scalar]:
             gathered = np.empty(offsets[-1], values.dtype)
             _gather(self.offsets, values, rows, gathered)
             return gathered
 
-        scores = None if self.scores is None else gather(self.scores)
-        return Policy(offsets, gather(self.acts), gather(self.probabilities), self.other_probability[rows], scores)
+        return Policy(
+            offsets=offsets,
+            acts=gather(self.acts),
+            probabilities=gather(self.probabilities),
+            other_probability=self.other_probability[rows],
+            scores=None if self.scores is None else gather(self.scores),
+            n_acts=self.n_acts,
+        )
 
-    def dense_probabilities(self, rows: Array) -> Array:
-        dense = np.repeat(self.other_probability[rows, None], N_ACTS, axis=1)
+    def dense_probabilities(self, rows: Ints) -> Floats:
+        dense = np.repeat(self.other_probability[rows, None], self.n_acts, axis=1)
         _scatter(self.offsets, self.acts, self.probabilities, rows, dense)
         return dense
 
-    def dense_scores(self, rows: Array) -> Array:
+    def dense_scores(self, rows: Ints) -> Floats:
         """The probabilities, where the model had no other scores."""
         if self.scores is None:
             return self.dense_probabilities(rows)
-        dense = np.zeros((len(rows), N_ACTS), np.float32)
+        dense = np.zeros((len(rows), self.n_acts), np.float32)
         _scatter(self.offsets, self.acts, self.scores, rows, dense)
         return dense
 
-    def columns(self) -> dict[str, Any]:
-        lists = {"listed_acts": self.acts, "probabilities": self.probabilities, "scores": self.scores}
-        columns = {name: _to_list(name, self.offsets, values) for name, values in lists.items() if values is not None}
-        return {**columns, "other_probability": self.other_probability}
+    def columns(self) -> dict[str, pa.Array | Floats]:
+        columns = {
+            "listed_acts": _list_column("listed_acts", self.offsets, self.acts),
+            "probabilities": _list_column("probabilities", self.offsets, self.probabilities),
+            "other_probability": self.other_probability,
+        }
+        if self.scores is not None:
+            columns["scores"] = _list_column("scores", self.offsets, self.scores)
+        return columns
+
+
+def _are_probabilities(values: Floats) -> bool:
+    return bool(values.min(initial=0) >= 0 and values.max(initial=0) <= 1)
 
 
 @kernel
-def _list_acts(taken: Array) -> tuple[Array, Array]:
-    offsets, acts = np.zeros(len(taken) + 1, np.int64), np.empty(np.count_nonzero(taken) + 1, np.uint8)
+def _list_acts(taken: Bools) -> tuple[Ints, Bytes]:
+    """The numbers of the acts taken, row after row, and where each row's start."""
+    offsets = np.zeros(len(taken) + 1, np.int64)
+    acts = np.empty(np.count_nonzero(taken) + 1, np.uint8)
     count = 0
     for row in range(len(taken)):
-        for act in range(N_ACTS):
+        for act in range(taken.shape[1]):
+            # Always writing, and moving on only after a taken act, spares a branch. It needs one spare entry.
             acts[np.uint64(count)] = act
             count += taken[row, act]
         offsets[row + 1] = count
@@ -109,70 +150,79 @@ def _list_acts(taken: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def _gather(offsets: Array, values: Array, rows: Array, gathered: Array) -> None:
+def _gather(offsets: Ints, values: NDArray[Scalar], rows: Ints, gathered: NDArray[Scalar]) -> None:
     end = 0
     for row in rows:
-        source, target = values[offsets[row] : offsets[row + 1]], gathered[end:]
+        source = values[offsets[row] : offsets[row + 1]]
+        target = gathered[end:]
         for position in range(len(source)):
             target[position] = source[position]
         end += len(source)
 
 
 @kernel
-def _scatter(offsets: Array, acts: Array, values: Array, rows: Array, dense: Array) -> None:
+def _scatter(offsets: Ints, acts: Bytes, values: Floats, rows: Ints, dense: Floats) -> None:
     for index, row in enumerate(rows):
         for position in range(offsets[row], offsets[row + 1]):
             dense[index, acts[position]] = values[position]
 
 
-def _to_list(name: str, offsets: Array, values: Array) -> pa.Array:
+def _list_column(name: str, offsets: Ints, values: Bytes | Floats) -> pa.Array:
     return pa.ListArray.from_arrays(offsets.astype(np.int32), values, _SCHEMA.field(name).type)
 
 
-def _ragged(column: pa.Array) -> tuple[Array, Array]:
-    offsets = column.offsets.to_numpy().astype(np.int64)
-    return offsets - offsets[0], column.flatten().to_numpy()
+def _offsets(column: pa.Array) -> Ints:
+    """Where each row of a column of lists starts in `column.flatten()`, and where the last one ends."""
+    offsets: Ints = column.offsets.to_numpy().astype(np.int64)
+    return offsets - int(offsets[0])
 
 
-def turn_columns(observations: Array, actions: Array) -> dict[str, Any]:
+def turn_columns(observations: Bits, actions: Bits) -> dict[str, pa.Array]:
+    if actions.shape[1] > _MAX_ACTS:
+        raise InputError(f"A log can hold up to {_MAX_ACTS} different acts, not {actions.shape[1]}.")
     packed = np.packbits(observations, axis=1)
-    fixed = pa.Array.from_buffers(pa.binary(_OBSERVATION_BYTES), len(packed), [None, pa.py_buffer(packed)])
-    return {"observation": fixed.cast(pa.binary()), "acts": _to_list("acts", *_list_acts(actions.view(np.bool_)))}
+    fixed_size = pa.Array.from_buffers(pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)])
+    offsets, acts = _list_acts(actions.view(np.bool_))
+    return {"observation": fixed_size.cast(pa.binary()), "acts": _list_column("acts", offsets, acts)}
 
 
-def read_feedback(column: pa.Array) -> Array:
-    return pc.cast(column, pa.float32()).fill_null(np.nan).to_numpy()
+def read_feedback(column: pa.Array) -> Floats:
+    return np.asarray(pc.cast(column, pa.float32()).fill_null(np.nan))
 
 
-def read_packed_observations(block: pa.RecordBatch, where: object) -> Array:
+def read_packed_observations(block: pa.RecordBatch, where: object, vocabulary: DialogVocabulary = MULTIWOZ) -> Bytes:
+    n_bytes = (vocabulary.n_features + 7) // 8
     try:
-        fixed = block["observation"].cast(pa.binary(_OBSERVATION_BYTES))
+        fixed_size = block["observation"].cast(pa.binary(n_bytes))
     except pa.ArrowInvalid:
-        raise InputError(f"{where} is damaged: an observation must have {_OBSERVATION_BYTES} bytes.") from None
-    return np.frombuffer(fixed.buffers()[1], np.uint8).reshape(-1, _OBSERVATION_BYTES)[fixed.offset :][: len(fixed)]
+        raise InputError(f"{where} is damaged: an observation must have {n_bytes} bytes.") from None
+    whole_buffer = np.frombuffer(fixed_size.buffers()[1], np.uint8).reshape(-1, n_bytes)
+    return whole_buffer[fixed_size.offset : fixed_size.offset + len(fixed_size)]
 
 
-def read_actions(block: pa.RecordBatch, where: object) -> Array:
-    offsets, acts = _ragged(block["acts"])
-    if acts.max(initial=0) >= N_ACTS:
+def read_actions(block: pa.RecordBatch, where: object, vocabulary: DialogVocabulary = MULTIWOZ) -> Bits:
+    acts = block["acts"].flatten().to_numpy()
+    if acts.max(initial=0) >= vocabulary.n_acts:
         raise InputError(f"{where} is damaged: it has an act outside its vocabulary.")
-    actions = np.zeros((len(block), N_ACTS), np.int8)
-    actions[np.repeat(np.arange(len(block)), np.diff(offsets)), acts] = 1
+    rows = np.repeat(np.arange(len(block)), np.diff(_offsets(block["acts"])))
+    actions = np.zeros((len(block), vocabulary.n_acts), np.int8)
+    actions[rows, acts] = 1
     return actions
 
 
-def unpack_observations(packed: Array) -> Array:
-    return np.unpackbits(packed, axis=1, count=N_FEATURES).view(np.int8)
+def unpack_observations(packed: Bytes, vocabulary: DialogVocabulary = MULTIWOZ) -> Bits:
+    return np.unpackbits(packed, axis=1, count=vocabulary.n_features).view(np.int8)
 
 
-def unpack_actions(packed: Array) -> Array:
-    return np.unpackbits(packed, axis=1, count=N_ACTS).view(np.int8)
+def vocabulary_of(log: Log) -> DialogVocabulary:
+    return DialogVocabulary(log.manifest.vocabulary, log.manifest.features)
 
 
-def open_dialog_log(log: Log | PathLike) -> Log:
+def open_dialog_log(log: Log | PathLike, expected: DialogVocabulary = MULTIWOZ) -> Log:
+    """Refuses a log whose numbers stand for other acts or features than the `expected` ones."""
     opened = open_log(log, "dialog")
-    require_same("vocabulary", opened.manifest.vocabulary, SYSTEM_ACTS, opened.path)
-    require_same("observation", opened.manifest.features, FEATURES, opened.path)
+    require_same("vocabulary", opened.manifest.vocabulary, expected.acts, opened.path)
+    require_same("observation", opened.manifest.features, expected.features, opened.path)
     return opened
 
 
@@ -180,37 +230,63 @@ def open_dialog_log(log: Log | PathLike) -> Log:
 class LoggedTurns:
     """What a learner may see of a dialog log, in memory. Bits stay packed until a batch needs them."""
 
-    episodes: Array
-    packed_observations: Array
-    packed_actions: Array
-    feedback: Array
+    episodes: Ints
+    packed_observations: Bytes
+    packed_actions: Bytes
+    feedback: Floats
     """1, 0 or NaN."""
-    sampled: Array
-    terminated: Array
-    truncated: Array
+    sampled: Bools
+    terminated: Bools
+    truncated: Bools
     policy: Policy | None
+    vocabulary: DialogVocabulary = MULTIWOZ
 
     def __len__(self) -> int:
         return len(self.episodes)
 
-    def observations(self, rows: Array) -> Array:
-        return unpack_observations(self.packed_observations[rows])
+    def observations(self, rows: Ints | Bools | slice) -> Bits:
+        return unpack_observations(self.packed_observations[rows], self.vocabulary)
 
-    def actions(self, rows: Array) -> Array:
-        return unpack_actions(self.packed_actions[rows])
+    def actions(self, rows: Ints | Bools | slice) -> Bits:
+        return np.unpackbits(self.packed_actions[rows], axis=1, count=self.vocabulary.n_acts).view(np.int8)
 
 
-def read_turns(log: Log | PathLike, with_policy: bool = True) -> LoggedTurns:
-    log = open_dialog_log(log)
+def read_turns(log: Log | PathLike, with_policy: bool = True, expected: DialogVocabulary = MULTIWOZ) -> LoggedTurns:
+    log = open_dialog_log(log, expected)
     if not log.n_turns:
         raise InputError(f"{log.path} has no turns.")
-    flags = ("sampled", "terminated", "truncated")
-    parts, policies = [], []
-    for block in log.blocks(["episode", "observation", "acts", "feedback", *flags, *POLICY_COLUMNS * with_policy]):
-        packed = read_packed_observations(block, log.path), np.packbits(read_actions(block, log.path), axis=1)
-        flag_arrays = [block[name].to_numpy(zero_copy_only=False) for name in flags]
-        parts.append((block["episode"].to_numpy(), *packed, read_feedback(block["feedback"]), *flag_arrays))
-        if with_policy:
-            policies.append(Policy.from_block(block, log.path))
-    columns: list[Any] = [np.concatenate(column) for column in zip(*parts, strict=True)]
-    return LoggedTurns(*[*columns, Policy.join(policies) if with_policy else None])
+    columns = ["episode", "observation", "acts", "feedback", "sampled", "terminated", "truncated"]
+    if with_policy:
+        columns += POLICY_COLUMNS
+    parts = [_read_block(block, log, with_policy) for block in log.blocks(columns)]
+
+    def joined(column: Callable[[LoggedTurns], NDArray[Scalar]]) -> NDArray[Scalar]:
+        return np.concatenate([column(part) for part in parts])
+
+    policies = [part.policy for part in parts if part.policy is not None]
+    return LoggedTurns(
+        episodes=joined(lambda part: part.episodes),
+        packed_observations=joined(lambda part: part.packed_observations),
+        packed_actions=joined(lambda part: part.packed_actions),
+        feedback=joined(lambda part: part.feedback),
+        sampled=joined(lambda part: part.sampled),
+        terminated=joined(lambda part: part.terminated),
+        truncated=joined(lambda part: part.truncated),
+        policy=Policy.join(policies) if with_policy else None,
+        vocabulary=vocabulary_of(log),
+    )
+
+
+def _read_block(block: pa.RecordBatch, log: Log, with_policy: bool) -> LoggedTurns:
+    vocabulary = vocabulary_of(log)
+    return LoggedTurns(
+        episodes=block["episode"].to_numpy(),
+        packed_observations=read_packed_observations(block, log.path, vocabulary),
+        packed_actions=np.packbits(read_actions(block, log.path, vocabulary), axis=1),
+        feedback=read_feedback(block["feedback"]),
+        sampled=block["sampled"].to_numpy(zero_copy_only=False),
+        terminated=block["terminated"].to_numpy(zero_copy_only=False),
+        truncated=block["truncated"].to_numpy(zero_copy_only=False),
+        policy=Policy.from_block(block, log.path, vocabulary) if with_policy else None,
+        vocabulary=vocabulary,
+    )

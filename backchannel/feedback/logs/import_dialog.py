@@ -1,15 +1,17 @@
 """The columns of a user's own dialog turns."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
+from backchannel.arrays import Bits
+from backchannel.data.corpus import Act
 from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS, find_act, find_spoken_acts
 from backchannel.errors import InputError
 from backchannel.feedback.logs.dialog_rows import turn_columns
 from backchannel.simulator.observation import FEATURES, N_FEATURES
 from backchannel.simulator.recorded import Listener, Recording, entry_acts
-from backchannel.simulator.state import Array
 from backchannel.simulator.transcripts import known_kind, read_acts
 from backchannel.simulator.world import World
 from backchannel.tabular import Row
@@ -18,7 +20,17 @@ _FEATURE_IDS = {name: index for index, name in enumerate(FEATURES)}
 _UNAVAILABLE = FEATURES.index("unavailable")
 
 
-def dialog_columns(episodes: list[list[Row]], world: World | None) -> dict[str, Any]:
+class _RowPolicy(NamedTuple):
+    """The log's columns that say how one turn's action was chosen."""
+
+    sampled: bool
+    listed_acts: list[int]
+    probabilities: list[float]
+    other_probability: float
+    scores: list[float] | None
+
+
+def dialog_columns(episodes: list[list[Row]], world: World | None) -> dict[str, pa.Array]:
     """Without a world, the rows give their own observations."""
     rows = [row for episode in episodes for row in episode]
     taken = [_taken(row) for row in rows]
@@ -27,17 +39,18 @@ def dialog_columns(episodes: list[list[Row]], world: World | None) -> dict[str, 
         actions[index, acts] = 1
     observations = _named_observations(rows) if world is None else _track(world, episodes, taken)
     policies = [_policy(row, acts) for row, acts in zip(rows, taken, strict=True)]
-    return {**turn_columns(observations, actions), **{name: [p[name] for p in policies] for name in policies[0]}}
+    policy_columns = {name: [policy[index] for policy in policies] for index, name in enumerate(_RowPolicy._fields)}
+    return turn_columns(observations, actions) | policy_columns
 
 
-def _act(row: Row, column: str, name: Any) -> int:
+def _act(row: Row, column: str, name: object) -> int:
     entry = find_act(str(name))
     if entry is None:
         raise row.error(column, f"{name!r} isn't one of backchannel.SYSTEM_ACTS, such as Hotel-Inform-Phone-1")
     return entry
 
 
-def _spoken(row: Row, column: str) -> list[tuple[str, str, str, str]]:
+def _spoken(row: Row, column: str) -> list[Act]:
     content = row.items(column)
     try:
         acts = read_acts({column: content}, column)
@@ -58,7 +71,7 @@ def _taken(row: Row) -> list[int]:
     return [entry for entry in entries if entry is not None]
 
 
-def _named_observations(rows: list[Row]) -> Array:
+def _named_observations(rows: list[Row]) -> Bits:
     observations = np.zeros((len(rows), N_FEATURES), np.int8)
     for index, row in enumerate(rows):
         for name in map(str, row.items("observation")):
@@ -68,9 +81,10 @@ def _named_observations(rows: list[Row]) -> Array:
     return observations
 
 
-def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> Array:
+def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> Bits:
     recording = Recording(world, len(episodes))
-    listener, entries = Listener(recording.batch), iter(taken)
+    listener = Listener(recording.batch)
+    entries = iter(taken)
     for number, episode in enumerate(episodes):
         for row in episode:
             user = listener.hear(_spoken(row, "user_acts"))
@@ -78,7 +92,7 @@ def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> A
                 recording.add_turn(number, user, entry_acts(next(entries)))
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
-    observations = recording.replay()[0]
+    observations: Bits = recording.replay()[0]
     observations[:, _UNAVAILABLE] = [row.flag("unavailable", False) for episode in episodes for row in episode]
     return observations
 
@@ -96,7 +110,7 @@ def _by_act(row: Row, column: str, taken: list[int]) -> dict[int, float]:
     }
 
 
-def _policy(row: Row, taken: list[int]) -> dict[str, Any]:
+def _policy(row: Row, taken: list[int]) -> _RowPolicy:
     """Confidences look just like propensities, so only the file's own word makes a turn a sampled one."""
     scores = _by_act(row, "scores", taken) if row.has("scores") else None
     return _sampled_policy(row, taken, scores) if row.flag("sampled") else _greedy_policy(row, taken, scores)
@@ -114,31 +128,36 @@ def _stated_probabilities(row: Row, taken: list[int]) -> tuple[dict[int, float],
     return given, other
 
 
-def _sampled_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> dict[str, Any]:
+def _sampled_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> _RowPolicy:
     given, other = _stated_probabilities(row, taken)
-    for act in range(N_ACTS) if other == 1 else given:
+    may_be_certain = range(N_ACTS) if other == 1 else given
+    for act in may_be_certain:
         if given.get(act, other) == 1 and act not in taken:
             raise row.error("propensities", f"{SYSTEM_ACTS[act]} has the probability 1, but wasn't taken")
     listed = sorted({*given, *(scores or ())})
-    return {
-        "sampled": True,
-        "listed_acts": listed,
-        "probabilities": [given.get(act, other) for act in listed],
-        "other_probability": other,
-        "scores": None if scores is None else [scores.get(act, 0.0) for act in listed],
-    }
+    return _RowPolicy(
+        sampled=True,
+        listed_acts=listed,
+        probabilities=[given.get(act, other) for act in listed],
+        other_probability=other,
+        scores=_listed_scores(scores, listed),
+    )
 
 
-def _greedy_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> dict[str, Any]:
+def _greedy_policy(row: Row, taken: list[int], scores: dict[int, float] | None) -> _RowPolicy:
     """The acts that were taken were certain to be. What the row calls propensities are the model's scores."""
     given = _stated_probabilities(row, taken)[0] if row.has("propensities") else {}
     if scores is None and not set(given.values()) <= {0, 1}:
         scores = given
     listed = sorted({*given, *(scores or ()), *taken})
-    return {
-        "sampled": False,
-        "listed_acts": listed,
-        "probabilities": [float(act in taken) for act in listed],
-        "other_probability": 0.0,
-        "scores": None if scores is None else [scores.get(act, 0.0) for act in listed],
-    }
+    return _RowPolicy(
+        sampled=False,
+        listed_acts=listed,
+        probabilities=[float(act in taken) for act in listed],
+        other_probability=0.0,
+        scores=_listed_scores(scores, listed),
+    )
+
+
+def _listed_scores(scores: dict[int, float] | None, listed: list[int]) -> list[float] | None:
+    return None if scores is None else [scores.get(act, 0.0) for act in listed]

@@ -1,28 +1,27 @@
 """The columns of a user's own SLU predictions."""
 
-from typing import Any
-
 from backchannel.data.slu_tables import read_utterance, words_for_count
 from backchannel.data.utterances import Utterance, checked, resplit
 from backchannel.feedback.logs.slu_rows import move_parts
 from backchannel.tabular import Row
 
 
-def slu_columns(episodes: list[list[Row]]) -> dict[str, Any]:
+def slu_columns(episodes: list[list[Row]]) -> dict[str, list[object]]:
     rows = [_read(row) for episode in episodes for row in episode]
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def _read(row: Row) -> dict[str, Any]:
+def _read(row: Row) -> dict[str, object]:
     given = _given_answer(row)
     # A row that lists its words, as an export does, keeps them. Learning splits them as its model does.
     answer = given if row.has("words") else checked(resplit(given), f"{row.where}, column text: the answer")
     sampled = row.flag("sampled", False)
-    propensities = _per_part(row, "propensities", given, answer) if sampled or "propensities" in row.cells else None
+    propensities = None
+    if sampled or "propensities" in row.cells:
+        propensities = _per_part(row, "propensities", given, answer)
+    scores = None if sampled else propensities  # without a draw, what the row calls propensities are confidences
     if row.has("scores"):
-        scores: list[float] | None = _per_part(row, "scores", given, answer)
-    else:
-        scores = None if sampled else propensities
+        scores = _per_part(row, "scores", given, answer)
     return {
         **answer._asdict(),
         "text": str(row.cells["text"]) if row.has("text") else None,

@@ -8,15 +8,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from backchannel.arrays import Bools, Floats, Ints
 from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.errors import InputError
 from backchannel.feedback.logs.columns import SLU_LOG
 from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
 from backchannel.language.tokenizer import TokenizerVersion, Words, extents_of, split_words, with_text
-from backchannel.simulator.state import Array
 
 _SCHEMA = pa.schema([SLU_LOG.schema.field(name) for name in Utterance._fields])
 
@@ -31,20 +30,21 @@ class RatedAnswers:
 
     table: pa.Table
     """The columns of an `Utterance`."""
-    feedback: Array
-    propensities: Array
-    """For each part of each answer: the chance that it was drawn with or, if it wasn't sampled, the model's score."""
-    sampled: Array
-    right_parts: Array | None
+    feedback: Floats
+    propensities: Floats
+    """For each part of each answer: the probability of its draw or, if it wasn't sampled, the model's score."""
+    sampled: Bools
+    right_parts: Bools | None
+    """Whether each part equals its true label. Only an oracle gets these."""
     typed_texts: list[str | None] | None = None
     """Each row's text, where the log has it."""
 
     def answers(self) -> list[Utterance]:
-        recall = functools.cache(with_text)  # a log repeats its sentences
+        cached_words = functools.cache(with_text)  # a log repeats its sentences
         columns = (self.table[name].to_pylist() for name in Utterance._fields)
         rows = zip(*columns, self.typed_texts or [None] * len(self.table), strict=True)
         return [
-            Utterance(recall(tuple(words), text), domain, intent, tuple(tags))
+            Utterance(cached_words(tuple(words), text), domain, intent, tuple(tags))
             for words, domain, intent, tags, text in rows
         ]
 
@@ -78,7 +78,7 @@ class RatedAnswers:
             n_parts += 2 + len(new.words)
         propensities = np.ones(n_parts, np.float32)
         np.multiply.at(propensities, targets, self.propensities)
-        right: NDArray[np.bool_] | None = None
+        right: Bools | None = None
         if self.right_parts is not None:
             right = np.ones(n_parts, bool)
             np.logical_and.at(right, targets, self.right_parts)
@@ -92,44 +92,59 @@ def move_parts(old: Words, new: Words) -> Sequence[int]:
     if old == new:
         return range(2 + len(old))
     ends = [end for _, end in extents_of(new)]
-    return [0, 1, *(2 + min(bisect.bisect_right(ends, start), len(new) - 1) for start, _ in extents_of(old))]
+    new_positions = [min(bisect.bisect_right(ends, start), len(new) - 1) for start, _ in extents_of(old)]
+    return [0, 1, *(2 + position for position in new_positions)]
 
 
 def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
     log = open_log(log, "slu")
-    table = log.read(
-        [*_SCHEMA.names, "text", "feedback", "sampled", "probabilities", "scores", *["truth_label"] * with_labels]
-    )
+    columns = [*_SCHEMA.names, "text", "feedback", "sampled", "probabilities", "scores"]
+    if with_labels:
+        columns.append("truth_label")
+    table = log.read(columns)
     table = table.filter(table["feedback"].is_valid())
     if not len(table):
         raise InputError(f"No answer of {log.path} has feedback.")
-    chances = pc.if_else(table["sampled"], table["probabilities"], pc.coalesce(table["scores"], table["probabilities"]))
-    n_words, n_tags, n_parts = (pc.list_value_length(c).to_numpy() for c in (table["words"], table["tags"], chances))
-    propensities = pc.list_flatten(chances).to_numpy()
-    tags_are_valid = pc.all(
-        pc.match_substring_regex(pc.unique(pc.list_flatten(table["tags"])), r"^(O|[BI]-.+)$")
-    ).as_py()
-    aligned = ((n_words == n_tags) & (n_words + 2 == n_parts) & (n_words >= 1) & (n_words <= MAX_WORDS)).all()
-    if not (aligned and tags_are_valid and ((propensities > 0) & (propensities <= 1)).all()):
+    scores = pc.coalesce(table["scores"], table["probabilities"])
+    propensities_by_row = pc.if_else(table["sampled"], table["probabilities"], scores)
+    n_parts = _lengths(propensities_by_row)
+    propensities = pc.list_flatten(propensities_by_row).to_numpy()
+    if not (_is_well_formed(table, n_parts) and ((propensities > 0) & (propensities <= 1)).all()):
         raise InputError(f"{log.path} is damaged: each word needs a tag, and each part a propensity above 0, up to 1.")
-    right = _right_parts(table, n_parts, log) if with_labels else None
     return RatedAnswers(
-        table.select(_SCHEMA.names),
-        table["feedback"].to_numpy().astype(np.float32),
-        propensities,
-        table["sampled"].to_numpy(),
-        right,
-        table["text"].to_pylist(),
+        table=table.select(_SCHEMA.names),
+        feedback=table["feedback"].to_numpy().astype(np.float32),
+        propensities=propensities,
+        sampled=table["sampled"].to_numpy(),
+        right_parts=_right_parts(table, n_parts, log) if with_labels else None,
+        typed_texts=table["text"].to_pylist(),
     )
 
 
-def _right_parts(table: pa.Table, n_parts: Array, log: Log) -> Array:
+def _lengths(lists: pa.ChunkedArray) -> Ints:
+    return np.asarray(pc.list_value_length(lists))
+
+
+def _is_well_formed(table: pa.Table, n_parts: Ints) -> bool:
+    """Whether each answer has a valid tag for each word, and two parts besides: its domain and its intent."""
+    n_words = _lengths(table["words"])
+    is_aligned = (n_words == _lengths(table["tags"])) & (n_words + 2 == n_parts)
+    is_within_limits = (n_words >= 1) & (n_words <= MAX_WORDS)
+    distinct_tags = pc.unique(pc.list_flatten(table["tags"]))
+    tags_are_valid = pc.all(pc.match_substring_regex(distinct_tags, r"^(O|[BI]-.+)$")).as_py()
+    return bool(is_aligned.all() and is_within_limits.all() and tags_are_valid)
+
+
+def _right_parts(table: pa.Table, n_parts: Ints, log: Log) -> Bools:
     labels = table["truth_label"]
-    if labels.null_count or (pc.list_value_length(labels).to_numpy() != n_parts).any():
+    if labels.null_count or (_lengths(labels) != n_parts).any():
         raise InputError(f"The oracle needs the true label of every answer, which {log.path} doesn't have.")
-    right, starts = np.empty(n_parts.sum(), bool), np.cumsum(n_parts) - n_parts
+    first_parts = np.cumsum(n_parts) - n_parts
+    right = np.empty(n_parts.sum(), bool)
     is_tag = np.ones(len(right), bool)
     for part, column in enumerate(("domain", "intent")):
-        right[starts + part], is_tag[starts + part] = pc.equal(pc.list_element(labels, part), table[column]), False
-    right[is_tag] = pc.equal(pc.list_flatten(labels).filter(pa.array(is_tag)), pc.list_flatten(table["tags"]))
+        right[first_parts + part] = pc.equal(pc.list_element(labels, part), table[column])
+        is_tag[first_parts + part] = False
+    true_tags = pc.list_flatten(labels).filter(pa.array(is_tag))
+    right[is_tag] = pc.equal(true_tags, pc.list_flatten(table["tags"]))
     return right

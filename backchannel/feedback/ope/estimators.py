@@ -1,4 +1,12 @@
-"""Off-policy estimates of mean feedback, from each logged turn's importance weights."""
+"""Off-policy estimates of mean feedback, from each logged turn's importance weights.
+
+With the weight w, the additive weight a, the feedback f and a model q of the feedback, as means over turns:
+
+    ips              mean(w f)
+    self_normalised  mean(w f) / mean(w)
+    pseudo_inverse   mean(a f)
+    doubly_robust    mean(q(new action) + w (f - q(logged action)))
+"""
 
 from dataclasses import dataclass, fields
 from typing import Literal
@@ -6,9 +14,9 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
+from backchannel.arrays import Floats, Ints
 from backchannel.feedback.ope.sampling_check import NEGLIGIBLE, weights_are_too_large
 from backchannel.intervals import Interval
-from backchannel.simulator.state import Array
 
 ESTIMATORS = ("ips", "self_normalised", "pseudo_inverse", "doubly_robust")
 MIN_EFFECTIVE_TURNS = 100
@@ -16,31 +24,37 @@ MIN_DIALOGS = 30
 
 _RESAMPLES = 1000
 _FEW_SIGHTINGS = 3
+_TINY = 1e-300
+"""Keeps a sum of weights from being zero."""
+
+# The columns of `_statistics`: the estimators in their order, and then the mean weight.
+_IPS, _SELF_NORMALISED, _PSEUDO_INVERSE, _DOUBLY_ROBUST, _MEAN_WEIGHT = range(5)
 
 
 @dataclass(frozen=True)
-class Weighed:
-    """One entry for each logged turn that was sampled and has feedback."""
+class WeightedTurns:
+    """One entry for each logged turn that was sampled and has feedback. The target is the agent being evaluated."""
 
-    dialogs: Array
-    feedback: Array
-    weights: Array
-    """The new agent's probability of the logged action, over the logging probability."""
-    additive_weights: Array
+    dialogs: Ints
+    feedback: Floats
+    weights: Floats
+    """The target's probability of the logged action, over the logging probability."""
+    additive_weights: Floats
     """One, plus each part's own ratio less one."""
-    own_weights: Array
-    """The weight that an action drawn from the new agent would have had; infinite if the log couldn't take it.
+    target_weights: Floats
+    """The weight that an action drawn from the target would have had; infinite if the log couldn't take it.
 
     It is NaN in an SLU log, which has the propensities of its own answers only.
     """
-    modelled: Array
+    predicted_logged: Floats
     """A model's feedback for the logged action, fitted on other dialogs."""
-    modelled_own: Array
-    """The same model's feedback for the new agent's action."""
+    predicted_target: Floats
+    """The same model's feedback for the target's action."""
 
     @staticmethod
-    def join(parts: list["Weighed"]) -> "Weighed":
-        return Weighed(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(Weighed)))
+    def join(parts: list["WeightedTurns"]) -> "WeightedTurns":
+        names = [field.name for field in fields(WeightedTurns)]
+        return WeightedTurns(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in names})
 
 
 class Estimates(BaseModel):
@@ -60,68 +74,96 @@ class Estimates(BaseModel):
         return self
 
 
-def unseen_share(own_weights: Array) -> float:
-    """The share of the new agent's turns that are so unlikely that the log can hold no more than a few of them all."""
-    sightings = np.cumsum(np.sort(1 / own_weights))
-    return float(np.searchsorted(sightings, _FEW_SIGHTINGS)) / len(own_weights)
-
-
-def _ratios(sums: Array) -> Array:
-    turns, weights, weighted, additive, robust = np.moveaxis(sums, -1, 0)
-    means = [
-        weighted / turns,
-        weighted / np.maximum(weights, 1e-300),
-        additive / turns,
-        robust / turns,
-        weights / turns,
-    ]
-    return np.stack(means, axis=-1)
-
-
-def _resample(turns: Weighed, dialogs: Array, seed: int) -> tuple[Array, Array]:
-    """The four estimates and the mean weight: on the log, and on resamples of its dialogs."""
-    weights, feedback = turns.weights, turns.feedback
-    robust = turns.modelled_own + weights * (feedback - turns.modelled)
-    columns = (np.ones(len(weights)), weights, weights * feedback, turns.additive_weights * feedback, robust)
-    sums = np.column_stack([np.bincount(dialogs, column) for column in columns])
-    generator, size = np.random.default_rng(seed), len(sums)
-    resampled = [
-        np.bincount(generator.integers(size, size=size), minlength=size).astype(float) @ sums for _ in range(_RESAMPLES)
-    ]
-    return _ratios(sums.sum(axis=0)), _ratios(np.array(resampled))
-
-
-def fill_estimates(result: Estimates, turns: Weighed, seed: int) -> Estimates:
-    names, dialogs = np.unique(turns.dialogs, return_inverse=True)
-    effective = float(turns.weights.sum() ** 2 / max(np.square(turns.weights).sum(), 1e-300))
-    result.turns, result.logged_feedback = len(dialogs), float(turns.feedback.mean())
-    result.effective_sample_size = effective
-    if len(names) < MIN_DIALOGS:
-        return result.refuse(f"The log has too few dialogs to resample: {len(names)}, and {MIN_DIALOGS} are needed.")
-    if effective < MIN_EFFECTIVE_TURNS:
+def fill_estimates(result: Estimates, turns: WeightedTurns, seed: int) -> Estimates:
+    """Add each estimate with its interval to `result`, or else the reason why the log can't support it."""
+    distinct_dialogs, dialog_numbers = np.unique(turns.dialogs, return_inverse=True)
+    n_dialogs = len(distinct_dialogs)
+    result.turns = len(turns.feedback)
+    result.logged_feedback = float(turns.feedback.mean())
+    result.effective_sample_size = float(turns.weights.sum() ** 2 / max(np.square(turns.weights).sum(), _TINY))
+    if n_dialogs < MIN_DIALOGS:
+        return result.refuse(f"The log has too few dialogs to resample: {n_dialogs}, and {MIN_DIALOGS} are needed.")
+    if result.effective_sample_size < MIN_EFFECTIVE_TURNS:
         return result.refuse(f"Too little overlap: the effective sample size is under {MIN_EFFECTIVE_TURNS}. Log more.")
-    point, resampled = _resample(turns, dialogs, seed)
+
+    sums = _sums_by_dialog(turns, dialog_numbers)
+    point = _statistics(sums.sum(axis=0))
+    resampled = _statistics(_bootstrap(sums, seed))
     errors = resampled.std(axis=0)
-    unseen = max(1 - point[-1], 0) if np.isnan(turns.own_weights).any() else unseen_share(turns.own_weights)
-    if unseen > max(3 * errors[1], NEGLIGIBLE):
+    mean_weight = point[_MEAN_WEIGHT]
+
+    # Without the target's own weights, the shortfall of the mean weight tells how much of the target the log lacks.
+    lacks_target_weights = np.isnan(turns.target_weights).any()
+    unseen = max(1 - mean_weight, 0) if lacks_target_weights else _unseen_share(turns.target_weights)
+    if unseen > max(3 * errors[_SELF_NORMALISED], NEGLIGIBLE):
         return result.refuse(
             f"Too little overlap: in {unseen:.1%} of turns the agent does what the log hardly ever tried."
         )
-    is_off = abs(point[-1] - 1) > 4 * errors[-1] + unseen + NEGLIGIBLE
-    if is_off or weights_are_too_large(turns.weights, result.turns):
+    mean_weight_is_off = abs(mean_weight - 1) > 4 * errors[_MEAN_WEIGHT] + unseen + NEGLIGIBLE
+    if mean_weight_is_off or weights_are_too_large(turns.weights, result.turns):
         return result.refuse(
-            f"The weights average {point[-1]:.2f}, not 1, so the propensities aren't those that the acts were drawn "
+            f"The weights average {mean_weight:.2f}, not 1, so the propensities aren't those that the acts were drawn "
             "with. Do they include the acts that could have been taken but weren't?"
         )
-    margin = max(unseen - errors[1], 0)  # the turns that the log lacks may have drawn any feedback
-    for name, mean, (low, high) in zip(
-        ESTIMATORS, point, np.quantile(resampled, [0.025, 0.975], axis=0).T, strict=False
-    ):
-        presumed = 0 if name == "ips" else np.clip(mean, 0, 1)  # what the estimate takes those turns to have drawn
-        result.estimates[name] = Interval(mean=mean, low=low - margin * presumed, high=high + margin * (1 - presumed))
-    # Where the two are noisy, a test of their difference alone would pass a biased estimate.
-    tolerance = min(3 * (resampled[:, 2] - resampled[:, 3]).std(), 2 * errors[2])
-    if abs(point[2] - point[3]) > tolerance + NEGLIGIBLE:
+
+    margin = max(unseen - errors[_SELF_NORMALISED], 0)  # the turns that the log lacks may have drawn any feedback
+    lows, highs = np.quantile(resampled, [0.025, 0.975], axis=0)
+    for column, name in enumerate(ESTIMATORS):
+        # What the estimate takes those turns to have drawn.
+        presumed = 0 if column == _IPS else np.clip(point[column], 0, 1)
+        low = lows[column] - margin * presumed
+        high = highs[column] + margin * (1 - presumed)
+        result.estimates[name] = Interval(mean=point[column], low=low, high=high)
+    if _pseudo_inverse_is_biased(point, resampled, errors):
         del result.estimates["pseudo_inverse"]
         result.withheld["pseudo_inverse"] = "It takes feedback to be a sum over acts, which this log contradicts."
     return result
+
+
+def _sums_by_dialog(turns: WeightedTurns, dialog_numbers: Ints) -> Floats:
+    """A row for each dialog, with the sums over its turns that `_statistics` takes."""
+    terms = (
+        np.ones(len(turns.weights)),
+        turns.weights,
+        turns.weights * turns.feedback,
+        turns.additive_weights * turns.feedback,
+        turns.predicted_target + turns.weights * (turns.feedback - turns.predicted_logged),
+    )
+    return np.column_stack([np.bincount(dialog_numbers, term) for term in terms])
+
+
+def _statistics(sums: Floats) -> Floats:
+    """The four estimates and the mean weight, along the last axis."""
+    n_turns, weights, weighted_feedback, additive_feedback, corrected_predictions = np.moveaxis(sums, -1, 0)
+    ips = weighted_feedback / n_turns
+    self_normalised = weighted_feedback / np.maximum(weights, _TINY)
+    pseudo_inverse = additive_feedback / n_turns
+    doubly_robust = corrected_predictions / n_turns
+    mean_weight = weights / n_turns
+    return np.stack([ips, self_normalised, pseudo_inverse, doubly_robust, mean_weight], axis=-1)
+
+
+def _bootstrap(sums: Floats, seed: int) -> Floats:
+    """The totals of `sums` over each resample of whole dialogs, since one dialog's turns aren't independent."""
+    generator = np.random.default_rng(seed)
+    n_dialogs = len(sums)
+    totals = []
+    for _ in range(_RESAMPLES):
+        times_drawn = np.bincount(generator.integers(n_dialogs, size=n_dialogs), minlength=n_dialogs)
+        totals.append(times_drawn.astype(float) @ sums)
+    return np.array(totals)
+
+
+def _unseen_share(target_weights: Floats) -> float:
+    """The share of the target's turns that are so unlikely that the log can hold no more than a few of them all."""
+    expected_sightings = np.cumsum(np.sort(1 / target_weights))
+    return float(np.searchsorted(expected_sightings, _FEW_SIGHTINGS)) / len(target_weights)
+
+
+def _pseudo_inverse_is_biased(point: Floats, resampled: Floats, errors: Floats) -> bool:
+    """Whether it strays from the doubly robust estimate, which doesn't take feedback to be a sum over acts."""
+    gap = abs(point[_PSEUDO_INVERSE] - point[_DOUBLY_ROBUST])
+    error_of_gap = (resampled[:, _PSEUDO_INVERSE] - resampled[:, _DOUBLY_ROBUST]).std()
+    # Where the two are noisy, a test of their difference alone would pass a biased estimate.
+    tolerance = min(3 * error_of_gap, 2 * errors[_PSEUDO_INVERSE])
+    return bool(gap > tolerance + NEGLIGIBLE)

@@ -1,4 +1,4 @@
-"""Weighing a log's turns for another agent."""
+"""Importance weights of a log's turns for a target agent, and the model of feedback that goes with them."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,33 +6,59 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.linear_model import SGDClassifier
 
+from backchannel.arrays import Bits, Floats, Ints
 from backchannel.data.utterances import Utterance, Words
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 from backchannel.feedback.logs.slu_rows import RatedAnswers
-from backchannel.feedback.ope.estimators import Weighed
-from backchannel.simulator.state import Array
+from backchannel.feedback.ope.estimators import WeightedTurns
 
 _FITTED_TURNS = 50_000
 _TURNS_AT_ONCE = 4096
 
-
-def _with_constant(bits: Array) -> Array:
-    return np.pad(bits, [(0, 0), (0, 1)], constant_values=1)
-
-
-def _pairs(observations: Array, actions: Array) -> sparse.csr_matrix:
-    """A feature for each observation bit with each act, and for each alone."""
-    observations, actions = _with_constant(observations), _with_constant(actions)
-    rows, acts = np.nonzero(actions)
-    bits = sparse.csr_matrix(observations, dtype=np.float32)[rows]
-    columns = bits.indices + np.repeat(acts * observations.shape[1], np.diff(bits.indptr)).astype(np.int32)
-    starts = bits.indptr[np.searchsorted(rows, np.arange(len(actions) + 1))]
-    return sparse.csr_matrix(
-        (bits.data, columns, starts), shape=(len(actions), actions.shape[1] * observations.shape[1])
-    )
+FeedbackModel = Callable[[Bits, Bits], Floats]
+"""From observations and actions to the probability of positive feedback."""
 
 
-def _fit_model(turns: LoggedTurns, rows: Array, generator: np.random.Generator) -> Callable[[Array, Array], Array]:
+def weigh(turns: LoggedTurns, rows: Ints, probabilities: Callable[[Bits], Floats], seed: int) -> WeightedTurns:
+    """For a dialog policy. `probabilities` maps observations to its probability of taking each act."""
+    assert turns.policy is not None
+    generator = np.random.default_rng(seed)
+    _, dialog_numbers = np.unique(turns.episodes[rows], return_inverse=True)
+    in_first_half = dialog_numbers % 2 == 0
+    parts = []
+    # Cross-fitting: each half of the dialogs gets its predictions from a model of the other half.
+    for in_half in (in_first_half, ~in_first_half):
+        predict = _fit_feedback_model(turns, rows[~in_half], generator)
+        half = rows[in_half]
+        for first in range(0, len(half), _TURNS_AT_ONCE):
+            block = half[first : first + _TURNS_AT_ONCE]
+            observations = turns.observations(block)
+            logged_actions = turns.actions(block)
+            logging = turns.policy.dense_probabilities(block)
+            target = probabilities(observations)
+            target_actions = (generator.random(target.shape, np.float32) < target).view(np.int8)
+            ratios = _act_ratios(logged_actions, target, logging)
+            part = WeightedTurns(
+                dialogs=turns.episodes[block],
+                feedback=turns.feedback[block],
+                weights=ratios.prod(axis=1, dtype=float),
+                additive_weights=1 + (ratios - 1).sum(axis=1, dtype=float),
+                target_weights=_act_ratios(target_actions, target, logging).prod(axis=1, dtype=float),
+                predicted_logged=predict(observations, logged_actions),
+                predicted_target=predict(observations, target_actions),
+            )
+            parts.append(part)
+    return WeightedTurns.join(parts)
+
+
+def _act_ratios(actions: Bits, target: Floats, logging: Floats) -> Floats:
+    """For each act, the target's probability of the decision in `actions`, over the logging policy's."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios = np.where(actions, target, 1 - target) / np.where(actions, logging, 1 - logging)
+    return np.where(np.isnan(ratios), 0, ratios)
+
+
+def _fit_feedback_model(turns: LoggedTurns, rows: Ints, generator: np.random.Generator) -> FeedbackModel:
     """Logistic regression. A poor model makes the doubly robust estimate noisier, never biased."""
     rows = generator.permutation(rows)[:_FITTED_TURNS]
     feedback = turns.feedback[rows]
@@ -41,51 +67,57 @@ def _fit_model(turns: LoggedTurns, rows: Array, generator: np.random.Generator) 
     model = SGDClassifier(
         "log_loss", alpha=1e-4, learning_rate="constant", eta0=0.02, max_iter=4, tol=None, random_state=0
     )
-    model.fit(_pairs(turns.observations(rows), turns.actions(rows)), feedback)
-    return lambda observations, actions: special.expit(model.decision_function(_pairs(observations, actions)))
+    model.fit(_pair_features(turns.observations(rows), turns.actions(rows)), feedback)
+    return lambda observations, actions: special.expit(model.decision_function(_pair_features(observations, actions)))
 
 
-def _ratios(actions: Array, target: Array, logging: Array) -> Array:
-    """For each act, the two probabilities of the decision in `actions`, one over the other."""
-    with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.where(actions, target, 1 - target) / np.where(actions, logging, 1 - logging)
-    return np.where(np.isnan(ratios), 0, ratios)
+def _pair_features(observations: Bits, actions: Bits) -> sparse.csr_matrix:
+    """A feature for each observation bit with each act, and for each alone: the outer product, row by row."""
+    observations = _with_constant(observations)
+    actions = _with_constant(actions)
+    n_turns, n_acts = actions.shape
+    n_features = observations.shape[1]
+    # A copy of the observation for each act taken, shifted to that act's columns. One turn's copies make one row.
+    rows, acts = np.nonzero(actions)
+    copies = sparse.csr_matrix(observations, dtype=np.float32)[rows]
+    shifts = np.repeat(acts * n_features, np.diff(copies.indptr)).astype(np.int32)
+    row_starts = copies.indptr[np.searchsorted(rows, np.arange(n_turns + 1))]
+    return sparse.csr_matrix((copies.data, copies.indices + shifts, row_starts), shape=(n_turns, n_acts * n_features))
 
 
-def weigh(turns: LoggedTurns, rows: Array, probabilities: Callable[[Array], Array], seed: int) -> Weighed:
-    """`probabilities` maps observations to the new agent's chance of taking each act."""
-    assert turns.policy is not None
-    generator, parts = np.random.default_rng(seed), []
-    in_first_half = np.unique(turns.episodes[rows], return_inverse=True)[1] % 2 == 0
-    for half in (in_first_half, ~in_first_half):
-        model, members = _fit_model(turns, rows[~half], generator), rows[half]
-        for block in np.split(members, range(_TURNS_AT_ONCE, len(members), _TURNS_AT_ONCE)) if len(members) else ():
-            observations, actions = turns.observations(block), turns.actions(block)
-            target, logging = probabilities(observations), turns.policy.dense_probabilities(block)
-            own = (generator.random(target.shape, np.float32) < target).view(np.int8)
-            ratios = _ratios(actions, target, logging)
-            weights = ratios.prod(axis=1, dtype=float), 1 + (ratios - 1).sum(axis=1, dtype=float)
-            own_weights = _ratios(own, target, logging).prod(axis=1, dtype=float)
-            modelled = model(observations, actions), model(observations, own)
-            parts.append(Weighed(turns.episodes[block], turns.feedback[block], *weights, own_weights, *modelled))
-    return Weighed.join(parts)
+def _with_constant(bits: Bits) -> Bits:
+    return np.pad(bits, [(0, 0), (0, 1)], constant_values=1)
 
 
-def weigh_answers(rated: RatedAnswers, tag: Callable[[Sequence[Words]], Sequence[Utterance]]) -> Weighed:
+def weigh_answers(rated: RatedAnswers, tag: Callable[[Sequence[Words]], Sequence[Utterance]]) -> WeightedTurns:
     """For an SLU agent that gives one answer. The answers to one sentence count as a dialog."""
     answers = rated.answers()
-    numbers = {words: number for number, words in enumerate(dict.fromkeys(answer.words for answer in answers))}
-    own, sentences = tag(list(numbers)), np.array([numbers[answer.words] for answer in answers])
-    pairs = (
-        zip(answer.label, own[number].label, strict=True) for answer, number in zip(answers, sentences, strict=True)
-    )
-    ratios = np.array([logged == given for parts in pairs for logged, given in parts]) / rated.propensities.astype(
-        float
-    )
-    starts = np.cumsum([0, *(2 + len(answer.words) for answer in answers[:-1])])
-    weights, additive = np.multiply.reduceat(ratios, starts), 1 + np.add.reduceat(ratios - 1, starts)
+    sentences = list(dict.fromkeys(answer.words for answer in answers))
+    number_of = {words: number for number, words in enumerate(sentences)}
+    sentence_numbers = np.array([number_of[answer.words] for answer in answers])
+    target_answers = tag(sentences)
+
+    # An answer's parts are its domain, its intent and its tags. The target takes each with the probability 1 or 0.
+    agrees: list[bool] = []
+    for answer, number in zip(answers, sentence_numbers, strict=True):
+        agrees += [logged == own for logged, own in zip(answer.label, target_answers[number].label, strict=True)]
+    ratios = np.array(agrees) / rated.propensities.astype(float)
+    first_parts = np.cumsum([0, *(2 + len(answer.words) for answer in answers[:-1])])
+    weights = np.multiply.reduceat(ratios, first_parts)
+    additive_weights = 1 + np.add.reduceat(ratios - 1, first_parts)
+
     # The model of the feedback is its weighted mean in the other half of the sentences.
-    means = np.bincount(sentences % 2, weights * rated.feedback, 2) / np.bincount(sentences % 2, weights, 2).clip(min=1)
-    modelled = means[1 - sentences % 2]
-    columns = (sentences, rated.feedback, weights, additive, np.full(len(answers), np.nan), modelled, modelled)
-    return Weighed(*(column[rated.sampled] for column in columns))
+    halves = sentence_numbers % 2
+    means = np.bincount(halves, weights * rated.feedback, 2) / np.bincount(halves, weights, 2).clip(min=1)
+    predicted = means[1 - halves]
+
+    sampled = rated.sampled
+    return WeightedTurns(
+        dialogs=sentence_numbers[sampled],
+        feedback=rated.feedback[sampled],
+        weights=weights[sampled],
+        additive_weights=additive_weights[sampled],
+        target_weights=np.full(sampled.sum(), np.nan),
+        predicted_logged=predicted[sampled],
+        predicted_target=predicted[sampled],
+    )

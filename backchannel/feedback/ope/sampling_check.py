@@ -6,7 +6,8 @@ error, and turns where the new agent disagrees pull the mean back to 1.
 """
 
 import numpy as np
-from numpy.typing import NDArray
+
+from backchannel.arrays import Floats
 
 NEGLIGIBLE = 0.005
 """A bias in mean feedback that is too small to withhold an estimate for."""
@@ -17,7 +18,7 @@ _UNLIKELY = (0.1, 0.25, 0.49)
 _ROUNDING = 0.01
 
 
-def weights_are_too_large(weights: NDArray[np.floating], n_turns: int) -> bool:
+def weights_are_too_large(weights: Floats, n_turns: int) -> bool:
     """A test by betting, of weights whose expectation is at most 1 if the propensities are true.
 
     The product of 1 + stake * (weight - 1) then has an expectation of at most 1 too, however heavy the weights' tail.
@@ -29,7 +30,7 @@ def weights_are_too_large(weights: NDArray[np.floating], n_turns: int) -> bool:
     return any(np.log1p(stake * excess).sum() > np.log(_EVIDENCE) for stake in _STAKES)
 
 
-def favours_likely_choices(propensities: NDArray[np.floating], n_turns: int) -> bool:
+def favours_likely_choices(propensities: Floats, n_turns: int) -> bool:
     """`propensities` has the stated probability of each choice that was made: an act or its omission, a label, a tag.
 
     Where one choice has a probability of 0.9, a tenth of the draws must fall on choices with 0.1 or less. So the
