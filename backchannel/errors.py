@@ -2,7 +2,10 @@
 
 import itertools
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 T = TypeVar("T")
 
@@ -26,12 +29,13 @@ def require_range(name: str, value: float, low: float, high: float) -> None:
         raise InputError(f"{name} must be from {low:,} to {high:,}, not {value}.")
 
 
-def explain(error: Any) -> str:
+def explain(error: "ValidationError") -> str:
     """The first complaint of a pydantic ValidationError, on one line."""
     first = error.errors()[0]
     if first["loc"] == ("format_version",):
         return f"its format version is {first['input']}, so it needs a later release"
-    return f"{'.'.join(map(str, first['loc'])) or 'the content'}: {first['msg'].lower()}"
+    place = ".".join(map(str, first["loc"])) or "the content"
+    return f"{place}: {first['msg'].lower()}"
 
 
 def require_same(kind: str, theirs: Sequence[str], ours: Sequence[str], where: object) -> None:

@@ -41,11 +41,13 @@ def read_lines(path: Path) -> Iterator[str]:
             f"{path} is not UTF-8 text. Save it as UTF-8 or, if it is gzip, end its name in .gz."
         ) from None
     except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"Can't read {path}: {getattr(error, 'strerror', None) or error}.") from None
+        reason = error.strerror if isinstance(error, OSError) else None
+        raise InputError(f"Can't read {path}: {reason or error}.") from None
 
 
 def read_text(path: Path, max_characters: int) -> str:
-    lines, size = [], 0
+    lines = []
+    size = 0
     for line in read_lines(path):
         lines.append(line)
         size += len(line)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
+
+from backchannel.arrays import Floats
 
 _Z = 1.959964
 _FEW_CASES = 30
@@ -26,10 +27,12 @@ def wilson(hits: float, total: int) -> Interval:
     centre = (hits + _Z**2 / 2) / (total + _Z**2)
     half = _Z * math.sqrt(max(hits * (total - hits), 0) / total + _Z**2 / 4) / (total + _Z**2)
     mean = hits / total
-    return Interval(mean=mean, low=min(max(centre - half, 0), mean), high=max(min(centre + half, 1), mean))
+    low = max(centre - half, 0)
+    high = min(centre + half, 1)
+    return Interval(mean=mean, low=min(low, mean), high=max(high, mean))  # rounding mustn't leave the mean outside
 
 
-def ratio(parts: NDArray[np.floating], wholes: NDArray[np.floating], ceiling: float = 1) -> Interval:
+def ratio(parts: Floats, wholes: Floats, ceiling: float = 1) -> Interval:
     """The ratio of two sums over cases, with an interval by the delta method.
 
     Where cases are few or all alike, their spread says little, and the interval also allows for others unlike them.
@@ -43,12 +46,14 @@ def ratio(parts: NDArray[np.floating], wholes: NDArray[np.floating], ceiling: fl
     error = math.sqrt(spread) / total
     is_few = n_cases < _FEW_CASES
     half = error * (_t_quantile(n_cases) if is_few else _Z)
-    low, high = max(mean - half, 0), min(mean + half, ceiling)
+    low = max(mean - half, 0)
+    high = min(mean + half, ceiling)
     if is_few or error < _ROUNDING_ERROR:
         # As large a share of cases may have gone unseen, and may lie at either end of the scale.
         unseen = _Z**2 / (n_cases + _Z**2)
         highest = mean + unseen * (ceiling - mean) if math.isfinite(ceiling) else mean / (1 - unseen)
-        low, high = min(low, mean * (1 - unseen)), max(high, highest)
+        low = min(low, mean * (1 - unseen))
+        high = max(high, highest)
     return Interval(mean=mean, low=low, high=high)
 
 
@@ -65,6 +70,9 @@ def over_seeds(seeds: Sequence[Interval], ceiling: float = 1) -> Interval:
     if not len(known):
         return Interval()
     mean, low, high = known.mean(axis=0).tolist()
-    half = _t_quantile(len(known)) * known[:, 0].std(ddof=1) / math.sqrt(len(known)) if len(known) > 1 else 0
-    low, high = max(mean - math.hypot(half, mean - low), 0), min(mean + math.hypot(half, high - mean), ceiling)
+    half_from_seeds = 0.0
+    if len(known) > 1:
+        half_from_seeds = _t_quantile(len(known)) * known[:, 0].std(ddof=1) / math.sqrt(len(known))
+    low = max(mean - math.hypot(half_from_seeds, mean - low), 0)
+    high = min(mean + math.hypot(half_from_seeds, high - mean), ceiling)
     return Interval(mean=round(mean, 6), low=round(low, 6), high=round(high, 6))

@@ -79,8 +79,7 @@ class Output:
 
     def check(self) -> list[Path]:
         """The files that writing would replace. Call it before long work, so that a refusal comes at once."""
-        is_folder = isinstance(self.kind, FolderKind)
-        if not self.path.exists() or (is_folder and self.path.is_dir() and all(map(is_scratch, self.path.iterdir()))):
+        if not self.path.exists() or self._is_empty_folder():
             return []
         replaced = self.kind.own_files(self.path)
         self._refuse_inputs(replaced)
@@ -92,6 +91,10 @@ class Output:
         if not self.force:
             raise InputError(f"{self.path} already exists. Choose another path, or pass --force to replace it.")
         return replaced
+
+    def _is_empty_folder(self) -> bool:
+        """Whether a folder is to be written, and the one there holds nothing but scratch folders."""
+        return isinstance(self.kind, FolderKind) and self.path.is_dir() and all(map(is_scratch, self.path.iterdir()))
 
     def _refuse_inputs(self, replaced: list[Path]) -> None:
         folders = [folder for path in replaced for folder in path.parents if folder.is_relative_to(self.path)]
@@ -109,7 +112,9 @@ class Output:
         # An existing folder may be on another disk than its parent, or the only place that can be written to.
         with scratch_folder(target if target.is_dir() else target.parent, f".{target.name}") as scratch:
             draft = scratch / "draft" / target.name  # the ending may say how to write it
-            (draft if isinstance(self.kind, FolderKind) else draft.parent).mkdir(parents=True)
+            draft.parent.mkdir()
+            if isinstance(self.kind, FolderKind):
+                draft.mkdir()
             yield draft
             for path in _files_under(draft):
                 with path.open("r+b") as written:

@@ -24,8 +24,10 @@ logger = logging.getLogger(__name__)
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,15}(\.0+|,00?)?(e[+-]?0+)?")
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
 
-TABLE_ENDINGS = (".jsonl", ".ndjson", ".csv", ".tsv", ".parquet")
-TRUE, FALSE = ("1", "true", "yes"), ("0", "false", "no")
+_JSON_ENDINGS = (".jsonl", ".ndjson")
+TABLE_ENDINGS = (*_JSON_ENDINGS, ".csv", ".tsv", ".parquet")
+TRUE = ("1", "true", "yes")
+FALSE = ("0", "false", "no")
 BLANK = ("", "null", "none", "nan", "na", "n/a")
 
 
@@ -56,19 +58,24 @@ class Row:
         """Text by which rows are matched, so an accent is stored one way however it was typed."""
         return unicodedata.normalize("NFC", self.text(column))
 
-    def structure(self, column: str) -> Any:
+    def structure(self, column: str) -> list[Any] | dict[str, Any]:
         """A list or an object. In a text cell, it is JSON, or else items with spaces between them."""
         if column not in self.cells:
             raise self.error(column, f"the column is missing. The row has: {', '.join(self.cells)}")
         value = self.cells[column]
+        if value is None:
+            return []
+        if isinstance(value, list | dict):
+            return value
         if not isinstance(value, str):
-            return [] if value is None else value if isinstance(value, list | dict) else [value]
+            return [value]
         if not value.lstrip().startswith(("[", "{")):
             return value.split()
         try:
-            return json.loads(value)
+            parsed: list[Any] | dict[str, Any] = json.loads(value)
         except (ValueError, RecursionError) as error:
             raise self.error(column, f"the cell isn't valid JSON: {error}") from None
+        return parsed
 
     def items(self, column: str) -> list[Any]:
         value = self.structure(column)
@@ -88,26 +95,27 @@ class Row:
             raise self.error(column, f"expected true or false, not {self.cells[column]!r}")
         return default if word in BLANK else word in TRUE
 
-    def number(self, column: str, value: Any) -> float:
+    def number(self, column: str, value: object) -> float:
         if isinstance(value, str) and _THOUSANDS.fullmatch(value):
             raise self.error(column, f"the comma in {value!r} may mark decimals or thousands. Write it without one")
         return self._finite(column, value)
 
-    def _finite(self, column: str, value: Any) -> float:
+    def _finite(self, column: str, value: object) -> float:
         number = _parse_number(value)
         if not math.isfinite(number):
             raise self.error(column, f"expected a number such as 0.25, not {value!r}")
         return number
 
-    def probability(self, column: str, value: Any, may_be_zero: bool = False) -> float:
+    def probability(self, column: str, value: object, may_be_zero: bool = False) -> float:
         """As the log will hold it, so that one which rounds to zero is caught."""
-        is_percentage = isinstance(value, str) and value.endswith("%")
-        number = self._finite(column, value[:-1]) / 100 if is_percentage else self._finite(column, value)
+        if isinstance(value, str) and value.endswith("%"):
+            number = self._finite(column, value[:-1]) / 100
+        else:
+            number = self._finite(column, value)
         stored = float(np.float32(min(max(number, 0), 1)))
         if not 0 <= number <= 1 or (stored == 0 and not may_be_zero):
-            raise self.error(
-                column, f"a probability is {'from 0' if may_be_zero else 'above 0, and up'} to 1, not {value!r}"
-            )
+            allowed = "from 0 to 1" if may_be_zero else "above 0, and up to 1"
+            raise self.error(column, f"a probability is {allowed}, not {value!r}")
         return stored
 
 
@@ -115,8 +123,10 @@ def _parse_number(value: Any) -> float:
     """With a decimal point or a decimal comma. What isn't a number gives NaN."""
     if isinstance(value, bool):
         return math.nan
+    if isinstance(value, str):
+        value = unicodedata.normalize("NFKC", value).replace(",", ".")
     try:
-        return float(unicodedata.normalize("NFKC", value).replace(",", ".") if isinstance(value, str) else value)
+        return float(value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
 
@@ -144,13 +154,14 @@ def read_rows(path: Path) -> Iterator[Row]:
     """The file's ending gives its format. Column names are taken in lower case."""
     ending = ending_of(path)
     if ending in (".csv", ".tsv", ".txt"):
-        records, unit = read_records(path), "row"
+        records = read_records(path)
     elif ending == ".parquet":
-        records, unit = _parquet_records(path), "row"
-    elif ending in TABLE_ENDINGS:
-        records, unit = _json_records(path), "line"
+        records = _parquet_records(path)
+    elif ending in _JSON_ENDINGS:
+        records = _json_records(path)
     else:
         raise InputError(f"{path} must end in one of {', '.join(TABLE_ENDINGS)} or .txt, which says how to read it.")
+    unit = "line" if ending in _JSON_ENDINGS else "row"
     named_as_unused: set[str] = set()
     return (Row(f"{path}, {unit} {number}", cells, named_as_unused) for number, cells in records)
 

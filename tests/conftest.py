@@ -38,13 +38,13 @@ def page():
     """A page of headless Chromium, which fails the test if it meets a script error or asks the network."""
     from playwright.sync_api import sync_playwright
 
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        opened, faults = (
-            playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"]).new_page(),
-            [],
-        )
+        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
+        opened = browser.new_page()
+        faults = []
         opened.on("pageerror", lambda error: faults.append(error))
         opened.on("request", lambda request: request.url.startswith("http") and faults.append(request.url))
         yield opened

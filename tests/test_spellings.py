@@ -11,7 +11,7 @@ from backchannel.agents.demonstrations import load_examples
 from backchannel.data import ontology as o
 from backchannel.data.corpus import read_corpus
 from backchannel.data.town import build_town
-from backchannel.language.nlu import hear
+from backchannel.language.nlu import parse_user_text
 from backchannel.language.spelling import spelling_key
 from backchannel.simulator import state
 from backchannel.simulator.transcripts import judge_transcripts
@@ -86,12 +86,14 @@ class Misreader:
     ],
 )
 def test_times_are_read_as_typed(topic, text, times):
-    acts = hear(Misreader(), load_world("town"), text, topic)
+    acts = parse_user_text(Misreader(), load_world("town"), text, topic)
     assert {slot: value for _, _, slot, value in acts if slot != "none"} == times
 
 
 def test_a_bare_time_answers_the_question():
-    assert hear(Misreader(), load_world("town"), "9:30", "Train", "Arrive") == [("Inform", "Train", "Arrive", "09:30")]
+    assert parse_user_text(Misreader(), load_world("town"), "9:30", "Train", "Arrive") == [
+        ("Inform", "Train", "Arrive", "09:30")
+    ]
 
 
 def write_corpus(folder, user, system, copies=1):

@@ -113,11 +113,11 @@ SLU_DATA = ("town-slu", "snips", "top")
 
 def is_dialog_data(data: str) -> bool:
     """Whether a name or a path holds dialogs, rather than SLU utterances."""
-    if data not in (*DIALOG_DATA, *SLU_DATA) and not Path(data).exists():
-        raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(DIALOG_DATA + SLU_DATA)}, or give a path.")
     if data in (*DIALOG_DATA, *SLU_DATA):
         return data in DIALOG_DATA
     path = Path(data)
+    if not path.exists():
+        raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(DIALOG_DATA + SLU_DATA)}, or give a path.")
     if (path / "db").is_dir():
         return True
     files = corpus_files(path)
@@ -148,7 +148,7 @@ def _members(archive: Path) -> list[str]:
 def corpus_files(path: Path) -> list[Path]:
     """A .json or .zip file, or those of a folder that aren't known to hold something else."""
     if not path.is_dir():
-        return [path] * (path.suffix.lower() in (".json", ".zip"))
+        return [path] if path.suffix.lower() in (".json", ".zip") else []
     return [file for file in sorted(path.iterdir()) if file.is_file() and may_hold_dialogs(file.name)]
 
 
@@ -183,7 +183,8 @@ class Listing:
 
 def list_data() -> list[Listing]:
     """Every named data set, and whether it is on this machine."""
-    return [Listing(name, summary, "built in", "Apache-2.0") for name, summary in BUILT_IN.items()] + [
-        Listing(name, entry.summary, "not fetched" if entry.missing_files() else "ready", entry.source.credit)
-        for name, entry in DATA_SETS.items()
-    ]
+    listings = [Listing(name, summary, "built in", "Apache-2.0") for name, summary in BUILT_IN.items()]
+    for name, data_set in DATA_SETS.items():
+        status = "not fetched" if data_set.missing_files() else "ready"
+        listings.append(Listing(name, data_set.summary, status, data_set.source.credit))
+    return listings

@@ -27,7 +27,9 @@ def fetch_data(name: str, *, force: bool = False, progress: bool = False) -> Pat
     data_set = choose("data set", name, DATA_SETS)
     download = pooch.HTTPDownloader(progressbar=progress, timeout=_TIMEOUT_SECONDS)
     for file in data_set.files:
-        path, checksum, url = data_set.folder / file, data_set.source.checksums[file], f"{data_set.source.url}/{file}"
+        path = data_set.folder / file
+        checksum = data_set.source.checksums[file]
+        url = f"{data_set.source.url}/{file}"
         if path.is_file() and _is_intact(path, checksum):
             continue
         if path.exists() and not force:

@@ -5,12 +5,12 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from backchannel.data import ontology as o
+from backchannel.data import ontology
 from backchannel.language.times import NUMBER_WORDS, clock_text, read_time
 from backchannel.simulator.values import MINUTES_A_DAY
 
-TIME_SLOTS = (o.LEAVE, o.ARRIVE, o.TIME)
-COUNT_SLOTS = (o.STARS, o.PEOPLE, o.STAY)
+TIME_SLOTS = (ontology.LEAVE, ontology.ARRIVE, ontology.TIME)
+COUNT_SLOTS = (ontology.STARS, ontology.PEOPLE, ontology.STAY)
 
 _SAME_WORDS = {
     "center": "centre", "theater": "theatre", "road": "rd", "street": "st", "saint": "st", "avenue": "ave",
@@ -18,11 +18,11 @@ _SAME_WORDS = {
 }  # fmt: skip
 _YES_OR_NO = {"true": "yes", "free": "yes", "available": "yes", "false": "no", "notavailable": "no"}
 _SAME_VALUES = {
-    o.AREA: {"citycentre": "centre", "towncentre": "centre", "central": "centre"},
-    o.PRICE: {"moderatelypriced": "moderate", "moderately": "moderate", "inexpensive": "cheap"},
-    o.FEE: {"freeofcharge": "free", "freeentry": "free", "freeadmission": "free"},
-    o.INTERNET: _YES_OR_NO,
-    o.PARKING: _YES_OR_NO,
+    ontology.AREA: {"citycentre": "centre", "towncentre": "centre", "central": "centre"},
+    ontology.PRICE: {"moderatelypriced": "moderate", "moderately": "moderate", "inexpensive": "cheap"},
+    ontology.FEE: {"freeofcharge": "free", "freeentry": "free", "freeadmission": "free"},
+    ontology.INTERNET: _YES_OR_NO,
+    ontology.PARKING: _YES_OR_NO,
 }
 _POUNDS = re.compile(r"(?:£|gbp)? ?([0-9]{1,9}(?:\.[0-9]{1,2})?) ?(?:pounds?|gbp)?")
 _DURATION = re.compile(r"(?:([0-9]{1,4}) ?h(?:ours?|rs?)?,? ?(?:and )?)?(?:([0-9]{1,4}) ?(?:m|mins?|minutes?)?)?")
@@ -37,13 +37,13 @@ def spelling_key(slot: int, text: str) -> str:
         return clock_text(minutes % MINUTES_A_DAY)  # the database's last trains arrive at 24:08 and the like
     if slot in COUNT_SLOTS and (count := _COUNT.fullmatch(text)):
         return str(NUMBER_WORDS.get(count[1], count[1]))
-    if slot in (o.TICKET, o.FEE) and (pounds := _POUNDS.fullmatch(text)):
+    if slot in (ontology.TICKET, ontology.FEE) and (pounds := _POUNDS.fullmatch(text)):
         return f"{Decimal(pounds[1]):.2f} pounds"
-    if slot == o.DURATION and text and (duration := _DURATION.fullmatch(text)):
+    if slot == ontology.DURATION and text and (duration := _DURATION.fullmatch(text)):
         return f"{60 * int(duration[1] or 0) + int(duration[2] or 0)} minutes"
-    if slot == o.PHONE:
+    if slot == ontology.PHONE:
         text = re.sub(r"^(\+|00)44 ?(\(0\))?", "0", text)
-    if slot in (o.PHONE, o.POSTCODE, o.TRAIN_ID):
+    if slot in (ontology.PHONE, ontology.POSTCODE, ontology.TRAIN_ID):
         return re.sub(r"[\W_]", "", text)
     key = _run_together(text)
     return _SAME_VALUES.get(slot, {}).get(key, key)

@@ -40,8 +40,9 @@ def spoken_times(text: str) -> list[SpokenTime]:
     for time in find_times(text):
         noun = _NOUNS.match(text, time.end)
         verbs = list(_VERBS.finditer(text, start, time.start))
+        preposition = _BOUNDS.search(text, start, time.start)
         # The nearest verb outranks a preposition, as in "leave by 9:30".
-        cue = verbs[-1] if verbs else noun or _BOUNDS.search(text, start, time.start)
+        cue = verbs[-1] if verbs else noun or preposition
         spoken.append(SpokenTime(time, cue.lastgroup if cue else None))
         start = noun.end() if noun and not verbs else time.end
     return spoken

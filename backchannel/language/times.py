@@ -63,7 +63,7 @@ def _time(match: re.Match[str]) -> Time:
         hour = 24 if parts["named"].endswith("midnight") else 12
     else:
         hour = NUMBER_WORDS.get(parts["hour"]) or int(parts["hour"])
-    half = parts["half"] or ("a" if parts["part"] == "morning" else "p" if parts["part"] or parts["late"] else "")
+    half = _half_of_day(parts)
     if hour == 12 and (parts["part"] == "night" or parts["late"]):
         hour = 24
     elif half and hour <= 12:
@@ -72,4 +72,15 @@ def _time(match: re.Match[str]) -> Time:
     offset = _MINUTE_WORDS.get(parts["offset"], 0)
     minutes += -offset if parts["side"] == "to" else offset
     may_be_pm = hour < 12 and not half and not parts["hour"].startswith("0")
-    return Time(match.start(), match.end(), minutes if minutes >= 0 else minutes + 24 * 60, may_be_pm)
+    if minutes < 0:  # as in "ten to 12 am"
+        minutes += 24 * 60
+    return Time(match.start(), match.end(), minutes, may_be_pm)
+
+
+def _half_of_day(parts: dict[str, str]) -> str:
+    """The letter of am or pm, or nothing if the words don't say which."""
+    if parts["half"]:
+        return parts["half"]
+    if parts["part"] == "morning":
+        return "a"
+    return "p" if parts["part"] or parts["late"] else ""

@@ -2,7 +2,7 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -11,10 +11,11 @@ from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.envs.rollout import Run
 from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
-from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, is_key
+from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, Side, is_key
 from backchannel.eval.human.sources import visible_files
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
+from backchannel.protocols import Agent
 from backchannel.simulator.world import load_world
 from backchannel.tabular import read_rows
 from backchannel.tasks.dialog.examples import transcribe
@@ -28,6 +29,13 @@ class Item(NamedTuple):
     id: str
     left: Example
     right: Example
+
+
+@runtime_checkable
+class _Trained(Protocol):
+    """An agent whose checkpoint says what data it learned from."""
+
+    card: object
 
 
 def _as_text(example: Example) -> str:
@@ -72,31 +80,21 @@ def human_export(
     require_range("dialogs", dialogs, 1, MAX_GOALS)
     output = Output(Path(out), _STUDY, force)
     _refuse_answers(output)
-    agents = [load_policy(agent) for agent in (first, second)]
-    own = {data_for(agent, data) for agent in agents if hasattr(agent, "card")} or {data or "town"}
-    if len(own) > 1:
-        raise InputError(f"The agents learned from {' and '.join(sorted(own))}. Name the data with --data.")
-    run = Run(load_world(own.pop()), dialogs, seed)
-    pairs = list(zip(*(transcribe(agent, run, np.arange(dialogs)) for agent in agents), strict=True))
+    agents = [load_policy(first), load_policy(second)]
+    names = (agent_name(first), agent_name(second))
+    run = Run(load_world(_shared_data(agents, data)), dialogs, seed)
+    first_dialogs, second_dialogs = (transcribe(agent, run, np.arange(dialogs)) for agent in agents)
+    pairs = list(zip(first_dialogs, second_dialogs, strict=True))
+
     # From the dialogs themselves, so that neither the seed nor another study gives the sides away.
-    digest = hashlib.sha256(repr((agent_name(first), agent_name(second), pairs)).encode()).digest()
-    study, swaps = f"study-{digest[:4].hex()}", np.random.default_rng(list(digest[4:])).permutation(dialogs) % 2
-    items = [
-        Item(f"{study}-{n + 1}", *pair[:: -1 if swap else 1])
-        for n, (pair, swap) in enumerate(zip(pairs, swaps, strict=True))
-    ]
-    sides: Any = {item.id: "right" if swap else "left" for item, swap in zip(items, swaps, strict=True)}
-    key = Key(
-        agents=(agent_name(first), agent_name(second)),
-        data=run.world.name,
-        environment=ENVIRONMENT,
-        seed=seed,
-        first_agent_sides=sides,
-    )
-    rows = ([item.id, "\n".join(item.left.goal), _as_text(item.left), _as_text(item.right), "", ""] for item in items)
+    digest = hashlib.sha256(repr((*names, pairs)).encode()).digest()
+    study = f"study-{digest[:4].hex()}"
+    items, sides = _assign_sides(study, pairs, np.random.default_rng(list(digest[4:])))
+
+    key = Key(agents=names, data=run.world.name, environment=ENVIRONMENT, seed=seed, first_agent_sides=sides)
     files = {
         PAGE: text_tables.render_page("judge.html", study=study, items=items),
-        CROWD_TABLE: text_tables.csv_table([*_SHOWN_COLUMNS, "judge", "choice"], rows),
+        CROWD_TABLE: _crowd_table(items),
         KEY: key.model_dump_json(indent=1),
     }
     with output.staged() as draft:
@@ -104,3 +102,30 @@ def human_export(
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")
     return Path(out) / PAGE
+
+
+def _shared_data(agents: list[Agent], data: str | None) -> str:
+    """Unless the caller names it: what the trained agents among them learned from, or else the town."""
+    own = {data_for(agent, data) for agent in agents if isinstance(agent, _Trained)}
+    if len(own) > 1:
+        raise InputError(f"The agents learned from {' and '.join(sorted(own))}. Name the data with --data.")
+    return own.pop() if own else data or "town"
+
+
+def _assign_sides(
+    study: str, pairs: list[tuple[Example, Example]], generator: np.random.Generator
+) -> tuple[list[Item], dict[str, Side]]:
+    """The items, and the first agent's side in each. It is on the right in a random half."""
+    swaps = generator.permutation(len(pairs)) % 2
+    items = []
+    sides: dict[str, Side] = {}
+    for number, ((first, second), is_swapped) in enumerate(zip(pairs, swaps, strict=True), start=1):
+        item_id = f"{study}-{number}"
+        items.append(Item(item_id, second, first) if is_swapped else Item(item_id, first, second))
+        sides[item_id] = "right" if is_swapped else "left"
+    return items, sides
+
+
+def _crowd_table(items: list[Item]) -> str:
+    rows = ([item.id, "\n".join(item.left.goal), _as_text(item.left), _as_text(item.right), "", ""] for item in items)
+    return text_tables.csv_table([*_SHOWN_COLUMNS, "judge", "choice"], rows)

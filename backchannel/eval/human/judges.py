@@ -27,7 +27,8 @@ def answer_sheets(answers: Sequence[Answer]) -> list[Sheet]:
     sheets: dict[object, Sheet] = {}
     # Of two copies, the one that knows of more sessions was saved later.
     for answer in sorted(answers, key=lambda answer: (-answer.time, -len(answer.sessions))):
-        newest = sheets.setdefault(aliases[_alias(answer)], {}).setdefault(answer.item, answer)
+        sheet = sheets.setdefault(aliases[_alias(answer)], {})
+        newest = sheet.setdefault(answer.item, answer)
         _require_known_order(newest, answer)
     kept = list(sheets.values())
     for sheet in filter(_is_nameless, sheets.values()):

@@ -10,6 +10,8 @@ KEY = "key.json"
 PAGE = "judges/judge.html"
 CROWD_TABLE = "judges/crowd.csv"
 
+Side = Literal["left", "right"]
+
 is_key = mentions('"first_agent_sides"')
 
 
@@ -19,5 +21,5 @@ class Key(BaseModel):
     data: str
     environment: str
     seed: int
-    first_agent_sides: dict[str, Literal["left", "right"]]
+    first_agent_sides: dict[str, Side]
     """By item."""

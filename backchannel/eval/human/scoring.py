@@ -57,20 +57,50 @@ def agreement(counts: NDArray[np.float64]) -> tuple[float | None, float | None]:
     counts = counts[counts.sum(axis=1) > 1]
     if not len(counts):
         return None, None
-    sizes, totals, same = counts.sum(axis=1), counts.sum(axis=0), (counts * (counts - 1)).sum(axis=1)
-    observed = 1 - (same / (sizes - 1)).sum() / sizes.sum()
-    expected = 1 - (totals * (totals - 1)).sum() / (sizes.sum() * (sizes.sum() - 1))
-    return float(same.sum() / (sizes * (sizes - 1)).sum()), float(1 - observed / expected) if expected else None
+    n_judges = counts.sum(axis=1)
+    n_answers = n_judges.sum()
+    totals = counts.sum(axis=0)
+    agreeing_pairs = (counts * (counts - 1)).sum(axis=1)
+    all_pairs = n_judges * (n_judges - 1)
+    share = float(agreeing_pairs.sum() / all_pairs.sum())
+    observed_disagreement = 1 - (agreeing_pairs / (n_judges - 1)).sum() / n_answers
+    expected_disagreement = 1 - (totals * (totals - 1)).sum() / (n_answers * (n_answers - 1))
+    if not expected_disagreement:
+        return share, None
+    return share, float(1 - observed_disagreement / expected_disagreement)
+
+
+def _outcome(answer: Answer, key: Key) -> str:
+    if answer.choice == "tie":
+        return "tie"
+    return "win" if answer.choice == key.first_agent_sides[answer.item] else "lose"
 
 
 def _count_outcomes(answers: list[Answer], key: Key) -> NDArray[np.float64]:
     """A row for each goal that has answers, and a column for each of the `OUTCOMES`."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for answer in answers:
-        is_win = answer.choice == key.first_agent_sides[answer.item]
-        outcome = "win" if is_win else "tie" if answer.choice == "tie" else "lose"
-        counts[answer.item][outcome] += 1
+        counts[answer.item][_outcome(answer, key)] += 1
     return np.array([[counts[item][outcome] for outcome in OUTCOMES] for item in sorted(counts)], np.float64)
+
+
+def _shares(counts: NDArray[np.float64]) -> dict[str, Interval]:
+    """The intervals are over goals, since several judges' answers to one goal aren't independent."""
+    n_judges = counts.sum(axis=1)
+    by_outcome = zip(OUTCOMES, counts.T, strict=True)
+    if n_judges.max() == 1:
+        return {outcome: wilson(column.sum(), len(counts)) for outcome, column in by_outcome}
+    return {outcome: ratio(column, n_judges) for outcome, column in by_outcome}
+
+
+def _sign_test(counts: NDArray[np.float64]) -> float:
+    votes_for, votes_against, _ = counts.T
+    wins = (votes_for > votes_against).sum()
+    losses = (votes_for < votes_against).sum()
+    if not wins + losses:
+        return 1.0
+    one_sided = special.bdtr(min(wins, losses), wins + losses, 0.5)
+    return min(2 * float(one_sided), 1.0)
 
 
 def human_score(files: Iterable[PathLike], key: PathLike | None = None) -> Judgement:
@@ -94,20 +124,14 @@ def human_score(files: Iterable[PathLike], key: PathLike | None = None) -> Judge
         for file in read
     ]
     counts = _count_outcomes(answers, sources.key)
-    sizes = counts.sum(axis=1)
-    wins = (counts[:, 0] > counts[:, 1]).sum()
-    losses = (counts[:, 0] < counts[:, 1]).sum()
     agreeing, alpha = agreement(counts)
     return Judgement(
         agents=sources.key.agents,
         goals=len(counts),
         judges=len(sheets),
         answers=len(answers),
-        shares={
-            name: wilson(column.sum(), len(counts)) if sizes.max() == 1 else ratio(column, sizes)
-            for name, column in zip(OUTCOMES, counts.T, strict=True)
-        },
-        p_value=min(2 * special.bdtr(min(wins, losses), wins + losses, 0.5), 1) if wins + losses else 1.0,
+        shares=_shares(counts),
+        p_value=_sign_test(counts),
         agreement=agreeing,
         alpha=alpha,
         key_file=str(sources.key_file),

@@ -36,7 +36,10 @@ def find_sources(files: Iterable[PathLike], key: PathLike | None) -> Sources:
     answer_files = [path for path in given if not path.is_dir()]
     for folder, contents in found.items():
         is_only_for_key = folder in studies and bool(given)
-        keys += [folder / KEY] if folder in studies else filter(_is_key_file, contents)
+        if folder in studies:
+            keys.append(folder / KEY)
+        else:
+            keys += filter(_is_key_file, contents)
         tables = [path for path in contents if ending_of(path) in TABLE_ENDINGS]
         answer_files += [path for path in tables if not is_only_for_key or path == folder / CROWD_TABLE]
     if key:
@@ -44,8 +47,8 @@ def find_sources(files: Iterable[PathLike], key: PathLike | None) -> Sources:
     keys = _distinct(keys) or _keys_beside(answer_files)[:1]
     used = {path.resolve() for path in (*keys, *answer_files, *(study / PAGE for study in studies))}
     unread = [path for contents in found.values() for path in contents if path.resolve() not in used]
-    study = _only_key(keys)
-    return Sources(keys[0], study, _distinct(answer_files), _distinct(unread))
+    only_key = _only_key(keys)
+    return Sources(keys[0], only_key, _distinct(answer_files), _distinct(unread))
 
 
 def _is_key_file(path: Path) -> bool:
