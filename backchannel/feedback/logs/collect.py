@@ -24,8 +24,11 @@ def simulate_rows(run: Run, choose: Chooser, sampled: bool) -> Iterator[pa.Table
 def _play(cohort: Cohort, choose: Chooser, sampled: bool) -> pa.Table:
     turns = []
     opinions = []
+    feedback = []
     for turn in cohort.play(choose):
+        assert turn.reply.feedback is not None, "A run that is logged has a detector."
         turns.append(turn)
+        feedback.append(turn.reply.feedback)
         opinions.append(cohort.dialogs.opinions(turn.rows))
 
     # The dialogs were played side by side, but a log has each one's turns together. 16 bits allow a radix sort.
@@ -45,7 +48,7 @@ def _play(cohort: Cohort, choose: Chooser, sampled: bool) -> pa.Table:
         "dialog",
         episode=cohort.episodes[rows],
         turn=by_episode(np.full(len(turn.rows), turn.number, np.int32) for turn in turns),
-        feedback=feedback_column(by_episode(turn.reply.feedback for turn in turns)),
+        feedback=feedback_column(by_episode(feedback)),
         sampled=np.full(len(rows), sampled),
         terminated=(endings != state.ONGOING) & ~truncated,
         truncated=truncated,

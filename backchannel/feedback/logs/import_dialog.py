@@ -93,7 +93,7 @@ def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> B
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
     observations: Bits = recording.replay()[0]
-    observations[:, _UNAVAILABLE] = [row.flag("unavailable", False) for episode in episodes for row in episode]
+    observations[:, _UNAVAILABLE] = [bool(row.flag("unavailable")) for episode in episodes for row in episode]
     return observations
 
 
