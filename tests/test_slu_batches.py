@@ -4,16 +4,16 @@ from pathlib import Path
 import numpy as np
 
 import backchannel
-from backchannel.agents.slu.answers import Pool
+from backchannel.agents.slu.answers import BatchSampler
 
 CASE = Path(__file__).parent / "cases" / "rare-intent"
 
 
 def test_every_row_is_drawn_as_often_whatever_its_length():
     lengths = np.repeat([3, 4, 9], [40, 5, 1])
-    pool = Pool(lengths, batch_size=8)
+    sampler = BatchSampler(lengths, batch_size=8)
     generator = np.random.default_rng(0)
-    batches = [pool.draw(generator) for _ in range(5600)]
+    batches = [sampler.draw(generator) for _ in range(5600)]
     assert all(len(set(lengths[rows])) == 1 for rows in batches)
     np.testing.assert_allclose(np.bincount(np.concatenate(batches)), 800, rtol=0.12)
 

@@ -10,7 +10,7 @@ import torch
 from helpers import write_json_lines
 
 import backchannel
-from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners import trainer
 from backchannel.agents.learners.slu import blame
 from backchannel.agents.learners.slu.domains import with_known_domains
 from backchannel.agents.slu.labels import DomainLabels, Labels
@@ -60,7 +60,7 @@ def assert_unchanged(agent, start):
     ],
 )
 def test_a_log_without_grounds_gives_the_start_back_untrained(start, log, tmp_path, monkeypatch, edit, reason):
-    monkeypatch.setattr(loop, "fit", lambda *_: pytest.fail("It trained."))
+    monkeypatch.setattr(trainer, "fit", lambda *_: pytest.fail("It trained."))
     backchannel.train_from_log(edited(log, edit, tmp_path), start, out=tmp_path / "a")
     agent = backchannel.load_agent(tmp_path / "a")
     assert_unchanged(agent, start)
@@ -76,8 +76,8 @@ def test_a_run_that_goes_wrong_is_thrown_away(start, log, tmp_path):
 
 def test_a_log_whose_propensities_are_all_1_is_learned_from(start, log, tmp_path, monkeypatch):
     seen = []
-    gather = blame.gather_cases
-    monkeypatch.setattr(blame, "gather_cases", lambda material: seen.append(material) or gather(material))
+    gather = blame.group_answers
+    monkeypatch.setattr(blame, "group_answers", lambda data: seen.append(data) or gather(data))
     certain = edited(log, lambda table: with_column(table, "scores", [None] * len(table)), tmp_path)
     agent = backchannel.train_from_log(certain, start, out=tmp_path / "a", settings=SHORT)
     before, after = (backchannel.evaluate(who).mean("semantic_accuracy") for who in (start, agent))

@@ -8,7 +8,7 @@ import torch
 from helpers import write_json_lines
 
 import backchannel
-from backchannel.agents.learners import trainer as loop
+from backchannel.agents.learners import trainer
 from backchannel.agents.learners.slu import advantage, attribution, blame, ips
 from backchannel.agents.learners.slu.augmentation import swap_values
 from backchannel.agents.learners.slu.registry import LEARNERS
@@ -85,10 +85,7 @@ def test_made_up_utterances_keep_their_frame_and_swap_their_values():
     answers, words, labels = encode_table(utterance_table(known), Labels({}))
     made = swap_values(answers, labels, np.arange(60) % 2, 2, 1.0, np.random.default_rng(0))
     rows = [np.array([row]) for row in range(len(made))]
-    found = {
-        labels.decode([tuple(words[w] for w in made.words_of(row)[0])], made.parts[made.part_places(row)])[0]
-        for row in rows
-    }
+    found = {labels.decode([tuple(words[w] for w in made.words_of(row)[0])], made.parts_of(row))[0] for row in rows}
     assert {(u.text, u.intent, u.slots()[0][1]) for u in found} == {
         *(("to new york", "go", "new york"), ("to rome", "go", "rome")),
         *(("rome please", "see", "rome"), ("new york please", "see", "new york")),
@@ -138,7 +135,7 @@ def town_start(tmp_path_factory):
 def test_ours_gains_under_noisy_feedback_whose_rate_it_finds(town_start, tmp_path, monkeypatch):
     log = backchannel.log_replay(town_start, out=tmp_path / "log", noise=backchannel.Noise(0.2, 0.2, 0.1))
     found, estimate = [], blame.estimate_noise
-    monkeypatch.setattr(blame, "estimate_noise", lambda cases: found.append(estimate(cases)) or found[0])
+    monkeypatch.setattr(blame, "estimate_noise", lambda groups: found.append(estimate(groups)) or found[0])
     agent = backchannel.train_from_log(
         log, town_start, out=tmp_path / "a", settings={"max_steps": 150, "learning_rate": 0.01}
     )
@@ -189,7 +186,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(town_start, tmp_path, monk
             raise KeyboardInterrupt
         return losses(self, step)
 
-    monkeypatch.setattr(loop, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(trainer, "SAVE_SECONDS", 0)
     monkeypatch.setattr(blame.Blame, "losses", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         run("resumed")
@@ -240,7 +237,7 @@ def test_the_commands_and_a_suite(town_start, tmp_path, cli, monkeypatch):
     assert json.loads(cli("predict", town_start.name, "Goodbye.", "--json")[1])["words"] == ["Goodbye", "."]
     assert "is an SLU agent" in cli("log", town_start.name, "--dialogs", 1, "--out", tmp_path / "log")[2]
     assert "holds dialogs" in cli("evaluate", town_start.name, "--data", "town")[2]
-    monkeypatch.setattr(loop, "count_steps", lambda *_: 2)
+    monkeypatch.setattr(trainer, "count_steps", lambda *_: 2)
     (data := tmp_path / "data").mkdir()
     write_json_lines(data / "train.jsonl", ROWS * 20)
     write_json_lines(data / "test.jsonl", [ROWS[0] | {"text": "play rock"}])

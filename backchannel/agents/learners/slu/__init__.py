@@ -1,1 +1,1 @@
-"""SLU learners."""
+"""The learners of SLU models."""

@@ -1,6 +1,7 @@
-"""The attribution methods of Falke and Lehnen 2021. Each turns the feedback on answers into feedback on their parts.
+"""The attribution methods of Falke and Lehnen 2021. Each turns the feedback δ on an answer into feedback on its parts.
 
-They are asked only about negative answers of one length, and give a row for each: the domain, the intent, each tag.
+They are asked only about negative answers (δ = -1) of one length, and give a row for each: δ^D for the domain, δ^I for
+the intent, then δ^S_t for the tag of each word t. Attribution by advantage is in `advantage.py`.
 """
 
 from collections.abc import Callable
@@ -9,39 +10,53 @@ from typing import Any
 import numpy as np
 
 from backchannel.agents.learners.slu.base import Learner
-from backchannel.simulator.state import Array
+from backchannel.arrays import Floats, Ints
 
-Attribution = Callable[[Array], Array]
-"""From the numbers of negative answers to the feedback on their parts."""
-
-
-def _shares(doubts: Array) -> Array:
-    """Equal shares, where nothing is in doubt."""
-    totals = doubts.sum(axis=1, keepdims=True)
-    return np.where(totals > 0, doubts / np.where(totals > 0, totals, 1), 1 / doubts.shape[1])
-
-
-def blame_by_propensity(propensities: Array) -> Array:
-    """Equations 5 and 6, for a feedback of -1."""
-    doubts = 1 - propensities
-    tasks = _shares(np.column_stack([doubts[:, :2], doubts[:, 2:].mean(axis=1)]))
-    return -np.column_stack([tasks[:, :2], tasks[:, 2:] * _shares(doubts[:, 2:])])
+Attribution = Callable[[Ints], Floats]
+"""From the rows of negative answers to the feedback on their parts."""
 
 
 def overall(learner: Learner[Any]) -> Attribution:
-    return lambda rows: np.full(learner.material.answers.part_places(rows).shape, -1.0)
+    """Every part gets the answer's feedback."""
+    answers = learner.data.answers
+    return lambda rows: np.full(answers.part_indices(rows).shape, -1.0)
 
 
 def positive(learner: Learner[Any]) -> Attribution:
-    return lambda rows: np.zeros(learner.material.answers.part_places(rows).shape)
+    """Negative answers are ignored."""
+    answers = learner.data.answers
+    return lambda rows: np.zeros(answers.part_indices(rows).shape)
 
 
 def propensity(learner: Learner[Any]) -> Attribution:
-    material = learner.material
-    return lambda rows: blame_by_propensity(material.propensities[material.answers.part_places(rows)])
+    """The parts that the logging model was least sure of get most of the feedback."""
+    data = learner.data
+    return lambda rows: blame_by_propensity(data.propensities[data.answers.part_indices(rows)])
 
 
 def oracle(learner: Learner[Any]) -> Attribution:
-    right, answers = learner.material.right_parts, learner.material.answers
-    assert right is not None
-    return lambda rows: np.where(right[answers.part_places(rows)], 1.0, -1.0)
+    """A part gets 1 if it equals its label, and otherwise -1."""
+    answers = learner.data.answers
+    is_right = learner.data.right_parts
+    assert is_right is not None
+    return lambda rows: np.where(is_right[answers.part_indices(rows)], 1.0, -1.0)
+
+
+def blame_by_propensity(propensities: Floats) -> Floats:
+    """Equations 5 and 6 for δ = -1, where p^S is the mean of the tags' propensities:
+
+    δ^c   = δ (1 - p^c) / (3 - p^D - p^I - p^S)    for c in D, I, S
+    δ^S_t = δ^S (1 - p^S_t) / Σ_t' (1 - p^S_t')
+    """
+    uncertainty = 1 - propensities
+    tag_uncertainty = uncertainty[:, 2:]
+    component_shares = _normalise(np.column_stack([uncertainty[:, :2], tag_uncertainty.mean(axis=1)]))
+    tag_shares = component_shares[:, 2:] * _normalise(tag_uncertainty)
+    return -np.column_stack([component_shares[:, :2], tag_shares])
+
+
+def _normalise(values: Floats) -> Floats:
+    """Make each row sum to 1. A row of zeros gets equal shares."""
+    totals = values.sum(axis=1, keepdims=True)
+    divisors = np.where(totals > 0, totals, 1)
+    return np.where(totals > 0, values / divisors, 1 / values.shape[1])

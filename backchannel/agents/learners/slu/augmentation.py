@@ -1,46 +1,65 @@
 """New utterances from those that are known to be right: the same sentences, with other values in their slots."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from backchannel.agents.slu.answers import Answers, ranges
 from backchannel.agents.slu.labels import Labels
-from backchannel.simulator.state import Array
+from backchannel.arrays import Ints
+
+
+class _Segments(NamedTuple):
+    """The words of all utterances, cut up. A segment is a slot's value, or one word outside any slot."""
+
+    starts: Ints
+    lengths: Ints
+    first_tags: Ints
 
 
 def swap_values(
-    known: Answers, labels: Labels, templates: Array, n_sources: int, share: float, generator: np.random.Generator
+    right: Answers, labels: Labels, templates: Ints, n_sources: int, probability: float, generator: np.random.Generator
 ) -> Answers:
-    """A copy of each of the rows `templates`, in which each slot gets another value with the chance `share`.
+    """A copy of each of the rows `templates`, in which each slot gets another value with that probability.
 
     The values come from the first `n_sources` rows.
     """
-    tags = known.tags
-    starts = np.flatnonzero(~labels.is_inside[tags])  # a segment is a slot, or one word outside any
-    lengths, kinds = np.diff(starts, append=len(tags)), tags[starts]
-    is_slot = ~np.isin(kinds, labels.first_tags)
-    is_source = is_slot & (starts < known.lengths[:n_sources].sum())
-    values = _values(known.words, starts, lengths, kinds, np.flatnonzero(is_source))
-    bounds: Array = np.searchsorted(kinds[values], np.arange(len(labels.tags) + 1))
+    tags = right.tags
+    starts = np.flatnonzero(~labels.is_inside[tags])
+    segments = _Segments(starts, np.diff(starts, append=len(tags)), tags[starts])
 
-    firsts = np.searchsorted(starts, known.starts)
-    counts = np.diff(firsts, append=len(starts))[templates]
-    segments = ranges(np.take(firsts, templates), counts)
-    swapped = np.flatnonzero((np.diff(bounds) > 0)[kinds[segments]] & (generator.random(len(segments)) < share))
-    swapped_kinds = kinds[segments[swapped]]
-    segments[swapped] = values[generator.integers(bounds[swapped_kinds], bounds[swapped_kinds + 1])]
+    # The values to draw from. Those of the B tag t are values[bounds[t] : bounds[t + 1]].
+    is_slot = ~np.isin(segments.first_tags, labels.first_tags)
+    is_source = is_slot & (starts < right.lengths[:n_sources].sum())
+    values = _candidate_values(right.words, segments, np.flatnonzero(is_source))
+    bounds = np.searchsorted(segments.first_tags[values], np.arange(len(labels.tags) + 1))
+    has_values = np.diff(bounds) > 0
 
-    places, heads = ranges(starts[segments], lengths[segments]), known.part_starts[templates]
-    new_lengths = np.add.reduceat(lengths[segments], np.cumsum(counts) - counts) if len(counts) else counts
-    return Answers.of(new_lengths, known.words[places], known.parts[heads], known.parts[heads + 1], tags[places])
+    # The templates' segments, one template after another.
+    first_segments = np.searchsorted(starts, right.starts)
+    n_segments = np.diff(first_segments, append=len(starts))[templates]
+    chosen = ranges(first_segments[templates], n_segments)
+
+    is_swapped = has_values[segments.first_tags[chosen]] & (generator.random(len(chosen)) < probability)
+    slots = segments.first_tags[chosen[is_swapped]]
+    chosen[is_swapped] = values[generator.integers(bounds[slots], bounds[slots + 1])]
+
+    word_indices = ranges(starts[chosen], segments.lengths[chosen])
+    lengths = np.add.reduceat(segments.lengths[chosen], np.cumsum(n_segments) - n_segments)
+    words = right.words[word_indices]
+    return Answers.of(lengths, words, right.domains[templates], right.intents[templates], tags[word_indices])
 
 
-def _values(words: Array, starts: Array, lengths: Array, kinds: Array, slots: Array) -> Array:
-    """Segments in order of slot. A value stands as often as the root of its count, which favours the rare ones."""
-    listed = words.tolist()
-    spans = zip(slots.tolist(), kinds[slots].tolist(), starts[slots].tolist(), lengths[slots].tolist(), strict=True)
-    found: dict[tuple[int, ...], list[int]] = {}
-    for segment, kind, start, length in spans:
-        found.setdefault((kind, *listed[start : start + length]), []).append(segment)
-    return np.array([s for key in sorted(found) for s in found[key][: math.isqrt(len(found[key]))]], np.int64)
+def _candidate_values(words: Ints, segments: _Segments, sources: Ints) -> Ints:
+    """Those segments in order of slot. A value stands as often as the root of its count, which favours rare ones."""
+    word_list = words.tolist()
+    starts, lengths, first_tags = (column.tolist() for column in segments)
+    occurrences: dict[tuple[int, ...], list[int]] = {}
+    for segment in sources.tolist():
+        value = word_list[starts[segment] : starts[segment] + lengths[segment]]
+        occurrences.setdefault((first_tags[segment], *value), []).append(segment)
+    candidates = []
+    for _, same_value in sorted(occurrences.items()):
+        candidates += same_value[: math.isqrt(len(same_value))]
+    return np.array(candidates, np.int64)

@@ -1,149 +1,188 @@
-"""Our SLU learner: fit the likelihood of the feedback, and build on the answers that it settles.
+"""Our SLU learner: maximum likelihood of the feedback, with self-training and augmentation.
 
 An answer is liked only if all of it is right, so the model's probability of an answer is its probability of positive
-feedback. Fitting that puts the blame for a negative answer on its most doubtful parts, with no feedback estimator.
+feedback. Fitting that puts the blame for a negative answer on its most doubtful parts, with no feedback estimator:
+
+    L = -Σ_(x, y) in R  log π(y | x)  -  Σ_x in O  log(Σ_y π(y | x) r(y) + 1 - Σ_y π(y | x))
+
+R holds the answers that are taken as right: labels, logged answers with a high posterior, pseudo-labels, and made-up
+utterances. O holds the open utterances, those with no label and no such logged answer. There, y runs over the logged
+answers, and r(y) is the likelihood ratio of y's feedback (see `noise.py`).
 """
 
 import copy
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import Tensor
 
-from backchannel.agents.learners.slu.base import Learner, Material, Share, SluSettings
-from backchannel.agents.learners.slu.cases import estimate_noise, gather_cases
+from backchannel.agents.learners.slu.base import Learner, Share, SluSettings
+from backchannel.agents.learners.slu.groups import group_answers
+from backchannel.agents.learners.slu.noise import estimate_noise, log_likelihood_ratios, posteriors
+from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.learners.trainer import TrainingStep
-from backchannel.agents.slu.answers import Answers, Pool, batches, ranges
+from backchannel.agents.slu.answers import Answers, BatchSampler, batches
 from backchannel.agents.slu.network import SluNetwork
-from backchannel.simulator.state import Array
+from backchannel.arrays import Ints
 
 AUGMENTATION = 2 / 3
 
-# Few hard utterances were answered rightly, so each serves as a template in inverse proportion to its chance.
-_MOST_WEIGHT = 10.0
-_GUESS_WEIGHT = 2.0
+# Few hard utterances were answered rightly, so each serves as a template in inverse proportion to its prior.
+_MAX_TEMPLATE_WEIGHT = 10.0
+_PSEUDO_LABEL_TEMPLATE_WEIGHT = 2.0
+_LOG_RATIO_BOUNDS = (-8, 12)
 
 
 class BlameSettings(SluSettings):
     stages: PositiveInt = 3
-    """After each, the model answers the open utterances again."""
+    """Between two stages, the model pseudo-labels the open utterances again."""
     settled: Share = 0.7
-    """An answer is taken as right from this chance on."""
+    """A logged answer is taken as right from this posterior probability on."""
     guessed: Share = 0.7
-    """So is the model's own answer to an open utterance."""
+    """The same for the model's own answer to an open utterance."""
     check: bool = True
     """Whether the start is kept unless held-out feedback shows the new model to be better."""
 
 
-def feedback_loss(log_chances: Tensor, evidence: Tensor, owners: Tensor, n_cases: int) -> Tensor:
-    """For each case, -log of its feedback's likelihood. One of its answers is right, or else none of them."""
-    chances, zeros = log_chances.exp(), log_chances.new_zeros(n_cases)
-    rest = (1 - zeros.index_add(0, owners, chances)).clamp(min=0)
-    return -(rest + zeros.index_add(0, owners, chances * evidence.clamp(-8, 12).exp())).log()
+def feedback_loss(log_probabilities: Tensor, log_ratios: Tensor, group_of_answer: Tensor, n_groups: int) -> Tensor:
+    """-log(Σ_y π(y | x) r(y) + 1 - Σ_y π(y | x)) for each utterance x: one logged answer is right, or else none."""
+    probabilities = log_probabilities.exp()
+    ratios = log_ratios.clamp(*_LOG_RATIO_BOUNDS).exp()
+    zeros = log_probabilities.new_zeros(n_groups)
+    none_is_right = (1 - zeros.index_add(0, group_of_answer, probabilities)).clamp(min=0)
+    one_is_right = zeros.index_add(0, group_of_answer, probabilities * ratios)
+    return -(none_is_right + one_is_right).log()
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class _StageData:
     stage: int
     right: Answers
-    open_cases: Array
-    pool: Pool
-    """Over the right answers, then the open cases."""
+    """R."""
+    open_groups: Ints
+    """O."""
+    sampler: BatchSampler
+    """Numbers the right answers first, then the open groups."""
+
+
+class _OpenBatch(NamedTuple):
+    """Open utterances of one length, and all their logged answers."""
+
+    words: Tensor
+    """A row for each utterance. The others have one for each answer."""
+    parts: Tensor
+    log_ratios: Tensor
+    group_of_answer: Tensor
 
 
 class Blame(Learner[BlameSettings]):
     defaults = BlameSettings(**Learner.defaults.model_dump()).changed({"augmentation": AUGMENTATION})
     stage: Tensor
 
-    def __init__(self, network: SluNetwork, settings: BlameSettings, material: Material) -> None:
-        super().__init__(network, settings, material)
-        self.cases = gather_cases(material)
-        *self.noise, self._first_chances = estimate_noise(self.cases)
-        self._evidence = self.cases.evidence(*self.noise)
-        self._firsts = self.cases.firsts
+    def __init__(self, network: SluNetwork, settings: BlameSettings, data: TrainingData) -> None:
+        super().__init__(network, settings, data)
+        self.groups = group_answers(data)
+        self.noise = estimate_noise(self.groups)
+        self._log_ratios = log_likelihood_ratios(self.groups, self.noise)
+        # The teacher is the network as it was when the stage began. It is saved, so a run resumes exactly.
         self.teacher = copy.deepcopy(network).requires_grad_(False)
         self.register_buffer("stage", torch.zeros((), dtype=torch.int64))
-        self._lesson: _Lesson | None = None
-
-    def _lesson_at(self, step: TrainingStep) -> _Lesson:
-        stage = int(step.progress * self.settings.stages)
-        if stage > self.stage:
-            self.teacher.load_state_dict(self.network.state_dict())
-            self.stage.fill_(stage)
-        if self._lesson is None or self._lesson.stage != stage:
-            self._lesson = self._plan(stage)
-        return self._lesson
-
-    def _plan(self, stage: int) -> _Lesson:
-        cases = self.cases
-        beliefs = cases.posterior(self._first_chances, self._evidence)[0]
-        settled = np.flatnonzero((beliefs >= self.settings.settled) | cases.labelled)
-        open_cases = np.setdiff1d(np.arange(len(cases.counts)), cases.owners[settled])
-        right = cases.answers.select(settled)
-        weights = np.exp(-self._first_chances[settled]).clip(max=_MOST_WEIGHT)
-        if stage and len(open_cases):
-            guesses = self._guess(open_cases)
-            right, weights = (
-                Answers.join([right, guesses]),
-                np.concatenate([weights, np.full(len(guesses), _GUESS_WEIGHT)]),
-            )
-        right = Answers.join([right, self.make_up(right, weights, len(settled), stage)])
-        lengths = np.concatenate([right.lengths, cases.lengths[open_cases]])
-        return _Lesson(stage, right, open_cases, Pool(lengths, self.settings.batch_size))
-
-    def _answers_to(self, chosen: Array) -> tuple[Array, Tensor, Tensor]:
-        """The rows of those cases' answers, their parts, and the position of each one's case."""
-        counts, answers = self.cases.counts[chosen], self.cases.answers
-        rows, tensor = ranges(self._firsts[chosen], counts), self.material.tensor
-        return rows, tensor(answers.parts[answers.part_places(rows)]), tensor(np.repeat(np.arange(len(chosen)), counts))
-
-    @torch.no_grad()
-    def _guess(self, open_cases: Array) -> Answers:
-        """The teacher's best answers, where they are likely enough given the feedback."""
-        teacher, guesses, kept = self.teacher.eval(), self.cases.answers.select(self._firsts[open_cases]), []
-        for batch in batches(guesses.lengths):
-            scores = teacher(self.material.read(guesses, batch)[0])
-            best, (rows, parts, owners) = teacher.best(scores), self._answers_to(open_cases[batch])
-            evidence = self.material.tensor(self._evidence[rows]).float()
-            logged = teacher.log_probabilities(scores.select(owners), parts).sum(dim=1)
-            own_evidence = evidence.new_zeros(len(best)).index_add(
-                0, owners, evidence * (parts == best[owners]).all(dim=1)
-            )
-            beliefs = teacher.log_probabilities(scores, best).sum(dim=1) + own_evidence.clamp(-8, 12)
-            beliefs += feedback_loss(logged, evidence, owners, len(best))
-            guesses.parts[guesses.part_places(batch)] = best.numpy(force=True)
-            kept.append(batch[beliefs.exp().numpy(force=True) >= self.settings.guessed])
-        return guesses.select(np.concatenate(kept))
+        self._stage_data: _StageData | None = None
 
     def losses(self, step: TrainingStep) -> dict[str, Tensor]:
-        lesson = self._lesson_at(step)
-        drawn = lesson.pool.draw(step.generator)
-        right_rows = drawn[drawn < len(lesson.right)]
-        open_cases = lesson.open_cases[drawn[drawn >= len(lesson.right)] - len(lesson.right)]
+        stage_data = self._data_for(step)
+        drawn = stage_data.sampler.draw(step.generator)
+        is_right = drawn < len(stage_data.right)
+        right_rows = drawn[is_right]
+        open_groups = stage_data.open_groups[drawn[~is_right] - len(stage_data.right)]
         n_right = len(right_rows)
 
         # One pass of the encoder serves both kinds, and all the answers to an open utterance.
         words: list[Tensor] = []
         parts: list[Tensor] = []
-        places = torch.arange(n_right, device=step.device)
+        utterance_of_answer = torch.arange(n_right, device=step.device)
         if n_right:
-            right_words, right_parts = self.material.read(lesson.right, right_rows)
+            right_words, right_parts = self.data.batch(stage_data.right, right_rows)
             words.append(right_words)
             parts.append(right_parts)
-        if len(open_cases):
-            rows, logged_parts, owners = self._answers_to(open_cases)
-            words.append(self.material.read(self.cases.answers, self._firsts[open_cases])[0])
-            parts.append(logged_parts)
-            places = torch.cat([places, n_right + owners])
+        if len(open_groups):
+            logged = self._open_batch(open_groups)
+            words.append(logged.words)
+            parts.append(logged.parts)
+            utterance_of_answer = torch.cat([utterance_of_answer, n_right + logged.group_of_answer])
         scores = self.network(torch.cat(words))
-        if len(places) > len(drawn):
-            scores = scores.select(places)
-        chances = self.network.log_probabilities(scores, torch.cat(parts)).sum(dim=1)
+        if len(utterance_of_answer) > len(drawn):
+            scores = scores.select(utterance_of_answer)
+        log_probabilities = self.network.log_probabilities(scores, torch.cat(parts)).sum(dim=1)
 
-        totals = {"right": -chances[:n_right].sum()}
-        if len(open_cases):
-            evidence = self.material.tensor(self._evidence[rows]).float()
-            totals["open"] = feedback_loss(chances[n_right:], evidence, owners, len(open_cases)).sum()
+        totals = {"right": -log_probabilities[:n_right].sum()}
+        if len(open_groups):
+            totals["open"] = feedback_loss(
+                log_probabilities[n_right:], logged.log_ratios, logged.group_of_answer, len(open_groups)
+            ).sum()
         return {name: total / self.settings.batch_size for name, total in totals.items()}
+
+    def _data_for(self, step: TrainingStep) -> _StageData:
+        stage = int(step.progress * self.settings.stages)
+        if stage > self.stage:
+            self.teacher.load_state_dict(self.network.state_dict())
+            self.stage.fill_(stage)
+        if self._stage_data is None or self._stage_data.stage != stage:
+            self._stage_data = self.build_stage(stage)
+        return self._stage_data
+
+    def build_stage(self, stage: int) -> _StageData:
+        groups = self.groups
+        is_accepted = (posteriors(groups, self.noise) >= self.settings.settled) | groups.is_label
+        accepted = np.flatnonzero(is_accepted)
+        open_groups = np.setdiff1d(np.arange(len(groups)), groups.group_of_answer[accepted])
+
+        right = groups.answers.select(accepted)
+        template_weights = np.exp(-self.noise.log_priors[accepted]).clip(max=_MAX_TEMPLATE_WEIGHT)
+        if stage > 0 and len(open_groups):
+            pseudo_labels = self._pseudo_label(open_groups)
+            right = Answers.join([right, pseudo_labels])
+            pseudo_label_weights = np.full(len(pseudo_labels), _PSEUDO_LABEL_TEMPLATE_WEIGHT)
+            template_weights = np.concatenate([template_weights, pseudo_label_weights])
+        augmented = self.augment(right, template_weights, n_sources=len(accepted), stage=stage)
+        right = Answers.join([right, augmented])
+
+        lengths = np.concatenate([right.lengths, groups.lengths[open_groups]])
+        return _StageData(stage, right, open_groups, BatchSampler(lengths, self.settings.batch_size))
+
+    @torch.no_grad()
+    def _pseudo_label(self, open_groups: Ints) -> Answers:
+        """The teacher's best answers y, where their posterior π(y | x) r(y) / Z is high enough."""
+        teacher = self.teacher.eval()
+        pseudo_labels = self.groups.answers.select(self.groups.first_answers[open_groups])
+        confident_rows = []
+        for rows in batches(pseudo_labels.lengths):
+            logged = self._open_batch(open_groups[rows])
+            scores = teacher(logged.words)
+            best = teacher.best(scores)
+            pseudo_labels.parts[pseudo_labels.part_indices(rows)] = best.numpy(force=True)
+
+            # An answer that was never logged has no feedback, so its log-ratio is 0.
+            is_best = (logged.parts == best[logged.group_of_answer]).all(dim=1)
+            zeros = logged.log_ratios.new_zeros(len(best))
+            log_ratio = zeros.index_add(0, logged.group_of_answer, logged.log_ratios * is_best)
+            log_prior = teacher.log_probabilities(scores, best).sum(dim=1)
+            logged_priors = teacher.log_probabilities(scores.select(logged.group_of_answer), logged.parts).sum(dim=1)
+            log_z = -feedback_loss(logged_priors, logged.log_ratios, logged.group_of_answer, len(best))
+            posterior = (log_prior + log_ratio.clamp(*_LOG_RATIO_BOUNDS) - log_z).exp().numpy(force=True)
+            confident_rows.append(rows[posterior >= self.settings.guessed])
+        return pseudo_labels.select(np.concatenate(confident_rows))
+
+    def _open_batch(self, chosen: Ints) -> _OpenBatch:
+        groups = self.groups
+        rows = groups.answers_in(chosen)
+        words, _ = self.data.batch(groups.answers, groups.first_answers[chosen])
+        return _OpenBatch(
+            words=words,
+            parts=self.data.tensor(groups.answers.parts_of(rows)),
+            log_ratios=self.data.tensor(self._log_ratios[rows]).float(),
+            group_of_answer=self.data.tensor(np.repeat(np.arange(len(chosen)), groups.sizes[chosen])),
+        )

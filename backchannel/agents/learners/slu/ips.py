@@ -1,4 +1,9 @@
-"""The one IPS trainer (equation 4 of Falke and Lehnen 2021) that serves every attribution method."""
+"""Inverse propensity scoring (equations 2 and 4 of Falke and Lehnen 2021), which serves every attribution method:
+
+    L = -1/n Σ_i Σ_c δ_i^c min(π(y_i^c | x_i) / p_i^c, max_ratio)
+
+Here y_i^c is a part of a logged answer, p_i^c its propensity and δ_i^c the feedback that is attributed to it.
+"""
 
 import functools
 import math
@@ -11,11 +16,12 @@ from torch import Tensor
 
 from backchannel.agents.learners.slu import attribution
 from backchannel.agents.learners.slu.advantage import by_advantage
-from backchannel.agents.learners.slu.base import Learner, Material, SluSettings
+from backchannel.agents.learners.slu.base import Learner, SluSettings
+from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.learners.trainer import TrainingStep
-from backchannel.agents.slu.answers import Answers, Pool, batches, ranges
+from backchannel.agents.slu.answers import Answers, BatchSampler, batches
 from backchannel.agents.slu.network import SluNetwork
-from backchannel.simulator.state import Array
+from backchannel.arrays import Floats
 
 _ATTRIBUTIONS: dict[str, Callable[[Learner[Any]], attribution.Attribution]] = {
     "overall": attribution.overall,
@@ -32,51 +38,63 @@ class IpsSettings(SluSettings):
     every_domain: bool = False
     """Whether an intent and its tags also learn from answers whose domain got no positive feedback."""
     max_ratio: Annotated[float, Field(ge=1)] = 10.0
+    """Importance ratios are clipped here."""
     estimator_rate: PositiveFloat = 3e-3
+    """The learning rate of the feedback estimator of `adva-uni` and `adva-prop`."""
 
 
 def ips_loss(log_probabilities: Tensor, propensities: Tensor, feedback: Tensor, max_ratio: float) -> Tensor:
     """Summed over answers and parts."""
-    return -(feedback * (log_probabilities - propensities.log()).clamp(max=math.log(max_ratio)).exp()).sum()
+    log_ratios = log_probabilities - propensities.log()
+    ratios = log_ratios.clamp(max=math.log(max_ratio)).exp()
+    return -(feedback * ratios).sum()
 
 
 class Ips(Learner[IpsSettings]):
     defaults = IpsSettings(**Learner.defaults.model_dump())
 
-    def __init__(self, network: SluNetwork, settings: IpsSettings, material: Material) -> None:
-        super().__init__(network, settings, material)
-        answers, feedback = material.answers, self._attribute()
-        useful = np.flatnonzero(np.add.reduceat(np.abs(feedback), answers.part_starts))
-        places = ranges(answers.part_starts[useful], answers.lengths[useful] + 2)
-        made_up = self.make_up(answers.select(np.flatnonzero(material.feedback)))
-        self._answers, ones = Answers.join([answers.select(useful), made_up]), np.ones(len(made_up.parts), np.float32)
-        self._feedback = np.concatenate([feedback[places], ones])
-        self._propensities = np.concatenate([material.propensities[places], ones])
-        self._pool = Pool(self._answers.lengths, settings.batch_size)
+    def __init__(self, network: SluNetwork, settings: IpsSettings, data: TrainingData) -> None:
+        super().__init__(network, settings, data)
+        answers = data.answers
+        feedback = self.attribute_feedback()
+        # An answer whose parts all got 0 has no gradient.
+        useful_rows = np.flatnonzero(answers.sum_over_parts(np.abs(feedback)))
+        useful_parts = answers.flat_part_indices(useful_rows)
+        # Made-up utterances count as labelled ones do: their feedback and their propensities are 1.
+        augmented = self.augment(answers.select(np.flatnonzero(data.feedback)))
+        ones = np.ones(len(augmented.parts), np.float32)
+        self._answers = Answers.join([answers.select(useful_rows), augmented])
+        self._feedback = np.concatenate([feedback[useful_parts], ones])
+        self._propensities = np.concatenate([data.propensities[useful_parts], ones])
+        self._sampler = BatchSampler(self._answers.lengths, settings.batch_size)
 
-    def _attribute(self) -> Array:
-        """Positive feedback needs no attribution: every part gets 1."""
-        answers, negatives = self.material.answers, np.flatnonzero(self.material.feedback == 0)
-        attribute, feedback = _ATTRIBUTIONS[self.settings.attribution](self), np.ones(len(answers.parts), np.float32)
+    def attribute_feedback(self) -> Floats:
+        """δ for each part of each answer. Positive feedback needs no attribution: every part gets 1."""
+        answers = self.data.answers
+        attribute = _ATTRIBUTIONS[self.settings.attribution](self)
+        feedback = np.ones(len(answers.parts), np.float32)
+        negatives = np.flatnonzero(self.data.feedback == 0)
         for batch in batches(answers.lengths[negatives]):
-            shares = attribute(negatives[batch])
+            rows = negatives[batch]
+            attributed = attribute(rows)
             if not self.settings.every_domain:
-                shares[:, 1:] *= shares[:, :1] > 0
-            places = answers.part_places(negatives[batch])
+                domain_is_right = attributed[:, :1] > 0
+                attributed[:, 1:] *= domain_is_right
             # A tag's probability is given the one before it. Blaming the rest of a slot too would only shorten it.
-            shares[:, 3:] *= ~(self.network.labels.is_inside[answers.parts[places[:, 3:]]] & (shares[:, 2:-1] < 0))
-            feedback[places] = shares
+            continues_slot = self.network.labels.is_inside[answers.parts_of(rows)[:, 3:]]
+            previous_is_blamed = attributed[:, 2:-1] < 0
+            attributed[:, 3:] *= ~(continues_slot & previous_is_blamed)
+            feedback[answers.part_indices(rows)] = attributed
         return feedback
 
     def losses(self, step: TrainingStep) -> dict[str, Tensor]:
-        settings, tensor = self.settings, self.material.tensor
-        rows = self._pool.draw(step.generator)
-        chances, places = (
-            self.network.log_probabilities(*self.read_scores(self._answers, rows)),
-            self._answers.part_places(rows),
-        )
-        loss = ips_loss(chances, tensor(self._propensities[places]), tensor(self._feedback[places]), settings.max_ratio)
-        return {"ips": loss / settings.batch_size}
+        rows = self._sampler.draw(step.generator)
+        indices = self._answers.part_indices(rows)
+        log_probabilities = self.log_probabilities(self._answers, rows)
+        propensities = self.data.tensor(self._propensities[indices])
+        feedback = self.data.tensor(self._feedback[indices])
+        loss = ips_loss(log_probabilities, propensities, feedback, self.settings.max_ratio)
+        return {"ips": loss / self.settings.batch_size}
 
 
 class OracleIps(Ips):

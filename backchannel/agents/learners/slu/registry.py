@@ -1,8 +1,5 @@
 """SLU learners and encoders by name."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
 from backchannel.agents.learners.slu.blame import Blame
 from backchannel.agents.learners.slu.ips import Ips, OracleIps
@@ -22,44 +19,56 @@ LEARNERS = {
 }
 
 PAPER = Architecture(encoder="distilbert/distilbert-base-uncased", shared=False, dropout=0.1, word_dropout=0)
-# From the paper's appendix. The rates for learning from a log are those of SNIPS with argmax feedback.
-_PAPER_SUPERVISED = {"batch_size": 16, "learning_rate": 5e-4, "domain_rate": 0.2, "epochs": 10, "unfreezing": 0.2}
+# From the paper's appendix.
+_PAPER_SUPERVISED = {
+    "batch_size": 16,
+    "learning_rate": 5e-4,
+    "domain_rate": 0.2,
+    "epochs": 10,
+    "unfreezing": 0.2,
+    "weight_decay": 0,
+    "max_steps": 100_000,
+}
+_PAPER_BANDIT = {"batch_size": 16, "weight_decay": 0, "epochs": 5, "max_steps": 100_000}
+# The learning rates of the domain classifier and of the other models, for SNIPS with argmax feedback.
 _PAPER_RATES = {"propensity": (1e-5, 5e-5), "prop-all": (1e-5, 1e-5), "adva-uni": (5e-6, 1e-5)}
+_PAPER_OTHER_RATES = (5e-6, 5e-5)
+
 _FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10, "weight_decay": 0.01, "max_steps": 400}
+_SUPERVISED_FINE_TUNING = _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "max_steps": 3000}
+
 # The settings for a few labels underfit many. Those get the run that `blame` makes on a log.
 _FEW_LABELS = 4000
 _MANY_LABELS = Blame.defaults.model_dump(include={"batch_size", "learning_rate", "weight_decay"}) | {"max_steps": 3600}
 
 
 def find_architecture(encoder: str) -> Architecture:
-    named = Architecture(encoder=encoder)
-    return (
-        PAPER
-        if encoder == "paper"
-        else named
-        if named.is_light
-        else Architecture(encoder=encoder, dropout=0.1, word_dropout=0.07)
-    )
+    if encoder == "paper":
+        return PAPER
+    architecture = Architecture(encoder=encoder)
+    if architecture.is_light:
+        return architecture
+    return Architecture(encoder=encoder, dropout=0.1, word_dropout=0.07)
 
 
 def supervised_config(architecture: Architecture, n_labelled: int = 0) -> LearnerConfig:
-    if architecture.is_light and n_labelled > _FEW_LABELS:
-        return LearnerConfig(Supervised, _MANY_LABELS)
     if architecture == PAPER:
-        return LearnerConfig(Supervised, _PAPER_SUPERVISED | {"weight_decay": 0, "max_steps": 100_000})
-    return LearnerConfig(
-        Supervised,
-        {} if architecture.is_light else _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "max_steps": 3000},
-    )
+        return LearnerConfig(Supervised, _PAPER_SUPERVISED)
+    if not architecture.is_light:
+        return LearnerConfig(Supervised, _SUPERVISED_FINE_TUNING)
+    if n_labelled > _FEW_LABELS:
+        return LearnerConfig(Supervised, _MANY_LABELS)
+    return LearnerConfig(Supervised)
 
 
 def find_learner(learner: str | type, architecture: Architecture) -> LearnerConfig:
-    recipe = choose("SLU learner", learner, LEARNERS) if isinstance(learner, str) else LearnerConfig(learner)
+    """A learner by its name or class, with the settings that suit the encoder."""
+    config = choose("SLU learner", learner, LEARNERS) if isinstance(learner, str) else LearnerConfig(learner)
     if architecture.is_light:
-        return recipe
-    settings: Mapping[str, Any] = _FINE_TUNING
-    if architecture == PAPER:
-        domain_rate, rate = _PAPER_RATES.get(str(learner), (5e-6, 5e-5))
-        settings = {"batch_size": 16, "learning_rate": rate, "domain_rate": domain_rate / rate, "weight_decay": 0}
-        settings = {**settings, "epochs": 5, "max_steps": 100_000}
-    return recipe.with_settings(settings, {"estimator_rate": 1e-4} if issubclass(recipe.learner_class, Ips) else {})
+        return config
+    if issubclass(config.learner_class, Ips):
+        config = config.with_settings({"estimator_rate": 1e-4})
+    if architecture != PAPER:
+        return config.with_settings(_FINE_TUNING)
+    domain_rate, rate = _PAPER_RATES.get(str(learner), _PAPER_OTHER_RATES)
+    return config.with_settings(_PAPER_BANDIT, {"learning_rate": rate, "domain_rate": domain_rate / rate})
