@@ -44,13 +44,14 @@ def read_rasa(path: Path, synonyms: Synonyms) -> Iterator[tuple[str, Utterance]]
         if "synonym" in entry:
             for example in _examples(entry.get("examples"), f"{path}, synonym {entry['synonym']},"):
                 synonyms[plain_text(example)] = str(entry["synonym"])
-        elif isinstance(intent := entry.get("intent"), str):
+        elif isinstance(entry.get("intent"), str):
+            intent = entry["intent"]
             for number, example in enumerate(_examples(entry.get("examples"), f"{path}, intent {intent},"), start=1):
                 where = f"{path}, intent {intent}, example {number},"
                 yield where, from_pieces(_pieces(example.strip(), where, synonyms), ONLY_DOMAIN, intent)
 
 
-def _entries(path: Path) -> Iterator[Any]:
+def _entries(path: Path) -> Iterator[object]:
     try:
         documents = list(yaml.load_all(read_text(path, MAX_CHARACTERS), _Loader))
     except (yaml.YAMLError, RecursionError) as error:
@@ -62,7 +63,7 @@ def _entries(path: Path) -> Iterator[Any]:
         yield from entries
 
 
-def _examples(examples: Any, where: str) -> list[str]:
+def _examples(examples: object, where: str) -> list[str]:
     if isinstance(examples, str):
         lines = [line.strip() for line in examples.splitlines() if line.strip() and line.lstrip()[0] != "#"]
         if all(line.startswith("-") for line in lines):
@@ -75,6 +76,7 @@ def _examples(examples: Any, where: str) -> list[str]:
 
 
 def _pieces(example: str, where: str, synonyms: Synonyms) -> Iterator[tuple[str, str | None]]:
+    """Each stretch of the example's text, with its slot if it has one."""
     end = 0
     for match in _ENTITY.finditer(example):
         entity = _entity(match, where)

@@ -30,7 +30,8 @@ _RASA_ENDINGS = (".yml", ".yaml")
 _THREE_FILES = ("seq.in", "label", "seq.out")
 MAX_UTTERANCES = 2_000_000
 
-Located = Iterator[tuple[str, Utterance]]
+LocatedUtterances = Iterator[tuple[str, Utterance]]
+"""Each after its place in the file, for error messages."""
 
 # As Falke and Lehnen 2021 group them.
 _SNIPS_DOMAINS = {
@@ -67,7 +68,7 @@ def is_readable(path: Path) -> bool:
     if ending_of(path) in (*TABLE_ENDINGS, *_RASA_ENDINGS, *CONLL_ENDINGS):
         return True
     try:
-        opening = [line.strip() for _, line in itertools.islice(_numbered(path), 20)]
+        opening = [line.strip() for _, line in itertools.islice(_nonblank_lines(path), 20)]
     except InputError:
         return ending_of(path) == ".txt"  # reading it says what is wrong
     if opening and (_is_top(opening[0]) or _is_pytext(opening[0])):
@@ -83,7 +84,7 @@ def _is_pytext(line: str) -> bool:
     return line.count("\t") == 4 and "tokenSpans" in line
 
 
-def _reader(path: Path, synonyms: Synonyms) -> Callable[[Path], Located]:
+def _reader(path: Path, synonyms: Synonyms) -> Callable[[Path], LocatedUtterances]:
     if path.is_dir():
         return _read_three_files
     if ending_of(path) in _RASA_ENDINGS:
@@ -92,7 +93,7 @@ def _reader(path: Path, synonyms: Synonyms) -> Callable[[Path], Located]:
         return _read_conll
     if ending_of(path) == ".parquet":
         return read_table
-    first = next((line for _, line in _numbered(path)), "")
+    first = next((line for _, line in _nonblank_lines(path)), "")
     if _is_top(first) and ending_of(path) not in TABLE_ENDINGS:
         return _read_top
     if _is_pytext(first):
@@ -100,8 +101,10 @@ def _reader(path: Path, synonyms: Synonyms) -> Callable[[Path], Located]:
     return _read_conll if ending_of(path) == ".txt" and not is_table(path) else read_table
 
 
-def _numbered(path: Path) -> Iterator[tuple[str, str]]:
-    return ((f"{path}, line {n},", line) for n, line in enumerate(read_lines(path), start=1) if not line.isspace())
+def _nonblank_lines(path: Path) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(read_lines(path), start=1):
+        if not line.isspace():
+            yield f"{path}, line {number},", line
 
 
 def _domain_of(intent: str) -> str:
@@ -112,15 +115,15 @@ def _with_domain(words: list[str], intent: str, tags: list[str]) -> Utterance:
     return Utterance(tuple(words), _domain_of(intent), intent, tuple(tags))
 
 
-def _read_three_files(folder: Path) -> Located:
+def _read_three_files(folder: Path) -> LocatedUtterances:
     files = (read_lines(folder / name) for name in _THREE_FILES)
     for number, (text, intent, tags) in enumerate(itertools.zip_longest(*files, fillvalue=""), start=1):
         if (text + intent + tags).strip():
             yield f"Line {number} of the files in {folder}", _with_domain(text.split(), intent.strip(), tags.split())
 
 
-def _read_top(path: Path) -> Located:
-    for where, line in _numbered(path):
+def _read_top(path: Path) -> LocatedUtterances:
+    for where, line in _nonblank_lines(path):
         sentence, _, intent = line.rpartition(_TOP_ARROW)
         pairs = [item.rpartition(":") for item in sentence.split()]
         if not pairs or not all(word for word, _, _ in pairs):
@@ -129,8 +132,8 @@ def _read_top(path: Path) -> Located:
         yield where, _with_domain([word for word, _, _ in pairs], intent.strip().replace("__", "/"), tags)
 
 
-def _read_pytext(path: Path) -> Located:
-    for where, line in _numbered(path):
+def _read_pytext(path: Path) -> LocatedUtterances:
+    for where, line in _nonblank_lines(path):
         try:
             intent, items, text, _, _ = line.split("\t")
             slots = sorted((_slot_span(item, text) for item in items.split(",") if item), key=lambda span: span.start)
@@ -165,7 +168,15 @@ def _is_conll_comment(line: str) -> bool:
     return line.startswith("#") and (_COMMENT.fullmatch(line) is not None or not is_word)
 
 
-def _read_conll(path: Path) -> Located:
+def _stated_in(comments: list[str]) -> dict[str, str]:
+    """The first intent and the first text that the comments give."""
+    stated: dict[str, str] = {}
+    for match in filter(None, map(_COMMENT.fullmatch, comments)):
+        stated.setdefault(match[1].lower(), match[2])
+    return stated
+
+
+def _read_conll(path: Path) -> LocatedUtterances:
     lines = ((number, line.strip()) for number, line in enumerate(read_lines(path), start=1))
     for is_text, group in itertools.groupby(lines, key=lambda pair: bool(pair[1])):
         if not is_text:
@@ -176,10 +187,14 @@ def _read_conll(path: Path) -> Located:
         rows = [_conll_cells(line) for line in block[len(comments) :]]
         if not rows:
             continue
-        stated = {found[1].lower(): found[2] for line in reversed(comments) if (found := _COMMENT.fullmatch(line))}
-        intent = stated.get("intent", rows[0][2] if len(rows[0]) == 4 else None)
+        stated = _stated_in(comments)
+        intent_in_column = rows[0][2] if len(rows[0]) == 4 else None
+        intent = stated.get("intent", intent_in_column)
         if intent is None or len({len(row) for row in rows}) > 1 or len(rows[0]) < 2:
             raise InputError(f"{where} needs a line `# intent = NAME`, then a word and its tag on each line.")
-        word_column = len(rows[0]) > 2 and all(row[0].isdigit() for row in rows)
+        is_numbered = len(rows[0]) > 2 and all(row[0].isdigit() for row in rows)
+        word_column = 1 if is_numbered else 0
         utterance = _with_domain([row[word_column] for row in rows], intent, [row[-1] for row in rows])
-        yield where, in_text(checked(utterance, where), stated["text"]) if "text" in stated else utterance
+        if "text" in stated:
+            utterance = in_text(checked(utterance, where), stated["text"])
+        yield where, utterance

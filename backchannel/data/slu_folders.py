@@ -14,7 +14,7 @@ from backchannel.files import ending_of
 
 logger = logging.getLogger(__name__)
 
-_MOST_NAMES = 30
+_MAX_NAMES = 30
 
 
 def read_slu_data(data: str) -> SluData:
@@ -44,15 +44,16 @@ def read_slu_data(data: str) -> SluData:
 
 def _assign_roles(folder: Path, entries: Sequence[Path]) -> tuple[list[Path], list[Path]]:
     roles = {entry: roles_in_name(entry) for entry in entries if is_readable(entry)}
-    for entry, own in roles.items():
-        if "test" in own and own & {"train", "valid"}:
+    for entry, entry_roles in roles.items():
+        if "test" in entry_roles and entry_roles & {"train", "valid"}:
             raise InputError(f"The name of {entry} says both to train and to test on it. Rename it, or move it away.")
-    test = [entry for entry, own in roles.items() if "test" in own]
+    test = [entry for entry, entry_roles in roles.items() if "test" in entry_roles]
     # Beside a test file, `eval` is TOP's word for validation. Without one, it is what to evaluate on.
-    test = test or [entry for entry, own in roles.items() if own == {"eval"}]
-    train = [entry for entry, own in roles.items() if own and entry not in test]
-    unnamed = [entry for entry, own in roles.items() if not own]
-    if unnamed and (train or test) and not any("train" in own for own in roles.values()):
+    if not test:
+        test = [entry for entry, entry_roles in roles.items() if entry_roles == {"eval"}]
+    train = [entry for entry, entry_roles in roles.items() if entry_roles and entry not in test]
+    unnamed = [entry for entry, entry_roles in roles.items() if not entry_roles]
+    if unnamed and (train or test) and not any("train" in entry_roles for entry_roles in roles.values()):
         raise InputError(
             f"It isn't clear what to train on in {folder}: no name has train in it, and these have no role: "
             f"{_names(unnamed)}. Put train in the training file's name, or give one file as the data."
@@ -61,15 +62,15 @@ def _assign_roles(folder: Path, entries: Sequence[Path]) -> tuple[list[Path], li
 
 
 def _read_together(files: Sequence[Path]) -> tuple[Examples, list[Path]]:
-    """Their examples, and the files that gave some. Namesakes may be the same data in two layouts."""
+    """Their examples, and the files that gave some. Files with one stem may be the same data in two layouts."""
     together = Examples([], {})
     used = []
     by_stem: dict[Path, list[Utterance]] = {}
     for file in sorted(files, key=lambda file: (_stem(file), ending_of(file) in CONLL_ENDINGS)):
         examples = read_file(file, may_be_empty=True)
-        twins = by_stem.setdefault(_stem(file), [])
-        new = _not_among(twins, examples.utterances, file) if twins else examples.utterances
-        twins.extend(new)
+        namesakes = by_stem.setdefault(_stem(file), [])
+        new = _not_among(namesakes, examples.utterances, file) if namesakes else examples.utterances
+        namesakes.extend(new)
         together.utterances.extend(new)
         together.synonyms.update(examples.synonyms)
         if new or examples.synonyms:
@@ -99,5 +100,5 @@ def _not_among(known: Sequence[Utterance], utterances: Sequence[Utterance], file
 
 def _names(paths: Iterable[Path]) -> str:
     names = [path.name for path in paths]
-    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
-    return ", ".join(names[:_MOST_NAMES]) + more or "nothing"
+    more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+    return ", ".join(names[:_MAX_NAMES]) + more if names else "nothing"

@@ -16,7 +16,9 @@ def read_table(path: Path) -> Iterator[tuple[str, Utterance]]:
         where = f"{row.where},"
         utterance = checked(read_utterance(row), where)
         warn_of_unused_columns(row, _COLUMNS)
-        yield where, in_text(utterance, row.text("text")) if row.has("text") else utterance
+        if row.has("text"):
+            utterance = in_text(utterance, row.text("text"))
+        yield where, utterance
 
 
 def read_utterance(row: Row) -> Utterance:
@@ -25,9 +27,12 @@ def read_utterance(row: Row) -> Utterance:
     if tags is None:
         _refuse_slots_elsewhere(row)
     if row.has("words"):
-        words = with_text(tuple(map(str, row.items("words"))), row.text("text") if row.has("text") else None)
+        given_words = tuple(map(str, row.items("words")))
+        words = with_text(given_words, row.text("text") if row.has("text") else None)
+    elif tags is None:
+        words = split_words(row.text("text"))
     else:
-        words = split_words(row.text("text")) if tags is None else words_for_count(row.text("text"), len(tags))
+        words = words_for_count(row.text("text"), len(tags))
     domain = row.name("domain") if "domain" in row.cells else ONLY_DOMAIN
     return Utterance(words, domain, row.name("intent"), ("O",) * len(words) if tags is None else tags)
 

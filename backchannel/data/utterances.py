@@ -59,7 +59,7 @@ class Utterance(NamedTuple):
 
 
 class SpannedUtterance(Utterance):
-    """One whose slots say more than tags can, since they may start or end inside a word."""
+    """An utterance whose slots may start or end inside a word, which tags can't say."""
 
     exact_spans: Sequence[SlotSpan] | None = None
 
@@ -121,7 +121,8 @@ def resplit(utterance: Utterance, tokenizer: TokenizerVersion = TOKENIZER) -> Ut
         return Utterance(words, domain, intent, tags)
     slots = utterance.slot_spans()
     opened = utterance.slot_spans(strict=True)
-    if unopened := [span for span in slots if span not in opened]:
+    unopened = [span for span in slots if span not in opened]
+    if unopened:
         return Utterance(words, domain, intent, tag_words(words, slots, unopened))
     return with_slots(words, domain, intent, slots)
 
@@ -135,7 +136,7 @@ def in_text(utterance: Utterance, text: str) -> Utterance:
 
 
 def plain_text(text: str) -> str:
-    """What two texts share if they differ only in case and spacing."""
+    """In lower case and without spaces, for comparing texts."""
     return "".join(unicodedata.normalize("NFC", text).lower().split())
 
 
@@ -145,10 +146,14 @@ def spans(tags: Sequence[str], strict: bool = False) -> list[tuple[str, int, int
     for position, tag in enumerate(tags):
         if tag == "O":
             continue
-        if tag[0] == "I" and found and found[-1][::2] == (tag[2:], position):
-            found[-1] = (tag[2:], found[-1][1], position + 1)
-        elif tag[0] == "B" or not strict:
-            found.append((tag[2:], position, position + 1))
+        slot = tag[2:]
+        if tag[0] == "I" and found:
+            last_slot, first, end = found[-1]
+            if last_slot == slot and end == position:
+                found[-1] = (slot, first, position + 1)
+                continue
+        if tag[0] == "B" or not strict:
+            found.append((slot, position, position + 1))
     return found
 
 
@@ -163,6 +168,7 @@ def check_words(words: Sequence[str], where: str) -> None:
 
 
 def checked(utterance: Utterance, where: str) -> Utterance:
+    """The utterance, if it is valid. `where` names it in the error."""
     words, domain, intent, tags = utterance
     check_words(words, where)
     if not isinstance(words, Sentence) and sum(map(len, words)) > MAX_WORDS:
@@ -170,9 +176,12 @@ def checked(utterance: Utterance, where: str) -> Utterance:
     if len(tags) != len(words):
         raise InputError(f"{where} has {len(words)} words but {len(tags)} tags.")
     if not all(map(is_tag, tags)):
-        raise InputError(f"{where} has the tag {next(t for t in tags if not is_tag(t))!r}, not O, B-slot or I-slot.")
-    if not (domain and intent):
-        raise InputError(f"{where} has no {'intent' if domain else 'domain'}.")
+        bad_tag = next(tag for tag in tags if not is_tag(tag))
+        raise InputError(f"{where} has the tag {bad_tag!r}, not O, B-slot or I-slot.")
+    if not domain:
+        raise InputError(f"{where} has no domain.")
+    if not intent:
+        raise InputError(f"{where} has no intent.")
     return utterance
 
 

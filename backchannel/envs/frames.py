@@ -15,7 +15,9 @@ def draw_text(text: str) -> NDArray[np.uint8]:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, _COLUMNS, subsequent_indent=_INDENT)]
+    lines = []
+    for line in text.splitlines():
+        lines += textwrap.wrap(line, _COLUMNS, subsequent_indent=_INDENT)
     figure = Figure(figsize=(8, 6.4), dpi=100, facecolor="white")
     shown = "\n".join(lines[-_LINES:])
     figure.text(0.02, 0.98, shown, color="black", family="monospace", size=9, va="top", parse_math=False)

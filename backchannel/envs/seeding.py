@@ -36,8 +36,9 @@ class EpisodeKeys:
             self._strides[rows] = self._size
         if isinstance(seed, list):
             for row in rows.tolist():
-                if (own := seed[row]) is not None:
-                    self._roots[row] = streams.root_key(own, self._purpose)
+                slot_seed = seed[row]
+                if slot_seed is not None:
+                    self._roots[row] = streams.root_key(slot_seed, self._purpose)
                     self._next_episodes[row] = 0
                     self._strides[row] = 1
         self.is_seeded = True
@@ -64,7 +65,7 @@ def read_seeds(seed: Seeds, size: int) -> int | list[int | None] | None:
         return _read_seed(seed)
     if np.asarray(seed, object).shape != (size,):
         raise InputError(f"Expected one seed, or one for each of the {size} environments.")
-    return [_read_seed(own) for own in seed]
+    return [_read_seed(slot_seed) for slot_seed in seed]
 
 
 def _read_seed(seed: object) -> int | None:
@@ -76,5 +77,5 @@ def _read_seed(seed: object) -> int | None:
 
 
 def with_masks(infos: Mapping[str, Any], mask: NDArray[np.bool_]) -> dict[str, Any]:
-    """Gymnasium gives each info a twin, which says what environments it is about."""
+    """Gymnasium gives each info a mask, which says what environments it is about."""
     return {**infos, **{f"_{name}": mask.copy() for name in infos}}

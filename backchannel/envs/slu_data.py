@@ -15,6 +15,7 @@ from backchannel.simulator import acts, observation, streams
 from backchannel.simulator.world import World, load_world
 
 _REMARKS = ("Choice", "NotBook")
+_MAX_TURNS = 8
 _TOWN_DIALOGS = {"train": (800, 0), "test": (150, 1)}  # how many, and their seed
 
 
@@ -38,21 +39,23 @@ def town_slu(dialogs: int = 1000, seed: int = 0) -> list[Utterance]:
 
 def simulated_utterances(world: World, dialogs: int, seed: int) -> list[Utterance]:
     """The user turns of that many dialogs with a system that says random things about the user's topic."""
-    intents, domains = acts.intent_of(acts.ACT_KINDS), acts.domain_of(acts.ACT_KINDS)
+    intents = acts.intent_of(acts.ACT_KINDS)
+    domains = acts.domain_of(acts.ACT_KINDS)
     on_topic = (domains == np.arange(o.N_DOMAINS)[:, None]) & (acts.ACT_RANKS == 0)
-    chances = on_topic * (0.6 * (intents == o.INFORM) + 0.05 * (intents == o.REQUEST))
-    chances[:, (intents == o.BOOK) & (acts.slot_of(acts.ACT_KINDS) == o.REF)] = 0.6
+    probabilities = on_topic * (0.6 * (intents == o.INFORM) + 0.05 * (intents == o.REQUEST))
+    probabilities[:, (intents == o.BOOK) & (acts.slot_of(acts.ACT_KINDS) == o.REF)] = 0.6
 
-    def listen(cohort: Cohort) -> list[Utterance]:
-        def hear(row: int) -> Utterance:
+    def utterances_of(cohort: Cohort) -> list[Utterance]:
+        def user_utterance(row: int) -> Utterance:
             intent, domain, slot, _ = cohort.dialogs.batch.user_acts(row)[-1]  # what the user goes on with
             name = f"{domain}_{slot if slot in _REMARKS else intent}".lower()
             return from_pieces(cohort.dialogs.user_phrase(row), domain.lower(), name)
 
-        heard = [hear(row) for row in range(len(cohort.episodes))]
-        for turn in cohort.play(lambda seen, keys: Choice(draw(keys(), chances[observation.topics(seen)]))):
-            heard += [hear(row) for row in turn.rows.tolist()] if turn.number < 8 else []
-        return heard
+        utterances = [user_utterance(row) for row in range(len(cohort.episodes))]
+        for turn in cohort.play(lambda seen, keys: Choice(draw(keys(), probabilities[observation.topics(seen)]))):
+            if turn.number < _MAX_TURNS:
+                utterances += [user_utterance(row) for row in turn.rows.tolist()]
+        return utterances
 
     run = Run(world, dialogs, seed, streams.DEMONSTRATION)
-    return [utterance for heard in run.map(listen) for utterance in heard]
+    return [utterance for utterances in run.map(utterances_of) for utterance in utterances]

@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from backchannel.arrays import Bools, Floats, Ints
 from backchannel.data.utterances import Utterance
 from backchannel.envs.seeding import EpisodeKeys, Seeds, read_seeds, with_masks
 from backchannel.envs.shared_text import SharedText
@@ -19,7 +20,6 @@ from backchannel.limits import MAX_BATCH_SIZE
 from backchannel.protocols import Detector, ReferenceDetector, require_detector
 from backchannel.simulator import streams
 from backchannel.simulator.follow_ups import Reactions, describe_answer
-from backchannel.simulator.state import Array
 from backchannel.simulator.user_presets import Users, resolve_users
 
 
@@ -38,19 +38,31 @@ class _Replay:
         if split == "train":
             loaded.require_train()
         self._reactions = Reactions(require_detector(detector) or ReferenceDetector(), resolve_users(users))
-        every = [*loaded.train, *loaded.test]
-        self.domains, self.intents = (tuple(sorted({u.label[part] for u in every})) for part in (0, 1))
-        self.tags = ("O", *sorted({f"{edge}{tag[1:]}" for u in every for tag in u.tags if tag != "O" for edge in "BI"}))
-        self._numbers = [{name: n for n, name in enumerate(names)} for names in (self.domains, self.intents, self.tags)]
-        self._most_words = max(len(u.words) for u in every)
+        everything = [*loaded.train, *loaded.test]
+        slots = {tag[2:] for utterance in everything for tag in utterance.tags if tag != "O"}
+        self.domains = tuple(sorted({utterance.domain for utterance in everything}))
+        self.intents = tuple(sorted({utterance.intent for utterance in everything}))
+        self.tags = ("O", *sorted(f"{edge}-{slot}" for slot in slots for edge in "BI"))
+        self._domain_numbers = _numbers_of(self.domains)
+        self._intent_numbers = _numbers_of(self.intents)
+        self._tag_numbers = _numbers_of(self.tags)
+        self._max_words = max(len(utterance.words) for utterance in everything)
         self._rows = np.arange(size)
         self._episodes = EpisodeKeys(size, streams.LOGGING)
         self._keys = np.zeros(size, np.uint64)
         self._shown: list[Utterance] = []
-        texts = [_text(utterance) for utterance in every]
-        heads = {"domain": spaces.Discrete(len(self.domains)), "intent": spaces.Discrete(len(self.intents))}
-        actions = spaces.Dict({**heads, "tags": spaces.MultiDiscrete([len(self.tags)] * self._most_words)})
-        return SharedText(max(map(len, texts)), charset="".join(sorted(set("".join(texts))))), actions
+
+        texts = [_text(utterance) for utterance in everything]
+        characters = "".join(sorted(set("".join(texts))))
+        observation_space = SharedText(max(map(len, texts)), charset=characters)
+        action_space = spaces.Dict(
+            {
+                "domain": spaces.Discrete(len(self.domains)),
+                "intent": spaces.Discrete(len(self.intents)),
+                "tags": spaces.MultiDiscrete([len(self.tags)] * self._max_words),
+            }
+        )
+        return observation_space, action_space
 
     def _show(self, rows: NDArray[np.int64]) -> tuple[str, ...]:
         """Put the next utterances in `rows`, and return the texts of all slots."""
@@ -61,35 +73,40 @@ class _Replay:
 
     def encode(self, answer: Utterance) -> dict[str, Any]:
         """The action that gives an answer."""
-        domains, intents, tags = self._numbers
-        numbers = np.zeros(self._most_words, np.int64)
-        numbers[: len(answer.tags)] = [choose("tag", tag, tags) for tag in answer.tags]
+        tags = np.zeros(self._max_words, np.int64)
+        tags[: len(answer.tags)] = [choose("tag", tag, self._tag_numbers) for tag in answer.tags]
         return {
-            "domain": choose("domain", answer.domain, domains),
-            "intent": choose("intent", answer.intent, intents),
-            "tags": numbers,
+            "domain": choose("domain", answer.domain, self._domain_numbers),
+            "intent": choose("intent", answer.intent, self._intent_numbers),
+            "tags": tags,
         }
 
-    def _judge(self, action: Any, shape: tuple[int, ...]) -> tuple[Array, Array]:
-        parts = []
-        for name, names, own_shape in (
-            ("domain", self.domains, shape),
-            ("intent", self.intents, shape),
-            ("tags", self.tags, (*shape, self._most_words)),
-        ):
-            part = np.asarray(action.get(name) if isinstance(action, Mapping) else None)
-            if part.dtype.kind not in "iu" or part.shape != own_shape or part.min() < 0 or part.max() >= len(names):
-                raise InputError(
-                    f"An action's {name!r} needs the shape {own_shape} and whole numbers below {len(names)}."
-                )
-            parts.append(part.reshape(len(self._shown), -1).tolist())
-        self._answers = [
-            Utterance(
-                u.words, self.domains[domain], self.intents[intent], tuple(self.tags[t] for t in tags[: len(u.words)])
-            )
-            for u, (domain,), (intent,), tags in zip(self._shown, *parts, strict=True)
-        ]
+    def _judge(self, action: object, shape: tuple[int, ...]) -> tuple[Bools, Floats]:
+        """Whether each answer is right, and its feedback. `shape` is empty for a single environment."""
+        domains = _read_part(action, "domain", shape, len(self.domains)).ravel().tolist()
+        intents = _read_part(action, "intent", shape, len(self.intents)).ravel().tolist()
+        tags = _read_part(action, "tags", (*shape, self._max_words), len(self.tags))
+        tag_rows = tags.reshape(len(self._shown), -1).tolist()
+        self._answers = []
+        for shown, domain, intent, tag_row in zip(self._shown, domains, intents, tag_rows, strict=True):
+            tag_names = tuple(self.tags[tag] for tag in tag_row[: len(shown.words)])
+            self._answers.append(Utterance(shown.words, self.domains[domain], self.intents[intent], tag_names))
         return self._reactions.judge(self._shown, self._answers, streams.turn_keys(self._keys, 0, streams.DETECTOR))
+
+
+def _numbers_of(names: Sequence[str]) -> dict[str, int]:
+    return {name: number for number, name in enumerate(names)}
+
+
+def _read_part(action: object, name: str, shape: tuple[int, ...], n_labels: int) -> Ints:
+    part = np.asarray(action.get(name) if isinstance(action, Mapping) else None)
+    if part.dtype.kind not in "iu" or part.shape != shape or part.min() < 0 or part.max() >= n_labels:
+        raise InputError(f"An action's {name!r} needs the shape {shape} and whole numbers below {n_labels}.")
+    return part
+
+
+def _rewards(feedback: Floats) -> Floats:
+    return np.nan_to_num(2 * feedback - 1)
 
 
 def _refuse_options(options: Mapping[str, Any] | None) -> None:
@@ -139,7 +156,8 @@ class SLUReplayEnv(_Replay, gymnasium.Env[str, dict[str, Any]]):
     ) -> None:
         require_known("render mode", render_mode or "ansi", self.metadata["render_modes"])
         self.observation_space, self.action_space = self._open(1, data, split, users, detector)
-        self.render_mode, self._is_answered = render_mode, True
+        self.render_mode = render_mode
+        self._is_answered = True
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         _refuse_options(options)
@@ -154,17 +172,18 @@ class SLUReplayEnv(_Replay, gymnasium.Env[str, dict[str, Any]]):
         right, feedback = self._judge(action, ())
         self._is_answered = True
         info = {"success": right.item(), "feedback": feedback.item()}
-        return self._texts[0], np.nan_to_num(2 * feedback - 1).item(), True, False, info
+        return self._texts[0], _rewards(feedback).item(), True, False, info
 
     def render(self) -> Any:
-        if self.render_mode and self._shown:
-            return f"User    {self._texts[0]}\n" + (
-                f"System  {describe_answer(self._answers[0])}\n" if self._is_answered else ""
-            )
-        return None
+        if not (self.render_mode and self._shown):
+            return None
+        text = f"User    {self._texts[0]}\n"
+        if self._is_answered:
+            text += f"System  {describe_answer(self._answers[0])}\n"
+        return text
 
 
-class SLUReplayVectorEnv(_Replay, VectorEnv[Any, Any, Array]):
+class SLUReplayVectorEnv(_Replay, VectorEnv[Any, Any, NDArray[Any]]):
     """`SLUReplayEnv`, many at once. A step ends all episodes and shows the next utterances: same-step autoreset."""
 
     metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.SAME_STEP}  # noqa: RUF012
@@ -193,15 +212,15 @@ class SLUReplayVectorEnv(_Replay, VectorEnv[Any, Any, Array]):
         infos = {"success": np.zeros(self.num_envs, bool), "feedback": np.full(self.num_envs, np.nan)}
         return self._show(rows), with_masks(infos, mask)
 
-    def step(self, actions: Any) -> tuple[Any, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Any) -> tuple[tuple[str, ...], Floats, Bools, Bools, dict[str, Any]]:
         if not self._shown:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         right, feedback = self._judge(actions, (self.num_envs,))
         ended = np.ones(self.num_envs, bool)
         infos = with_masks({"success": right, "feedback": feedback}, ended)
         infos |= with_masks({"final_obs": np.array(self._texts, object), "final_info": dict(infos)}, ended)
-        return self._show(self._rows), np.nan_to_num(2 * feedback - 1).astype(float), ended, ~ended, infos
+        return self._show(self._rows), _rewards(feedback).astype(float), ended, ~ended, infos
 
-    def encode_all(self, answers: Sequence[Utterance]) -> dict[str, Array]:
+    def encode_all(self, answers: Sequence[Utterance]) -> dict[str, Ints]:
         actions = [self.encode(answer) for answer in answers]
         return {name: np.array([action[name] for action in actions]) for name in ("domain", "intent", "tags")}

@@ -10,7 +10,7 @@ import regex
 
 Words = tuple[str, ...]
 Extent = tuple[int, int]
-"""A first character and an end."""
+"""The start and the end of a word in its text, as for a slice."""
 
 TokenizerVersion = Literal[1, 2]
 FIRST_TOKENIZER: TokenizerVersion = 1
@@ -76,7 +76,8 @@ def with_text(words: Words, text: str | None) -> Words:
     """The same words, remembering the text if one of our tokenizers splits it so."""
     if text is not None:
         for tokenizer in (TOKENIZER, FIRST_TOKENIZER):
-            if (sentence := split_words(text, tokenizer)) == words:
+            sentence = split_words(text, tokenizer)
+            if sentence == words:
                 return sentence
     return words
 

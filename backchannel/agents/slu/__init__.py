@@ -1,1 +1,1 @@
-"""SLU models and their learners."""
+"""SLU models: from an utterance to its domain, intent and slots."""

@@ -16,7 +16,7 @@ Cuts = dict[str, NonNegativeInt]
 
 
 class Affixes(BaseModel):
-    """For each slot."""
+    """For each slot, what to cut from the ends of its values."""
 
     suffixes: dict[str, Cuts] = {}
     prefixes: dict[str, Cuts] = {}
@@ -32,6 +32,7 @@ class Affixes(BaseModel):
 def learn_affixes(utterances: Sequence[Utterance]) -> Affixes:
     if not any(isinstance(utterance, SpannedUtterance) for utterance in utterances):
         return Affixes()
+    # For each slot, how often each word lost each number of characters.
     first_words: defaultdict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
     last_words: defaultdict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
     for utterance in utterances:
@@ -46,7 +47,8 @@ def learn_affixes(utterances: Sequence[Utterance]) -> Affixes:
 
 
 def _cuts_by_slot(words: Mapping[str, Counter[tuple[str, int]]]) -> dict[str, Cuts]:
-    return {slot: cuts for slot, counts in words.items() if (cuts := _learn_cuts(counts))}
+    learned = {slot: _learn_cuts(counts) for slot, counts in words.items()}
+    return {slot: cuts for slot, cuts in learned.items() if cuts}
 
 
 def _learn_cuts(counts: Counter[tuple[str, int]]) -> Cuts:
@@ -57,7 +59,7 @@ def _learn_cuts(counts: Counter[tuple[str, int]]) -> Cuts:
     for word, cut in usual_cuts.items():
         for ending in endings.intersection(_endings(word)):
             votes[ending].append(cut == len(ending))
-    cuts = {ending: len(ending) for ending, own in sorted(votes.items()) if 2 * sum(own) > len(own)}
+    cuts = {ending: len(ending) for ending, is_cut in sorted(votes.items()) if 2 * sum(is_cut) > len(is_cut)}
     for word in sorted(usual_cuts, key=len):
         if _cut(word, cuts) != usual_cuts[word]:
             cuts[word] = usual_cuts[word]
@@ -72,6 +74,6 @@ def _endings(word: str) -> Iterable[str]:
 def _cut(value: str, cuts: Cuts) -> int:
     if not cuts:
         return 0
-    last_word = value.split()[-1].lower()
-    cut = next((cuts[ending] for ending in _endings(last_word) if ending in cuts), 0)
-    return cut if cut < len(value.split()[-1]) else 0
+    last_word = value.split()[-1]
+    cut = next((cuts[ending] for ending in _endings(last_word.lower()) if ending in cuts), 0)
+    return cut if cut < len(last_word) else 0

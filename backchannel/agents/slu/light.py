@@ -4,29 +4,35 @@ import functools
 import hashlib
 import zlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from backchannel.agents.slu.network import Encoder
+from backchannel.arrays import Floats, Ints
 from backchannel.errors import InputError
 from backchannel.language.encoder import DEFAULT_ENCODER
-from backchannel.simulator.state import Array
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 MAX_PIECES = 6
 _BUCKETS = 16_384
-_SCRATCH_TABLE = (8192, 128)
-_OWN_SIZE = 24
+_SCRATCH_PIECES = 8192
+_SCRATCH_SIZE = 128
+_WORD_SIZE = 24
+"""The size of the embedding that is learned for each hash bucket of words."""
 
 
-def pad_pieces(pieces: Sequence[Sequence[int]]) -> Array:
+def pad_pieces(pieces: Sequence[Sequence[int]]) -> Ints:
     """A row for each word, with its first pieces' numbers plus one, then zeros."""
-    return np.array([[*own[:MAX_PIECES], *[-1] * (MAX_PIECES - len(own))] for own in pieces], np.int64) + 1
+    padding = [-1] * MAX_PIECES
+    return np.array([[*word, *padding][:MAX_PIECES] for word in pieces], np.int64) + 1
 
 
-def split_with(tokenizer: Any, unknown: int, words: Sequence[str]) -> Array:
+def split_with(tokenizer: "Tokenizer", unknown: int, words: Sequence[str]) -> Ints:
     # The space makes byte-level tokenizers treat each as a word of its own.
     encodings = tokenizer.encode_batch_fast([f" {word[:100]}" for word in words], add_special_tokens=False)
     return pad_pieces([encoding.ids or [unknown] for encoding in encodings])
@@ -38,14 +44,16 @@ def _hash(text: str, size: int) -> int:
 
 class PieceTable(NamedTuple):
     vectors: Tensor
-    split: Callable[[Sequence[str]], Array]
+    split: Callable[[Sequence[str]], Ints]
     checksum: str
 
 
-def _table(vectors: Array, split: Callable[[Sequence[str]], Array]) -> PieceTable:
+def _table(vectors: Floats, split: Callable[[Sequence[str]], Ints]) -> PieceTable:
+    """Standardised, with a first row of zeros for padding."""
     centred = vectors - vectors.mean(axis=0)
     padded = np.pad(centred / centred.std(), [(1, 0), (0, 0)]).astype(np.float32)
-    return PieceTable(torch.from_numpy(padded), split, hashlib.sha256(vectors[::16].tobytes()).hexdigest()[:16])
+    checksum = hashlib.sha256(vectors[::16].tobytes()).hexdigest()[:16]
+    return PieceTable(torch.from_numpy(padded), split, checksum)
 
 
 def _hub_file(name: str) -> str:
@@ -73,16 +81,20 @@ def pretrained_pieces() -> PieceTable:
     return _table(vectors, functools.partial(split_with, tokenizer, tokenizer.get_vocab()["[UNK]"]))
 
 
+def _split_by_affixes(words: Sequence[str]) -> Ints:
+    """A word's pieces are the hashes of itself, two prefixes and two suffixes."""
+    pieces = []
+    for word in map(str.lower, words):
+        features = (word, f"<{word[:2]}", f"<{word[:4]}", f"{word[-2:]}>", f"{word[-3:]}>")
+        pieces.append([_hash(feature, _SCRATCH_PIECES) for feature in features])
+    return pad_pieces(pieces)
+
+
 @functools.cache
 def random_pieces() -> PieceTable:
-    def split(words: Sequence[str]) -> Array:
-        edges = [
-            (word, f"<{word[:2]}", f"<{word[:4]}", f"{word[-2:]}>", f"{word[-3:]}>") for word in map(str.lower, words)
-        ]
-        return pad_pieces([[_hash(edge, _SCRATCH_TABLE[0]) for edge in own] for own in edges])
-
-    noise = hashlib.shake_256(b"pieces").digest(_SCRATCH_TABLE[0] * _SCRATCH_TABLE[1])  # the same in every release
-    return _table(np.frombuffer(noise, np.int8).reshape(_SCRATCH_TABLE).astype(np.float32), split)
+    noise = hashlib.shake_256(b"pieces").digest(_SCRATCH_PIECES * _SCRATCH_SIZE)  # the same in every release
+    vectors = np.frombuffer(noise, np.int8).reshape(_SCRATCH_PIECES, _SCRATCH_SIZE).astype(np.float32)
+    return _table(vectors, _split_by_affixes)
 
 
 def _drop_units(values: Tensor, rate: float) -> Tensor:
@@ -90,35 +102,41 @@ def _drop_units(values: Tensor, rate: float) -> Tensor:
     return values * nn.functional.dropout(values.new_ones(len(values), 1, values.shape[2]), rate)
 
 
+def _drop_words(values: Tensor, rate: float) -> Tensor:
+    return values * (torch.rand_like(values[..., :1]) >= rate)
+
+
 class LightEncoder(Encoder):
     def __init__(self, table: PieceTable, width: int, dropout: float, word_dropout: float) -> None:
         super().__init__()
-        self._table, self._dropout, self._word_dropout, self.size = table, dropout, word_dropout, 2 * width
+        self._table = table
+        self._dropout = dropout
+        self._word_dropout = word_dropout
+        self.size = 2 * width
         self.register_buffer("vectors", table.vectors, persistent=False)
-        self.project = nn.Linear(table.vectors.shape[1], width - _OWN_SIZE, bias=False)
-        self.own = nn.Embedding.from_pretrained(torch.zeros(_BUCKETS, _OWN_SIZE), freeze=False)
+        self.project = nn.Linear(table.vectors.shape[1], width - _WORD_SIZE, bias=False)
+        # Checkpoints store these names. `own` embeds a word's bucket, and `shapes` its number of pieces.
+        self.own = nn.Embedding.from_pretrained(torch.zeros(_BUCKETS, _WORD_SIZE), freeze=False)
         self.shapes = nn.Embedding.from_pretrained(0.1 * torch.randn(MAX_PIECES + 1, width), freeze=False)
         self.lstm = nn.LSTM(width, width, batch_first=True, bidirectional=True)
 
-    def split(self, words: Sequence[str]) -> Array:
+    def split(self, words: Sequence[str]) -> Ints:
         """A row for each word: its bucket in the table that is learned, then its pieces."""
         return np.column_stack([[_hash(word.lower(), _BUCKETS) for word in words], self._table.split(words)])
 
-    def pretrained_parts(self) -> list[nn.Module]:
-        """Those that fine-tuning unfreezes one by one."""
-        return []
-
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
-        """A vector for each utterance, and one for each word."""
+        buckets = words[..., 0]
         pieces = words[..., 1:]
-        means = nn.functional.embedding_bag(pieces.flatten(0, 1), self.get_buffer("vectors"), padding_idx=0)
-        means, own = means.view(*words.shape[:2], -1), self.own(words[..., 0])
+        piece_means = nn.functional.embedding_bag(pieces.flatten(0, 1), self.get_buffer("vectors"), padding_idx=0)
+        piece_means = piece_means.view(*words.shape[:2], -1)
+        learned = self.own(buckets)
         if self.training:
-            means = _drop_units(means, self._dropout)
-            own = own * (torch.rand_like(own[..., :1]) >= self._dropout)
-        inputs = torch.cat([self.project(means), own], dim=2)
+            piece_means = _drop_units(piece_means, self._dropout)
+            learned = _drop_words(learned, self._dropout)
+        inputs = torch.cat([self.project(piece_means), learned], dim=2)
         if self.training:
-            inputs = inputs * (torch.rand_like(inputs[..., :1]) >= self._word_dropout)
-        states = self.lstm(inputs + self.shapes(pieces.count_nonzero(dim=2)))[0]
-        states = _drop_units(states, self._dropout) if self.training else states
+            inputs = _drop_words(inputs, self._word_dropout)
+        states, _ = self.lstm(inputs + self.shapes(pieces.count_nonzero(dim=2)))
+        if self.training:
+            states = _drop_units(states, self._dropout)
         return states.amax(dim=1), states
