@@ -103,9 +103,19 @@ def tiny(tmp_path_factory):
     return start, data, backchannel.log_replay(start, data, out=folder / "log", samples=20)
 
 
+@pytest.fixture(scope="module")
+def unseen(tiny, tmp_path_factory):
+    """Utterances that share no word with the labelled ones, and a log of the tiny model's samples for them."""
+    folder = tmp_path_factory.mktemp("unseen")
+    rows = [ROWS[1] | {"text": "hush now"}, ROWS[2] | {"text": "oslo forecast"}, ROWS[0] | {"text": "spin blues"}]
+    data = str(write_json_lines(folder / "data.jsonl", rows))
+    return data, backchannel.log_replay(tiny[0], data, out=folder / "log", samples=300)
+
+
 @pytest.mark.parametrize("learner", [name for name in LEARNERS if name not in ("overall", "prop-all")])
-def test_each_learner_solves_a_tiny_task(tiny, tmp_path, learner):
-    start, data, log = tiny
+def test_each_learner_solves_a_task_that_only_the_log_shows(tiny, unseen, tmp_path, learner):
+    start = tiny[0]
+    data, log = unseen
     settings = {"min_steps": 120, "max_steps": 120, "learning_rate": 0.003}
     if learner == "blame":
         settings["check"] = False  # three utterances leave none to hold out

@@ -12,6 +12,7 @@ _RENAMED = {
         "suspicion": "harm_penalty",
         "habit": "policy_logit_weight",
     },
+    ("slu", "blame"): {"settled": "answer_threshold", "guessed": "pseudo_label_threshold"},
 }
 
 

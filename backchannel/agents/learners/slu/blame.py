@@ -39,9 +39,9 @@ _LOG_RATIO_BOUNDS = (-8, 12)
 class BlameSettings(SluSettings):
     stages: PositiveInt = 3
     """Between two stages, the model pseudo-labels the open utterances again."""
-    settled: Share = 0.7
+    answer_threshold: Share = 0.7
     """A logged answer is taken as right from this posterior probability on."""
-    guessed: Share = 0.7
+    pseudo_label_threshold: Share = 0.7
     """The same for the model's own answer to an open utterance."""
     check: bool = True
     """Whether the start is kept unless held-out feedback shows the new model to be better."""
@@ -136,7 +136,7 @@ class Blame(Learner[BlameSettings]):
 
     def build_stage(self, stage: int) -> _StageData:
         groups = self.groups
-        is_accepted = (posteriors(groups, self.noise) >= self.settings.settled) | groups.is_label
+        is_accepted = (posteriors(groups, self.noise) >= self.settings.answer_threshold) | groups.is_label
         accepted = np.flatnonzero(is_accepted)
         open_groups = np.setdiff1d(np.arange(len(groups)), groups.group_of_answer[accepted])
 
@@ -173,7 +173,7 @@ class Blame(Learner[BlameSettings]):
             logged_priors = teacher.log_probabilities(scores.select(logged.group_of_answer), logged.parts).sum(dim=1)
             log_z = -feedback_loss(logged_priors, logged.log_ratios, logged.group_of_answer, len(best))
             posterior = (log_prior + log_ratio.clamp(*_LOG_RATIO_BOUNDS) - log_z).exp().numpy(force=True)
-            confident_rows.append(rows[posterior >= self.settings.guessed])
+            confident_rows.append(rows[posterior >= self.settings.pseudo_label_threshold])
         return pseudo_labels.select(np.concatenate(confident_rows))
 
     def _open_batch(self, chosen: Ints) -> _OpenBatch:

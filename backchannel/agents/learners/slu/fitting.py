@@ -26,7 +26,7 @@ from backchannel.feedback.logs.slu_rows import RatedAnswers, utterance_table
 
 
 def fit_tagger(
-    job: TrainingRun,
+    run: TrainingRun,
     config: LearnerConfig,
     settings: SluSettings,
     card: SluCard,
@@ -34,15 +34,15 @@ def fit_tagger(
     pretrained: transformer.Pretrained | None,
     start: Tagger | None = None,
     rated: RatedAnswers | None = None,
-) -> tuple[Tagger, Path]:
-    """The trained model, and the work folder that holds its curves."""
+) -> Tagger:
+    """Train a new network on the labels or, given `start` and a log's `rated` answers, go on from that model."""
     table = utterance_table(labelled.utterances())
     n_labelled = len(table)
     known = Labels({}) if start is None else start.network.labels
     if rated is not None:
         table = pa.concat_tables([table, with_known_domains(rated.table, known)])
     answers, vocabulary, labels = encode_table(table, known)
-    network = build_network(card.architecture, labels, pretrained).to(job.device)
+    network = build_network(card.architecture, labels, pretrained).to(run.device)
     if start is not None:
         network.inherit(start.network)
 
@@ -58,18 +58,25 @@ def fit_tagger(
     card = card.model_copy(update={"labels": labels.by_domain})
     pieces = network.first_encoder.split(vocabulary)
     weights = (tensor.numpy(force=True) for tensor in network.state_dict().values())
-    work = job.work_folder(card, [*weights, pieces, answers.words, answers.parts, feedback, propensities])
-    (work / trainer.CURVES).mkdir(exist_ok=True)  # even if nothing is trained
+    work = run.work_folder(card, [*weights, pieces, answers.words, answers.parts, feedback, propensities])
 
     def fit_auxiliary(model: Learner[Any], name: str) -> None:
-        _fit(job, model, work / name)
+        _fit(run, model, work / name)
 
     def train(data: TrainingData) -> SluNetwork:
-        _fit(job, config.learner_class(network, settings, data), work)
+        _fit(run, config.learner_class(network, settings, data), work)
         return network
 
     data = TrainingData(
-        answers, n_labelled, pieces, feedback, propensities, right_parts, job.seed, job.device, fit_auxiliary
+        answers=answers,
+        n_labelled=n_labelled,
+        pieces=pieces,
+        feedback=feedback,
+        propensities=propensities,
+        right_parts=right_parts,
+        seed=run.seed,
+        device=run.device,
+        fit=fit_auxiliary,
     )
     if start is not None and isinstance(settings, BlameSettings):
         decision = train_on_evidence(network.restricted_to(known), data, train, settings.check)
@@ -78,9 +85,9 @@ def fit_tagger(
         card = card.model_copy(update={"labels": network.labels.by_domain, "findings": decision.findings})
     else:
         train(data)
-    tagger = Tagger(card, network.cpu(), labelled, None if pretrained is None else pretrained[0], str(job.out))
-    return tagger, work
+    encoder_config = None if pretrained is None else pretrained[0]
+    return Tagger(card, network.cpu(), labelled, encoder_config, str(run.out))
 
 
-def _fit(job: TrainingRun, learner: Learner[Any], folder: Path) -> None:
-    trainer.fit(learner.train(), learner.n_steps, job.updates(learner.n_steps), job.device, folder, job.progress)
+def _fit(run: TrainingRun, learner: Learner[Any], folder: Path) -> None:
+    trainer.fit(learner.train(), learner.n_steps, run.updates(learner.n_steps), run.device, folder, run.progress)

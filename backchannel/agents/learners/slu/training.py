@@ -59,8 +59,7 @@ def train_supervised(
         architecture=architecture,
         pieces_checksum=pieces_checksum(architecture),
     )
-    tagger, _ = fit_tagger(run, registry.supervised_config(architecture), resolved, card, examples, pretrained)
-    return tagger
+    return fit_tagger(run, registry.supervised_config(architecture), resolved, card, examples, pretrained)
 
 
 def train_from_log(
@@ -74,6 +73,6 @@ def train_from_log(
     resolved = config.resolve_settings(settings)
     rated = read_rated(log, config.learner_class.needs_labels).split_by(start.tokenizer)
     card = run.next_card(start.card, learner, resolved, log.name)
-    tagger, _ = fit_tagger(run, config, resolved, card, start.labelled, start.pretrained, start, rated)
+    tagger = fit_tagger(run, config, resolved, card, start.labelled, start.pretrained, start, rated)
     tagger.logged = np.union1d(start.logged, hash_texts(rated.texts()))
     return tagger
