@@ -13,6 +13,7 @@ from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.trials import Learned, Logging, Start
 from backchannel.tasks import registry
+from backchannel.tasks.slu.metrics import compare, summarise
 
 
 @pytest.fixture
@@ -82,6 +83,14 @@ def test_a_suite_refuses_data_without_a_test_set_before_it_trains(tmp_path):
     with pytest.raises(InputError, match="slu-argmax needs a test set"):
         backchannel.bench("slu-argmax", str(data), out=tmp_path / "runs")
     assert not (tmp_path / "runs").exists()
+
+
+def test_an_slu_answer_is_right_only_if_its_domain_intent_and_slots_all_are():
+    label = backchannel.Utterance(("to", "ely"), "train", "inform", ("O", "B-place"))
+    answers = [label, label._replace(domain="taxi"), label._replace(intent="book"), label._replace(tags=("O", "O"))]
+    metrics = summarise(compare([label] * 4, answers, "strict"))
+    means = [metrics[name].mean for name in ("domain_accuracy", "intent_accuracy", "semantic_accuracy")]
+    assert means == [0.75, 0.75, 0.25]
 
 
 def test_type_checkers_see_each_public_name_where_python_finds_it():

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from backchannel.arrays import Bools, Ints
     from backchannel.feedback.logs.columns import LogFormat
     from backchannel.feedback.logs.format import Log, Manifest
-    from backchannel.feedback.ope.estimators import Weighed
+    from backchannel.feedback.ope.estimators import WeightedTurns
     from backchannel.protocols import Detector
     from backchannel.simulator.user_presets import Users
     from backchannel.tabular import Row
@@ -206,7 +206,9 @@ class Task(Protocol[AgentT, TrainedT]):
         """A result for each scoring that a suite's tables show, the strict one first."""
         return [self.evaluate(agent, data, options).result]
 
-    def importance_weights(self, agent: AgentT, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+    def importance_weights(
+        self, agent: AgentT, log: Log, sampled: Bools, rated: Ints, seed: int
+    ) -> WeightedTurns | None:
         """The agent's weights on the `rated` rows of a log. None if the `sampled` rows belie their propensities."""
         raise InputError(f"There are no off-policy estimates for {self.agent_noun}. Use `backchannel evaluate`.")
 

@@ -7,7 +7,7 @@ from backchannel.envs.rollout import check_probabilities
 from backchannel.errors import InputError
 from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns
 from backchannel.feedback.logs.format import Log
-from backchannel.feedback.ope.estimators import Weighed
+from backchannel.feedback.ope.estimators import WeightedTurns
 from backchannel.feedback.ope.importance_weights import weigh
 from backchannel.feedback.ope.sampling_check import favours_likely_choices
 from backchannel.protocols import Agent, SamplingAgent
@@ -16,7 +16,7 @@ from backchannel.simulator.batch import check_actions
 _CHECKED_TURNS = 10_000
 
 
-def importance_weights(agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+def importance_weights(agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int) -> WeightedTurns | None:
     def probabilities(observations: Bits) -> Floats:
         if isinstance(agent, SamplingAgent):
             return check_probabilities(agent.probabilities(observations), len(observations))

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from backchannel.arrays import Bools, Ints
     from backchannel.feedback.logs.columns import LogFormat
     from backchannel.feedback.logs.format import Log, Manifest
-    from backchannel.feedback.ope.estimators import Weighed
+    from backchannel.feedback.ope.estimators import WeightedTurns
     from backchannel.tabular import Row
     from backchannel.tasks.results import Result
 
@@ -158,7 +158,9 @@ class DialogTask(Task[Agent, "Checkpoint"]):
 
         return evaluation.evaluate_under_all_scorings(agent, data, options)
 
-    def importance_weights(self, agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+    def importance_weights(
+        self, agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int
+    ) -> WeightedTurns | None:
         from backchannel.tasks.dialog import off_policy
 
         return off_policy.importance_weights(agent, log, sampled, rated, seed)

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from backchannel.arrays import Bools, Ints
     from backchannel.feedback.logs.columns import LogFormat
     from backchannel.feedback.logs.format import Log, Manifest
-    from backchannel.feedback.ope.estimators import Weighed
+    from backchannel.feedback.ope.estimators import WeightedTurns
     from backchannel.tabular import Row
 
 _SEMANTIC_ACCURACY = Metric("Semantic accuracy", PERCENT)
@@ -146,7 +146,9 @@ class SluTask(Task[SluAgent, "Tagger"]):
         place(agent, options.device, options.threads)
         return Evaluation(evaluate_slu(agent, data_for(agent, data), options.scoring or "strict"), flags={})
 
-    def importance_weights(self, agent: SluAgent, log: Log, sampled: Bools, rated: Ints, seed: int) -> Weighed | None:
+    def importance_weights(
+        self, agent: SluAgent, log: Log, sampled: Bools, rated: Ints, seed: int
+    ) -> WeightedTurns | None:
         from backchannel.tasks.slu import off_policy
 
         return off_policy.importance_weights(agent, log, sampled)

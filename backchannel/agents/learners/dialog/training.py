@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from torch import nn
 
 from backchannel.agents.checkpoint import Card, Checkpoint
@@ -86,7 +87,7 @@ def train_from_log(
 
 
 def _work_folder(run: TrainingRun, card: Card, layers: list[Layer], training_data: TrainingData) -> Path:
-    inputs = [array for layer in layers for array in layer]
+    inputs: list[NDArray[np.number]] = [array for layer in layers for array in layer]
     inputs += [training_data.labelled.actions, training_data.labelled.observations]
     if training_data.log is not None:
         inputs += [training_data.log.packed_observations, training_data.log.packed_actions, training_data.log.feedback]
