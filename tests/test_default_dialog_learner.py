@@ -1,5 +1,6 @@
 """The default learner changes a policy only where the log gives grounds."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -205,3 +206,22 @@ def test_retraining_on_a_replay_never_sees_the_held_out_feedback():
     shown = []
     improve_cautiously(start, log, lambda log: shown.append(log) or start.layers, explored=False, is_replay=True)
     np.testing.assert_array_equal(np.isnan(shown[0].feedback), np.arange(8000) % 8 == 0)
+
+
+def test_the_check_of_retraining_weighs_turns_by_their_propensity():
+    """The retrained policy's turn is liked 4 times in 5, but disliked where the log seldom tried it."""
+    actions = bits(*[(0, 1)] * 1000, *[(0,)] * 1000, size=N_ACTS)
+    log = turns(np.zeros((2000, N_FEATURES), np.int8), actions, [0, 1] * 500 + [1] * 800 + [0] * 200)
+    assert acceptance.check_on_explored(log, np.arange(2000), always(0, 1), always(0)).passed
+    probabilities = log.policy.dense_probabilities(np.arange(2000))
+    probabilities[1800:, 0] = 0.05
+    log = replace(log, policy=Policy.from_dense(probabilities))
+    assert not acceptance.check_on_explored(log, np.arange(2000), always(0, 1), always(0)).passed
+
+
+def test_a_correction_needs_more_than_a_chance_lead_in_held_out_turns():
+    takes = np.arange(1000) % 5 == 0
+    log = turns(bits(*[(0,)] * 1000, size=N_FEATURES), np.outer(takes, bits((0,), size=N_ACTS)), takes)
+    log.feedback[::4] = np.arange(250) < 40  # 16% of the held-out turns, with the act or without
+    log.feedback[200] = 1
+    assert not find_corrections(log, always())

@@ -219,10 +219,23 @@ def test_a_critic_that_explains_nothing_leaves_the_policy_to_imitate_its_start()
 
 
 def test_the_critic_takes_its_extreme_predictions_for_the_noise():
-    critic = build(Blame, {}).critic
+    learner = blame((0.7, 0.2), warm_up=1)
+    del learner.critic.track_noise
     for _ in range(300):
-        critic.track_noise(tensor([0.2] * 5 + [0.7] * 5).logit())
-    assert critic.like_rates.tolist() == pytest.approx([0.2, 0.7], abs=0.01)
+        losses(learner, actions=torch.eye(2))
+    assert learner.critic.like_rates.tolist() == pytest.approx([0.25, 0.65], abs=0.01)  # the two turns' deciles
+
+
+def test_training_counts_the_turns_in_which_each_act_is_harmless():
+    learner = blame((0.9, 0.1))
+    losses(learner)
+    assert learner.critic.harmless_turns.tolist() == [5 + 2, 5 + 1]
+
+
+def test_an_act_stays_for_the_value_that_it_adds():
+    learner = blame((0.9, 0.9), values=(0.9, 0.1), inverse_temperature=0, harm_penalty=1000)
+    learner.critic.total_harm[0] = 1  # among equals, act 0 would go
+    assert losses(learner, actions=BOTH_ACTS)["policy"] == near(exp(-2) * ONLY_ACT_0)
 
 
 def two_dialogs():

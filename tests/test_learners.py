@@ -18,13 +18,15 @@ from backchannel.feedback.logs.dialog_rows import read_turns
 from backchannel.simulator.recorded import Examples
 
 N_BITS = len(backchannel.FEATURES)
-SITUATIONS, RIGHT = np.eye(N_BITS, dtype=np.int8)[:3], np.eye(209, dtype=np.int8)[:3]
+SITUATIONS = np.eye(N_BITS, dtype=np.int8)[:3]
+RIGHT = np.eye(209, dtype=np.int8)[:3]
 
 
 @pytest.fixture(scope="module")
 def unsure():
     """In situation i, act i is right. This agent gives each of the three acts 40% everywhere."""
-    generator, biases = np.random.default_rng(0), np.full(209, -9, np.float32)
+    generator = np.random.default_rng(0)
+    biases = np.full(209, -9, np.float32)
     biases[:3] = np.log(0.4 / 0.6)
     hidden = generator.normal(0, 0.5, (N_BITS, 16)).astype(np.float32), np.full(16, 0.3, np.float32)
     card = Card(data="tiny", learner="none", settings={}, seed=0, hidden=(16,))
@@ -32,16 +34,18 @@ def unsure():
     return Checkpoint(card, layers, Examples(SITUATIONS, RIGHT, np.arange(3)), np.full(N_BITS, 99), np.full(209, 99))
 
 
-def tiny_log(folder, sampled=True, chance=0.4):
-    generator, names, rows = np.random.default_rng(0), backchannel.SYSTEM_ACTS[:3], []
+def tiny_log(folder, sampled=True, probability=0.4):
+    generator = np.random.default_rng(0)
+    names = backchannel.SYSTEM_ACTS[:3]
+    rows = []
     for episode in range(1500):
-        acts = [name for name in names if generator.random() < chance]
+        acts = [name for name in names if generator.random() < probability]
         turn = {"observation": [backchannel.FEATURES[episode % 3]], "system_acts": acts, "sampled": sampled}
         rows.append(
             {
                 "episode": episode,
                 **turn,
-                "propensities": dict.fromkeys(names, chance),
+                "propensities": dict.fromkeys(names, probability),
                 "feedback": acts == [names[episode % 3]],
             }
         )
@@ -62,7 +66,7 @@ def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
 
 @pytest.mark.parametrize("sampled", [True, False])
 def test_the_default_solves_it_by_corrections(sampled, unsure, tmp_path):
-    agent = backchannel.train_from_log(tiny_log(tmp_path, sampled, chance=0.25), unsure, out=tmp_path / "out")
+    agent = backchannel.train_from_log(tiny_log(tmp_path, sampled, probability=0.25), unsure, out=tmp_path / "out")
     np.testing.assert_array_equal(agent.act(SITUATIONS), RIGHT)
 
 
@@ -81,8 +85,9 @@ def test_an_interrupted_run_resumes_and_ends_the_same(learner, start, large_log,
     log = large_log
     arguments = {"learner": learner, "settings": {"min_steps": 40, "max_steps": 40}, "threads": 1}
     whole = backchannel.train_from_log(log, start, out=tmp_path / "whole", **arguments)
-    kind, steps = find_learner(learner, True).learner_class, []
-    losses = kind.losses
+    learner_class = find_learner(learner, True).learner_class
+    steps = []
+    losses = learner_class.losses
 
     def interrupted_once(self, step):
         steps.append(step.progress)
@@ -91,7 +96,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(learner, start, large_log,
         return losses(self, step)
 
     monkeypatch.setattr(trainer, "SAVE_SECONDS", 0)
-    monkeypatch.setattr(kind, "losses", interrupted_once)
+    monkeypatch.setattr(learner_class, "losses", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         backchannel.train_from_log(log, start, out=tmp_path / "resumed", **arguments)
     assert not (tmp_path / "resumed").exists()

@@ -7,7 +7,7 @@ import backchannel
 from backchannel.agents.learners import trainer
 from backchannel.agents.learners.online import ppo
 from backchannel.agents.learners.online.experience import Episodes, human_episodes
-from backchannel.agents.learners.online.rewards import REWARDS
+from backchannel.agents.learners.online.rewards import REWARDS, LearnedReward
 
 
 def test_advantages_and_the_clipped_loss():
@@ -40,6 +40,25 @@ def test_each_learned_reward_prefers_human_turns_to_random_ones(start, name):
     assert (returns[:16] > returns[16:]).all()
 
 
+def test_ppo_learns_from_its_own_reward_and_shows_it_which_dialogs_are_human(start):
+    shown = []
+
+    class Constant(LearnedReward):
+        def forward(self, played, log_pi):
+            return torch.ones_like(log_pi)
+
+        def loss(self, played, human):
+            shown.extend([played, human])
+            return torch.zeros(())
+
+    learner = ppo.Ppo(backchannel.load_agent(start), Constant, "town", ppo.OnlineSettings(dialogs=1), seed=0)
+    learner.losses(trainer.TrainingStep(0, 0, 1, torch.device("cpu")))
+    assert learner.reward_scale == learner.n_turns  # the one dialog's return
+    played, human = shown
+    assert played.rewards.any()
+    assert not human.rewards.any()
+
+
 def test_ppo_improves_its_start_and_counts_its_turns(start, tmp_path, cli):
     assert cli("train", "--init", start, "--learner", "ppo", "--set", "rounds=70", "--out", tmp_path / "a")[0] == 0
     before, after = (backchannel.evaluate(agent) for agent in (start, tmp_path / "a"))
@@ -52,7 +71,9 @@ def test_an_interrupted_run_resumes_and_ends_the_same(start, tmp_path, monkeypat
         settings = {"rounds": 3, "dialogs": 8, "updates": 3, "warm_up_rounds": 1}
         return backchannel.train_online(start, out=tmp_path / name, learner="act-vrnn", settings=settings)
 
-    whole, steps, losses = run("whole"), [], ppo.Ppo.losses
+    whole = run("whole")
+    steps = []
+    losses = ppo.Ppo.losses
 
     def interrupted_once(self, step):
         steps.append(step.number)
