@@ -90,7 +90,8 @@ def test_a_users_detector_sees_only_what_it_asks_for(tmp_path):
         for agent in ("expert", "silent")
     )
     expert, silent = (read_turns(log).feedback.mean() for log in logs)
-    assert (expert > 0.2, silent) == (True, 0)
+    assert expert > 0.2
+    assert silent == 0
 
 
 def test_a_detector_that_does_not_fit_is_refused(tmp_path):

@@ -31,10 +31,11 @@ def toy_estimates(seed, target=TARGET, n_dialogs=300, length=6, synergy=0.0):
         np.packbits(np.eye(len(backchannel.FEATURES), dtype=bool)[kinds], axis=1),
         np.packbits(widen(actions), axis=1),
     )
-    episodes, policy = np.arange(len(kinds)) // length, Policy.from_dense(widen(LOGGING[kinds]))
+    episodes = np.arange(len(kinds)) // length
+    policy = Policy.from_dense(widen(LOGGING[kinds]))
     turns = LoggedTurns(episodes, *packed, feedback.astype(np.float32), flags, ~flags, ~flags, policy)
-    weighed = weigh(turns, np.arange(len(kinds)), lambda observations: widen(target[observations[:, 1]]), seed)
-    return weighed, fill_estimates(Estimates(agent="", log=""), weighed, seed)
+    weighted = weigh(turns, np.arange(len(kinds)), lambda observations: widen(target[observations[:, 1]]), seed)
+    return weighted, fill_estimates(Estimates(agent="", log=""), weighted, seed)
 
 
 def test_intervals_cover_the_true_value_and_are_no_wider_than_they_need_be():
@@ -53,10 +54,10 @@ def test_the_pseudo_inverse_is_withheld_where_feedback_is_no_sum_over_acts():
 
 
 def test_on_policy_weights_are_one():
-    weighed, result = toy_estimates(0, LOGGING)
-    assert set(weighed.weights) == set(weighed.additive_weights) == {1}
+    weighted, result = toy_estimates(0, LOGGING)
+    assert set(weighted.weights) == set(weighted.additive_weights) == {1}
     assert result.effective_sample_size == 1800
-    assert result.estimates["ips"].mean == pytest.approx(weighed.feedback.mean())
+    assert result.estimates["ips"].mean == pytest.approx(weighted.feedback.mean())
 
 
 def test_an_agents_estimate_from_its_own_exploration(large_log, start):
@@ -149,11 +150,11 @@ def test_an_slu_agents_estimate(tmp_path):
         {
             "text": f"w{n // 3}",
             "intent": intent,
-            "propensities": [1, chance, 1],
+            "propensities": [1, propensity, 1],
             "feedback": generator.random() < liking,
             "sampled": True,
         }
-        for n, (intent, chance, liking) in enumerate(choices)
+        for n, (intent, propensity, liking) in enumerate(choices)
     ]
     log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log")
     found = backchannel.estimate(Always("a"), log).estimates

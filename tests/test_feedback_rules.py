@@ -121,7 +121,7 @@ def test_each_rule_of_the_text_detector(turn, feedback, monkeypatch):
 
 def test_a_fitted_detector_flags_what_was_rated_low(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "SentenceEncoder", SameWords)
-    replies = [("hmm", 1), ("fine", 3), ("good", 4), ("great", 5)] * 15
+    replies = [("awful", 1), ("poor", 2), ("passable", 2.6), ("passable", 2.6), ("good", 4)] * 18
     rows = [
         {"dialog": number, **row}
         for number, (reply, rating) in enumerate(replies)
@@ -130,7 +130,7 @@ def test_a_fitted_detector_flags_what_was_rated_low(tmp_path, monkeypatch):
     rated = write_json_lines(tmp_path / "rated.jsonl", rows)
     backchannel.fit_text_detector(rated, out=tmp_path / "fitted.json")
     found = backchannel.detect_feedback(rated, str(tmp_path / "fitted.json"))
-    assert {row["reply"] for row in found if not row["feedback"]} == {"hmm"}
+    assert {row["reply"] for row in found if not row["feedback"]} == {"awful", "poor"}
 
 
 def test_a_log_has_the_sizes_of_its_own_vocabulary(tmp_path):
@@ -250,3 +250,24 @@ def test_the_sign_test_gives_each_goal_to_its_majority(tmp_path):
     assert result.p_value == pytest.approx(stats.binomtest(7, 8).pvalue)
     assert [share.mean for share in result.shares.values()] == pytest.approx([16 / 30, 10 / 30, 4 / 30])
     assert result.agreement == pytest.approx(11 / 30)
+
+
+def score_on_the_left(folder, rows):
+    """The first agent is on the left for every goal."""
+    sides = {row["item"]: "left" for row in rows}
+    key = Key(agents=("a", "b"), data="town", environment="", seed=0, first_agent_sides=sides)
+    (folder / "key.json").write_text(key.model_dump_json())
+    return backchannel.human_score([write_json_lines(folder / "answers.jsonl", rows)])
+
+
+def test_more_judges_of_the_same_few_goals_leave_the_interval_wide(tmp_path):
+    choices = {"g0": "left", "g1": "left", "g2": "right", "g3": "right"}
+    rows = [{"item": item, "judge": f"j{n}", "choice": choice} for item, choice in choices.items() for n in range(50)]
+    wins = score_on_the_left(tmp_path, rows).shares["win"]
+    assert wins.high - wins.low > 0.5
+
+
+def test_only_the_newest_answer_at_one_browser_counts_whatever_the_name(tmp_path):
+    first = {"item": "g0", "judge": "ana", "choice": "right", "sessions": ["s"], "time": 1}
+    result = score_on_the_left(tmp_path, [first, first | {"judge": "anna", "choice": "left", "time": 2}])
+    assert (result.answers, result.shares["win"].mean) == (1, 1)

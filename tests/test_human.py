@@ -30,7 +30,8 @@ def test_judges_see_shuffled_sides_and_no_names(study):
 
 def test_both_kinds_of_answer_are_scored(study, tmp_path, cli):
     folder, sides = study
-    items, other = list(sides), {"left": "right", "right": "left"}
+    items = list(sides)
+    other = {"left": "right", "right": "left"}
     choices = [*(sides[item] for item in items[:15]), *(other[sides[item]] for item in items[15:18]), "tie", "tie"]
     saved = write_json_lines(
         tmp_path / "a.jsonl", [{"item": i, "judge": "a", "choice": c} for i, c in zip(items, choices, strict=True)]

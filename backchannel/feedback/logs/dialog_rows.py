@@ -136,7 +136,7 @@ def _are_probabilities(values: Floats) -> bool:
 
 @kernel
 def _list_acts(taken: Bools) -> tuple[Ints, Bytes]:
-    """The numbers of the acts taken, row after row, and where each row's start."""
+    """The numbers of the acts taken, row after row, and the offset of each row among them."""
     offsets = np.zeros(len(taken) + 1, np.int64)
     acts = np.empty(np.count_nonzero(taken) + 1, np.uint8)
     count = 0
