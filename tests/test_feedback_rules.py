@@ -121,7 +121,7 @@ def test_each_rule_of_the_text_detector(turn, feedback, monkeypatch):
 
 def test_a_fitted_detector_flags_what_was_rated_low(tmp_path, monkeypatch):
     monkeypatch.setattr(text, "SentenceEncoder", SameWords)
-    replies = [("awful", 1), ("poor", 2), ("passable", 2.6), ("passable", 2.6), ("good", 4)] * 18
+    replies = [("awful", 1), ("poor", 2), *[("passable", 2.6)] * 2, *[("good", 4)] * 6] * 18
     rows = [
         {"dialog": number, **row}
         for number, (reply, rating) in enumerate(replies)

@@ -14,7 +14,8 @@ from hypothesis import strategies as st
 import backchannel
 from backchannel.feedback.logs.dialog_rows import read_turns
 
-PHONE, NAME = "Hotel-Inform-Phone-1", "Hotel-Inform-Name-1"
+PHONE = "Hotel-Inform-Phone-1"
+NAME = "Hotel-Inform-Name-1"
 TURNS = [
     {
         "episode": "a",
@@ -257,7 +258,8 @@ def test_import_names_a_column_that_it_doesnt_use(tmp_path, cli, rows):
 def test_a_log_survives_minari(log, tmp_path):
     minari = pytest.importorskip("minari")
     dataset = minari.MinariDataset(backchannel.export_log(log, to="minari", out=tmp_path / "set") / "data")
-    turns, episodes = read_turns(log), list(dataset.iterate_episodes())
+    turns = read_turns(log)
+    episodes = list(dataset.iterate_episodes())
     rows = np.arange(len(turns))
     assert [len(episode) for episode in episodes] == np.bincount(turns.episodes).tolist()
     for ours, read in [

@@ -40,7 +40,8 @@ def test_a_log_has_its_manifest_and_whole_episodes_in_order(log, start):
 def test_acts_are_drawn_with_the_logged_probabilities(large_log, start):
     turns = read_turns(large_log)
     rows = np.arange(len(turns))
-    actions, probabilities = turns.actions(rows), turns.policy.dense_probabilities(rows)
+    actions = turns.actions(rows)
+    probabilities = turns.policy.dense_probabilities(rows)
     for low, high in [(0, 0.0011), (0.0011, 0.1), (0.1, 0.5), (0.5, 1)]:
         chosen = (probabilities > low) & (probabilities <= high)
         expected = probabilities[chosen].astype(float)
@@ -64,7 +65,8 @@ def test_logged_goals_are_not_the_evaluation_goals(tmp_path):
 
 
 def test_a_replay_covers_just_the_unlabelled_turns_with_exact_match_feedback(start, tmp_path):
-    agent, examples = backchannel.load_agent(start), load_examples("town")
+    agent = backchannel.load_agent(start)
+    examples = load_examples("town")
     unseen = examples.select(~np.isin(examples.dialogs, agent.labelled.dialogs))
     turns = read_turns(backchannel.log_replay(start, out=tmp_path / "best"))
     np.testing.assert_array_equal(turns.feedback, (agent.act(unseen.observations) == unseen.actions).all(axis=1))
@@ -73,7 +75,8 @@ def test_a_replay_covers_just_the_unlabelled_turns_with_exact_match_feedback(sta
 
 
 def test_a_shuffled_log_differs_only_in_where_its_feedback_lies(log, tmp_path):
-    before, after = log.read(), shuffle_feedback(log, tmp_path / "log", 0).read()
+    before = log.read()
+    after = shuffle_feedback(log, tmp_path / "log", 0).read()
     assert before.drop_columns("feedback").equals(after.drop_columns("feedback"))
     assert before["feedback"] != after["feedback"]
     assert before["feedback"].sort() == after["feedback"].sort()
@@ -127,7 +130,8 @@ def test_a_killed_run_leaves_no_partial_log_and_spares_the_older_one(tmp_path):
         except backchannel.InputError:
             return None
 
-    shares, n_killed = random.Random(0), 0
+    shares = random.Random(0)
+    n_killed = 0
     command = [sys.executable, "-c", _KILLED, tmp_path / "log"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as killer:
         for _ in range(20):
@@ -160,7 +164,8 @@ def test_what_version_1_stored_still_opens():
         agent.act(turns.observations(np.arange(len(turns)))), turns.actions(np.arange(len(turns)))
     )
     assert turns.packed_actions.any()
-    tagger, logged = backchannel.load_agent(folder / "tagger"), read_rated(folder / "slu-log.parquet").answers()
+    tagger = backchannel.load_agent(folder / "tagger")
+    logged = read_rated(folder / "slu-log.parquet").answers()
     assert tagger.tag([answer.words for answer in logged]) == logged
     for name, now in (
         ("result", backchannel.evaluate(agent, dialogs=20)),
