@@ -26,7 +26,7 @@ wide = cast(Callable[[Any], int], np.int64)
 def _cache_folder() -> str:
     # Numba notices edits only in a kernel's own file, and would run stale copies of the rules that it calls.
     simulator = Path(__file__).parent
-    data = simulator.parents[1] / "data"
+    data = simulator.parent / "data"
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
     for source in [*sorted(simulator.glob("*.py")), data / "ontology.py", data / "vocabulary.py"]:
         digest.update(source.read_bytes())
