@@ -60,8 +60,7 @@ _EXPORTS = {
     "errors": ("InputError",),
     "data.catalog": ("list_data",),
     "data.download": ("fetch_data",),
-    "data.vocabulary": ("SYSTEM_ACTS", "decode_action", "encode_action"),
-    "simulator.observation": ("FEATURES",),
+    "data.vocabulary": ("FEATURES", "SYSTEM_ACTS", "decode_action", "encode_action"),
     "protocols": ("Agent", "Detector", "Exchange", "SluAgent"),
     "simulator.user_presets": ("Users",),
     "feedback.detectors.noise": ("Noise",),
@@ -105,6 +104,11 @@ if not TYPE_CHECKING:  # or a misspelt name would pass a type check
         return __all__
 
 
+gymnasium.register(
+    "backchannel/Dialog-v0",
+    entry_point="backchannel.envs.multiwoz:DialogEnv",
+    vector_entry_point="backchannel.envs.multiwoz_vector:DialogVectorEnv",
+)
 gymnasium.register(
     "backchannel/MultiWOZ-v0",
     entry_point="backchannel.envs.multiwoz:MultiWOZEnv",

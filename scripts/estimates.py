@@ -29,11 +29,11 @@ def true_value(logger, agent):
 
     def answer_copies(cohort):
         feedback = []
-        copies = cohort.dialogs.batch.dialogs.copy()
+        copies = cohort.dialogs.batch.memory.copy()
         for turn in cohort.play(choose):
-            twin.batch.dialogs[:] = copies
+            twin.batch.memory[:] = copies
             feedback.append(twin.step(turn.rows, turn.observations, agent.act(turn.observations)).feedback)
-            copies[:] = cohort.dialogs.batch.dialogs
+            copies[:] = cohort.dialogs.batch.memory
         return np.concatenate(feedback)
 
     return np.concatenate(list(Run(world, 100_000, 0, LOGGING).map(answer_copies))).mean(dtype=float)

@@ -63,7 +63,7 @@ class Talk:
 
     @property
     def complaints(self):
-        mask = self.env._slots.dialogs.batch.dialogs["complaints"][0]
+        mask = self.env._slots.dialogs.batch.dialog(0).complaints
         return {name for bit, name in enumerate(COMPLAINTS) if mask >> bit & 1}
 
 

@@ -60,6 +60,8 @@ def test_queries_find_the_recorded_rows_but_for_the_known_defects(recorded, mult
         ours, theirs = world.query(query["domain"], dict(query["constraints"])), query["indexes"]
         if query["constraints"] in unnormalised:
             assert (bool(ours), theirs) == (True, [])
+        elif query["constraints"] == [["Area", "north"]]:  # it ignores a slot whose name has a capital
+            assert ours == world.query(query["domain"], {"area": "north"}) != theirs
         elif ours != theirs:
             assert dict(query["constraints"]).get("arriveBy"), query
             assert set(ours) < set(theirs) <= set(ours) | overnight, query

@@ -152,7 +152,6 @@ def test_the_sampler_serves_any_database(tmp_path):
         ({"hotel": [{"Name": "x"}]}, 'has the field "name"'),
         ({"taxi": []}, "taxi_types"),
         ({"train": [TOWN["train"][0] | {"leaveAt": "noon"}]}, "Train 1 of"),
-        ({"police": TOWN["police"] * 20_000}, "over the limit"),
     ],
 )
 def test_a_bad_database_is_refused(tmp_path, tables, message):

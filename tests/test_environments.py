@@ -197,7 +197,7 @@ def test_a_million_random_turns_with_bounds_checks():
 import numpy as np, gymnasium, backchannel
 from backchannel.simulator import search, world
 try:
-    search.find_all(world.load_world("town").record, 9, np.zeros(25, np.int32), np.zeros(5, np.int32))
+    search.find_all(world.load_world("town").memory, 9, np.zeros((1, 25), np.int32), np.zeros((1, 5), np.int32))
 except IndexError:
     print("checked")
 envs, generator = gymnasium.make_vec("backchannel/MultiWOZ-v0", 2000), np.random.default_rng(0)

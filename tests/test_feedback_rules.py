@@ -9,6 +9,7 @@ from scipy import stats
 
 import backchannel
 from backchannel import Exchange, Noise, load_detector
+from backchannel.data.vocabulary import Vocabulary
 from backchannel.eval.human.key import Key
 from backchannel.feedback.detectors import text
 from backchannel.feedback.detectors.acts import ActsDetector
@@ -17,12 +18,11 @@ from backchannel.feedback.logs.format import Manifest, feedback_column, make_row
 from backchannel.feedback.ope.estimators import Estimates, WeightedTurns, fill_estimates
 from backchannel.feedback.ope.importance_weights import weigh
 from backchannel.feedback.ope.sampling_check import favours_likely_choices
-from backchannel.feedback.vocabulary import DialogVocabulary
 from backchannel.protocols import ActsSeen, Wording, detect
 from backchannel.simulator import streams
 from backchannel.simulator.tracker import ASKED_AGAIN, DECLINED, INTERRUPTED, LEFT, REPEATED, THANKED
 
-FLIGHTS = DialogVocabulary(
+FLIGHTS = Vocabulary(
     acts=("Flight-Inform-Gate-1", "Flight-Book-Ref-1", "Flight-OfferBooked-Ref-1"),
     features=("open:Flight-Gate", "open:Flight-Ref", "matches:0", "system:NoBook", "details_complete", "booked"),
 )

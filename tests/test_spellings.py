@@ -8,8 +8,8 @@ import pytest
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
-from backchannel.data import ontology as o
 from backchannel.data.corpus import read_corpus
+from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.town import build_town
 from backchannel.language.nlu import parse_user_text
 from backchannel.language.spelling import spelling_key
@@ -46,17 +46,18 @@ def test_the_goal_the_user_and_the_system_may_each_spell_in_their_own_way(multiw
 @pytest.mark.parametrize(
     ("slot", "stored", "same", "others"),
     [
-        (o.TICKET, "4.40 pounds", ["£4.40", "4.4 GBP"], ["440 pounds", "$4.40", "4.04 pounds"]),
-        (o.DURATION, "79 minutes", ["79 min", "1 hour and 19 minutes", "1h19"], ["79 hours", "19 minutes"]),
-        (o.LEAVE, "17:00", ["5pm", "5:00 P.M.", "17.00", "five in the afternoon"], ["5:00", "5am", "17:01"]),
-        (o.ARRIVE, "24:08", ["0:08", "12:08 am"], ["12:08", "12:08 pm"]),
-        (o.STARS, "4", ["four", "4 stars", "Four-star"], ["14", "4.5", "five"]),
-        (o.ADDRESS, "1-2 saint john's road", ["1 - 2 St. Johns Rd."], ["12 saint john's road"]),
-        (o.TRAIN_ID, "TR1234", ["tr 1234"], ["TR1243"]),
-        (o.PARKING, "yes", ["Free", "True"], ["no", "not available"]),
+        ("price", "4.40 pounds", ["£4.40", "4.4 GBP"], ["440 pounds", "$4.40", "4.04 pounds"]),
+        ("duration", "79 minutes", ["79 min", "1 hour and 19 minutes", "1h19"], ["79 hours", "19 minutes"]),
+        ("leaveAt", "17:00", ["5pm", "5:00 P.M.", "17.00", "five in the afternoon"], ["5:00", "5am", "17:01"]),
+        ("arriveBy", "24:08", ["0:08", "12:08 am"], ["12:08", "12:08 pm"]),
+        ("stars", "4", ["four", "4 stars", "Four-star"], ["14", "4.5", "five"]),
+        ("address", "1-2 saint john's road", ["1 - 2 St. Johns Rd."], ["12 saint john's road"]),
+        ("trainID", "TR1234", ["tr 1234"], ["TR1243"]),
+        ("parking", "yes", ["Free", "True"], ["no", "not available"]),
     ],
 )
 def test_spellings_of_one_value(slot, stored, same, others):
+    slot = MULTIWOZ.schema.slots[slot]
     assert [text for text in same + others if spelling_key(slot, text) == spelling_key(slot, stored)] == same
 
 

@@ -4,7 +4,8 @@ import pytest
 from helpers import CENTRAL_SIGHT, HOTEL, HOTEL_BOOKING, HOTEL_PHONE, JOURNEY, RESTAURANT, STAY, TOWN, Talk
 
 import backchannel
-from backchannel.language import nlg as english
+from backchannel.language.nlg import English
+from backchannel.simulator.world import load_world
 
 REFUSED_STAY = {"hotel": {**HOTEL_BOOKING["hotel"], "fail_book": {"stay": "4"}}}
 NO_SUCH_FOOD = {"restaurant": {"info": {"food": "thai"}, "fail_info": {"food": "martian"}, "reqt": ["phone"]}}
@@ -153,6 +154,7 @@ def test_every_system_act_has_words():
             .env.transcript()["turns"][0]["system_text"]
             != "..."
         )
+    english = English(load_world("town"))
     assert english.system_text([("Inform", "Train", "Time", "50 minutes")]) == "The travel time is 50 minutes."
 
 

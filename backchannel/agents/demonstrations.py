@@ -1,22 +1,31 @@
-"""Labelled turns: a corpus of human dialogs, or the town's scripted demonstrations."""
+"""Labelled turns: a corpus of human dialogs, or scripted demonstrations."""
 
 import logging
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.agents import scripted
-from backchannel.data import ontology as o
+from backchannel.agents.scripted import Expert
+from backchannel.data import dialog_acts as da
+from backchannel.data.catalog import DIALOG_DATA, corpus_files
 from backchannel.data.corpus import read_corpus
+from backchannel.data.ontology import Ontology
+from backchannel.data.schema import Demonstrator
+from backchannel.data.schema_file import schema_file_of
 from backchannel.envs.rollout import Cohort, Run, chooser
 from backchannel.errors import InputError
 from backchannel.simulator import streams
-from backchannel.simulator.observation import topics
 from backchannel.simulator.recorded import ActCount, ActCounts, Examples, vectorise
-from backchannel.simulator.state import Array
-from backchannel.simulator.world import load_world
+from backchannel.simulator.state import Observations
+from backchannel.simulator.world import World, load_world
 
-TOWN_DIALOGS = 1000
+SCRIPTED_DIALOGS = 1000
+# The demonstrator's chances of taking an act that is right, and one that isn't.
+_DILIGENCE = 0.93
+_NEGLECT = 0.1
+_CHATTER = 0.08
+_HABIT = 0.5
 # Shares of one side's acts that are outside the vocabulary. MultiWOZ 2.1's system side has 1.7%.
 _NOTABLE_LOSS = 0.03
 _MOST_LOSS = 0.05
@@ -25,43 +34,70 @@ _logger = logging.getLogger(__name__)
 
 
 class Clerk:
-    """The town's demonstrator. Its faults are habits, so imitating it doesn't average them out."""
+    """The scripted demonstrator. Its faults are habits, so imitating it doesn't average them out."""
 
-    def __init__(self) -> None:
-        self._expert = scripted.Expert()
-        self._chatter = 0.08 * scripted.everything_about_first_match()
-        self._chatter[o.PLACES, scripted.INFORM[o.PLACES, o.AREA]] = 0.5
-        self._diligence = np.full(self._chatter.shape[1], 0.93)
-        self._diligence[[scripted.NO_BOOK, scripted.INFORM[o.TRAIN, o.DURATION]]] = 0.1
-        self._diligence[scripted.INFORM[(o.ATTRACTION, o.RESTAURANT, o.POLICE), o.POSTCODE]] = 0.1
+    def __init__(self, world: World) -> None:
+        ontology = world.ontology
+        habits = ontology.schema.demonstrator or _usual_habits(ontology)
+        self._expert = Expert(world)
+        self._chatter = _CHATTER * self._expert.repertoire.recitals
+        for entry in map(ontology.act_names.index, habits.adds):
+            domain = ontology.acts[entry].domain
+            self._chatter[domain if domain < da.MAX_DOMAINS else slice(None), entry] = _HABIT
+        self._diligence = np.full(len(ontology.acts), _DILIGENCE)
+        self._diligence[[ontology.act_names.index(name) for name in habits.neglects]] = _NEGLECT
 
-    def probabilities(self, observations: Array) -> Array:
+    def probabilities(self, observations: Observations) -> NDArray[np.float64]:
         right = self._expert.act(observations)
-        return np.where(right, self._diligence, self._chatter[topics(observations)])
+        return np.where(right, self._diligence, self._chatter[self._expert.repertoire.features.topic_of(observations)])
 
 
-def _town_examples() -> Examples:
-    choose = chooser(Clerk())
+def _usual_habits(ontology: Ontology) -> Demonstrator:
+    """Like the town's: it volunteers one fact, and seldom gives one of the answers or refuses a booking."""
+    adds = []
+    neglects = [entry for entry, act in enumerate(ontology.acts) if act.intent == da.NO_BOOK]
+    for domain in ontology.domains:
+        optional = [slot for slot in domain.constraints if not slot.settings.required and slot is not domain.key]
+        adds += [ontology.entry(da.INFORM, domain.number, slot.number) for slot in optional[:1]]
+        neglects += [ontology.entry(da.INFORM, domain.number, slot.number) for slot in domain.requests[1:][-1:]]
+    names = ontology.act_names
+    return Demonstrator(
+        adds=[names[entry] for entry in adds if entry != da.ABSENT],
+        neglects=[names[entry] for entry in neglects if entry != da.ABSENT],
+    )
+
+
+def scripted_examples(world: World) -> Examples:
+    choose = chooser(Clerk(world), world.vocabulary)
 
     def record(cohort: Cohort) -> Examples:
         turns = [Examples(t.observations, t.choice.actions, cohort.episodes[t.rows]) for t in cohort.play(choose)]
         return Examples.join(turns)
 
-    examples = Examples.join(list(Run(load_world("town"), TOWN_DIALOGS, 0, streams.DEMONSTRATION).map(record)))
+    examples = Examples.join(list(Run(world, SCRIPTED_DIALOGS, 0, streams.DEMONSTRATION).map(record)))
     return examples.select(np.argsort(examples.dialogs, kind="stable"))
 
 
+def is_scripted(data: str) -> bool:
+    """Whether its labelled turns are scripted demonstrations: the town's, or a schema's with no dialogs beside it."""
+    if data in DIALOG_DATA:
+        return data == "town"
+    schema_file = schema_file_of(data)
+    return schema_file is not None and not corpus_files(schema_file.parent)
+
+
 def load_examples(data: str) -> Examples:
-    if data == "town":
-        return _town_examples()
-    world, corpus = load_world(data), read_corpus(data)
+    world = load_world(data)
+    if is_scripted(data):
+        return scripted_examples(world)
+    corpus = read_corpus(data)
     if corpus.unannotated:
         ids = ", ".join(corpus.unannotated)
         _logger.warning("Left out %d dialogs that have no act annotations: %s", len(corpus.unannotated), ids)
     counts = ActCounts()
     examples = vectorise(world, corpus.dialogs, counts)
     if not len(examples):
-        raise InputError(f"No system act in {data} is one of MultiWOZ's, which backchannel.SYSTEM_ACTS lists.")
+        raise InputError(f"No system act in {data} is one of the schema's, such as {world.vocabulary.acts[0]}.")
     _check_losses(data, "system", counts.system)
     _check_losses(data, "user", counts.user)
     return examples
@@ -74,7 +110,7 @@ def _check_losses(data: str, side: str, count: ActCount) -> None:
     commonest = ", ".join(f"{name!r} ({times:,})" for name, times in count.lost.most_common(5))
     loss = (
         f"{n_lost:,} of the {count.total:,} {side} acts in {data} ({n_lost / count.total:.1%}) "
-        f"are outside MultiWOZ's vocabulary. The commonest are {commonest}."
+        f"are outside the schema's vocabulary. The commonest are {commonest}."
     )
     by_chance = max(1, math.sqrt(count.total) / 2)  # a few stray acts are a large share of a tiny corpus
     if n_lost > _MOST_LOSS * count.total + by_chance:
@@ -85,7 +121,7 @@ def _check_losses(data: str, side: str, count: ActCount) -> None:
     _logger.warning("%s They are left out.", loss)
 
 
-def draw_labelled(numbers: Array, labelled: float | None, seed: int) -> Array:
+def draw_labelled(numbers: NDArray[np.int64], labelled: float | None, seed: int) -> NDArray[np.int64]:
     """A share (a float up to 1.0) or a count of the numbers of dialogs or utterances; all by default."""
     if labelled is None:
         return numbers

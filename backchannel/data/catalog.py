@@ -8,6 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
+from backchannel.data.schema_file import schema_file_of
 from backchannel.data.splits import roles_in_name
 from backchannel.errors import InputError, choose
 
@@ -118,7 +119,7 @@ def is_dialog_data(data: str) -> bool:
     path = Path(data)
     if not path.exists():
         raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(DIALOG_DATA + SLU_DATA)}, or give a path.")
-    if (path / "db").is_dir():
+    if schema_file_of(data) or (path / "db").is_dir():
         return True
     files = corpus_files(path)
     if files and path.is_dir() and any(map(_may_be_slu_split, path.iterdir())):

@@ -11,12 +11,10 @@ from typing import Any, Literal
 import msgspec
 
 from backchannel.data.catalog import DATA_SETS, corpus_files, locate, may_hold_dialogs
+from backchannel.data.dialog_acts import Act
 from backchannel.data.slot_names import act_slot_name
 from backchannel.data.unified import UnifiedDialog
 from backchannel.errors import InputError
-
-Act = tuple[str, str, str, str]
-"""Intent, domain, slot and value."""
 
 MAX_CORPUS_BYTES = 1 << 30
 

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from backchannel.data.database import Database, Row
-from backchannel.data.ontology import DAYS
+from backchannel.data.multiwoz import MULTIWOZ
 
 T = TypeVar("T")
 
+_DAYS = MULTIWOZ.schema.slots["day"].values
 _HUB = "wrenmouth"
 _STATIONS = ("saltby sands", "upper thistle", "cragmoor", "port alder", "dunlow junction", "fernhollow")
 _AREAS = ("centre", "centre", "centre", "north", "south", "east", "west")
@@ -61,7 +62,7 @@ class _Builder:
             minutes = self.pick(range(20, 130))
             for departure, destination in ((_HUB, station), (station, _HUB)):
                 first = 5 * 60 + self.pick(range(60))
-                for day, leave in itertools.product(DAYS, range(first, 24 * 60, 90)):
+                for day, leave in itertools.product(_DAYS, range(first, 24 * 60, 90)):
                     route = {"departure": departure, "destination": destination, "day": day}
                     times = {"leaveAt": _clock(leave), "arriveBy": _clock(leave + minutes)}
                     journey = {"duration": f"{minutes} minutes", "price": f"{minutes * 0.2:.2f} pounds"}

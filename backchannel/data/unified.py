@@ -4,8 +4,14 @@ from typing import Any
 
 import msgspec
 
-from backchannel.data import ontology as o
+from backchannel.data.dialog_acts import INTENT_IDS, INTENTS, PSEUDO_DOMAINS
+from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.slot_names import act_slot_name
+
+_DOMAIN_LABELS = {
+    **{domain.name: domain.label for domain in MULTIWOZ.domains},
+    **{label.lower(): label for label in PSEUDO_DOMAINS.values()},
+}
 
 
 class _Act(msgspec.Struct):
@@ -55,8 +61,8 @@ def _is_implied(act: _Act, turn: list[_Act]) -> bool:
 
 def _convert(act: _Act, by_user: bool, turn: list[_Act]) -> tuple[str, str, str, str]:
     """The unified format folded the pseudo-domain Booking into the others; this takes it out again."""
-    intent = o.INTENTS[o.INTENT_IDS[act.intent]] if act.intent in o.INTENT_IDS else act.intent
-    domain = o.ACT_DOMAINS[o.DOMAIN_IDS[act.domain]] if act.domain in o.DOMAIN_IDS else act.domain
+    intent = INTENTS[INTENT_IDS[act.intent]] if act.intent in INTENT_IDS else act.intent
+    domain = _DOMAIN_LABELS.get(act.domain, act.domain)
     slot = act_slot_name(act.domain, act.slot)
     is_detail = act.slot.startswith("book ") or act.slot == "ref"
     books = act.slot == "ref" or any(other.intent == "book" for other in turn)

@@ -3,24 +3,32 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.language import nlg as english
+from backchannel.language.nlg import English, Phrase, plain
 from backchannel.protocols import ActsSeen, Detector, Exchange, Wording, detect, require_supplied
 from backchannel.simulator import streams
 from backchannel.simulator.batch import Batch
-from backchannel.simulator.state import Array
+from backchannel.simulator.state import Actions, Endings, Keys, Observations, Rows
+from backchannel.simulator.structs import Memory
 from backchannel.simulator.tracker import ASKED_AGAIN, REPEATED
 from backchannel.simulator.user_presets import Users
 from backchannel.simulator.world import World
 
 ENVIRONMENT = "backchannel/MultiWOZ-v0"
 """The version rises with any change of behaviour, never with speed."""
+DIALOG_ENVIRONMENT = "backchannel/Dialog-v0"
+
+
+def environment_of(world: World) -> str:
+    """The name that logs and results give to where their dialogs were played."""
+    return ENVIRONMENT if world.is_multiwoz else DIALOG_ENVIRONMENT
 
 
 class Reply(NamedTuple):
-    observations: Array
-    endings: Array
-    feedback: Array | None
+    observations: Observations
+    endings: Endings
+    feedback: NDArray[np.float32] | None
 
 
 class Dialogs:
@@ -28,22 +36,25 @@ class Dialogs:
         if detector is not None:
             require_supplied(detector, ("acts", "text", "opinion"), "the simulator")
         self.batch = Batch(world, size)
-        self.style, self._detector = users.record(), detector
+        self.english = English(world)
+        self.style = users.style()
+        self._detector = detector
         self._needs = () if detector is None else detector.needs
         self._texts: list[list[str]] = [[] for _ in range(size if "text" in self._needs else 0)]
 
-    def start(self, rows: Array, keys: Array, goal: Array | None = None) -> Array:
+    def start(self, rows: Rows, keys: Keys, goal: Memory | None = None) -> Observations:
         observations = self.batch.start(rows, keys, goal)
         if self._texts:
             for row in rows.tolist():
                 self._texts[row] = [self.user_text(row)]
         return observations
 
-    def step(self, rows: Array, observations: Array, checked_actions: Array) -> Reply:
+    def step(self, rows: Rows, observations: Observations, checked_actions: Actions) -> Reply:
         next_observations, endings = self.batch.step(self.style, rows, checked_actions)
         if self._detector is None:
             return Reply(next_observations, endings, None)
-        dialogs, needs = self.batch.dialogs, self._needs
+        dialogs = self.batch.headers
+        needs = self._needs
         seen = ActsSeen(observations, checked_actions, next_observations, dialogs["cues"][rows])
         exchange = Exchange(
             keys=streams.turn_keys(dialogs["key"][rows], dialogs["turn"][rows], streams.DETECTOR),
@@ -53,18 +64,18 @@ class Dialogs:
         )
         return Reply(next_observations, endings, detect(self._detector, exchange))
 
-    def opinions(self, rows: Array) -> Array:
-        return np.equal(self.batch.dialogs["complaints"][rows], 0)
+    def opinions(self, rows: Rows) -> NDArray[np.bool_]:
+        return np.equal(self.batch.headers["complaints"][rows], 0)
 
-    def user_phrase(self, row: int) -> english.Phrase:
-        dialog = self.batch.dialogs[row]
-        variant = int(dialog["key"]) + int(dialog["turn"])
-        return english.user_phrase(self.batch.user_acts(row), variant, bool(dialog["cues"] & (REPEATED | ASKED_AGAIN)))
+    def user_phrase(self, row: int) -> Phrase:
+        dialog = self.batch.dialog(row)
+        retrying = bool(dialog.cues & (REPEATED | ASKED_AGAIN))
+        return self.english.user_phrase(self.batch.user_acts(row), dialog.key + dialog.turn, retrying)
 
     def user_text(self, row: int) -> str:
-        return english.plain(self.user_phrase(row))
+        return plain(self.user_phrase(row))
 
     def _continue_text(self, row: int) -> Wording:
         texts = self._texts[row]
-        texts += [english.system_text(self.batch.system_acts(row)), self.user_text(row)]
+        texts += [self.english.system_text(self.batch.system_acts(row)), self.user_text(row)]
         return Wording(texts[-3], texts[-2], texts[-1], tuple(texts[:-3]))

@@ -10,21 +10,23 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from backchannel.data.vocabulary import N_ACTS
 from backchannel.envs.episodes import Slots
+from backchannel.envs.multiwoz import load_multiwoz_world
 from backchannel.envs.seeding import Seeds, read_seeds, with_masks
 from backchannel.errors import require_known, require_range
 from backchannel.limits import MAX_BATCH_SIZE, count_threads
 from backchannel.protocols import Detector
 from backchannel.simulator import state
 from backchannel.simulator.batch import check_actions
-from backchannel.simulator.observation import N_FEATURES
-from backchannel.simulator.state import Array
+from backchannel.simulator.state import Actions, Observations, Rows
 from backchannel.simulator.user_presets import Users
+from backchannel.simulator.world import load_world
+
+Flags = NDArray[np.bool_]
 
 
-class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
-    """`MultiWOZEnv`, many at once. A dialog that has ended restarts on the next step, which ignores its action.
+class DialogVectorEnv(VectorEnv[Observations, Actions, NDArray[Any]]):
+    """`DialogEnv`, many at once. A dialog that has ended restarts on the next step, which ignores its action.
 
     `threads` splits each step; that pays from a few thousand dialogs on.
     """
@@ -34,6 +36,7 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
         "render_fps": 1,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    _load = staticmethod(load_world)
 
     def __init__(
         self,
@@ -47,18 +50,25 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
         require_range("num_envs", num_envs, 1, MAX_BATCH_SIZE)
         if render_mode is not None:
             require_known("render mode", render_mode, self.metadata["render_modes"])
-        self.num_envs, self.render_mode = num_envs, render_mode
-        self.single_observation_space, self.single_action_space = MultiBinary(N_FEATURES), MultiBinary(N_ACTS)
+        self.num_envs = num_envs
+        self.render_mode = render_mode
+        self.world = self._load(data)
+        self.acts = self.world.vocabulary.acts
+        self.features = self.world.vocabulary.features
+        self.single_observation_space = MultiBinary(len(self.features))
+        self.single_action_space = MultiBinary(len(self.acts))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self._slots = Slots(num_envs, data, users, detector, transcribe=render_mode is not None)
+        self._slots = Slots(num_envs, self.world, users, detector, transcribe=render_mode is not None)
         self._rows = np.arange(num_envs)
         self._shards = np.array_split(self._rows, min(count_threads(threads, detector), num_envs))
         self._pool = ThreadPoolExecutor(len(self._shards)) if len(self._shards) > 1 else None
-        self._observations = np.zeros((num_envs, N_FEATURES), np.int8)
+        self._observations = np.zeros((num_envs, len(self.features)), np.int8)
         self._endings = np.zeros(num_envs, np.int8)
 
-    def reset(self, *, seed: Seeds = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+    def reset(
+        self, *, seed: Seeds = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
         mask, options = self._slots.keys.read_mask(options)
         goal = self._slots.read_options(options)
         seeds = read_seeds(seed, self.num_envs)
@@ -70,22 +80,28 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
         infos = self._infos(np.zeros(self.num_envs, bool), np.full(self.num_envs, np.nan), mask)
         return self._observations.copy(), infos
 
-    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+    def step(self, actions: Actions) -> tuple[Observations, NDArray[np.float64], Flags, Flags, dict[str, Any]]:
         if not self._slots.keys.is_seeded:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
-        actions = check_actions(actions, (self.num_envs, N_ACTS))
-        rewards, successes = np.zeros(self.num_envs), np.zeros(self.num_envs, bool)
+        actions = check_actions(actions, (self.num_envs, len(self.acts)), self.acts)
+        rewards = np.zeros(self.num_envs)
+        successes = np.zeros(self.num_envs, bool)
         feedback = np.full(self.num_envs, np.nan)
 
-        def step_shard(shard: Array) -> None:
+        def step_shard(shard: Rows) -> None:
             has_ended = self._endings[shard] != state.ONGOING
-            ended, going = shard[has_ended], shard[~has_ended]
+            ended = shard[has_ended]
+            going = shard[~has_ended]
             if len(going):
-                *results, detected = self._slots.step(going, self._observations[going], actions[going])
-                self._observations[going], rewards[going], self._endings[going], successes[going] = results
-                feedback[going] = np.nan if detected is None else detected
+                step = self._slots.step(going, self._observations[going], actions[going])
+                self._observations[going] = step.observations
+                self._endings[going] = step.endings
+                rewards[going] = step.rewards
+                successes[going] = step.successes
+                feedback[going] = np.nan if step.feedback is None else step.feedback
             if len(ended):
-                self._observations[ended], self._endings[ended] = self._slots.start(ended), state.ONGOING
+                self._observations[ended] = self._slots.start(ended)
+                self._endings[ended] = state.ONGOING
 
         list((self._pool.map if self._pool else map)(step_shard, self._shards))
         truncated = self._endings == state.OUT_OF_TURNS
@@ -93,8 +109,8 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
         infos = self._infos(successes, feedback, np.ones(self.num_envs, bool))
         return self._observations.copy(), rewards, terminated, truncated, infos
 
-    def _infos(self, successes: Array, feedback: Array, mask: NDArray[np.bool_]) -> dict[str, Any]:
-        infos = {"success": successes, "complete": mask & (self._endings == state.GOAL_MET)}
+    def _infos(self, successes: Flags, feedback: NDArray[np.float64], mask: Flags) -> dict[str, Any]:
+        infos: dict[str, NDArray[Any]] = {"success": successes, "complete": mask & (self._endings == state.GOAL_MET)}
         if self._slots.has_detector:
             infos["feedback"] = feedback
         return with_masks(infos, mask)
@@ -107,3 +123,9 @@ class MultiWOZVectorEnv(VectorEnv[Array, Array, Array]):
     def close_extras(self, **_: Any) -> None:
         if self._pool:
             self._pool.shutdown()
+
+
+class MultiWOZVectorEnv(DialogVectorEnv):
+    """`MultiWOZEnv`, many at once."""
+
+    _load = staticmethod(load_multiwoz_world)

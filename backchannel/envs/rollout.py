@@ -5,18 +5,20 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.data.vocabulary import N_ACTS
+from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY, N_ACTS, Vocabulary
 from backchannel.envs.dialogs import Dialogs, Reply
 from backchannel.errors import InputError, require_range
 from backchannel.limits import MAX_BATCH_SIZE, MAX_SEED
 from backchannel.protocols import Agent, Detector, SamplingAgent
 from backchannel.simulator import streams
 from backchannel.simulator.batch import check_actions
-from backchannel.simulator.state import Array
+from backchannel.simulator.state import Actions, Keys, Observations, Rows, Verdicts
+from backchannel.simulator.structs import Memory
 from backchannel.simulator.user_presets import Users
 from backchannel.simulator.world import World
 
@@ -30,12 +32,12 @@ KERNEL_BATCH_SIZE = 512
 
 
 class Choice(NamedTuple):
-    actions: Array
+    actions: Actions
     details: Any = None
     """Whatever else the chooser wants kept with the turn."""
 
 
-Chooser = Callable[[Array, Callable[[], Array]], Choice]
+Chooser = Callable[[Observations, Callable[[], Keys]], Choice]
 """Chooses actions, given the observations and a function that returns a random key for each."""
 
 
@@ -43,43 +45,70 @@ class Turn(NamedTuple):
     """One system turn of each dialog of a cohort that is still going."""
 
     number: int
-    rows: Array
-    observations: Array
+    rows: Rows
+    observations: Observations
     choice: Choice
     reply: Reply
 
 
-def check_probabilities(probabilities: Any, n_turns: int) -> Array:
+FinishingKernel = Callable[[Memory, Memory, Memory, Rows, Observations], None]
+"""Takes the world, the users' style, the dialogs, which of them to play, and their observations."""
+
+
+@runtime_checkable
+class FinishingAgent(Protocol):
+    @property
+    def finishing_kernel(self) -> FinishingKernel | None:
+        """Plays whole dialogs without a return to Python."""
+
+
+@runtime_checkable
+class AnyWorldAgent(Protocol):
+    def for_world(self, world: World) -> Any:
+        """The same agent, with that world's acts and features."""
+
+
+def agent_for(world: World, agent: T) -> T:
+    """A scripted agent is fitted to the world; any other is returned as it is."""
+    return agent.for_world(world) if isinstance(agent, AnyWorldAgent) else agent
+
+
+def check_probabilities(probabilities: Any, n_turns: int, n_acts: int = N_ACTS) -> NDArray[np.float32]:
     array = np.require(probabilities, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
-    if array.shape != (n_turns, N_ACTS) or not (array.min() >= 0 and array.max() <= 1):
-        raise InputError(f"An agent's probabilities must be from 0 to 1, with shape {(n_turns, N_ACTS)}.")
+    if array.shape != (n_turns, n_acts) or not (array.min() >= 0 and array.max() <= 1):
+        raise InputError(f"An agent's probabilities must be from 0 to 1, with shape {(n_turns, n_acts)}.")
     return array
 
 
-def draw(keys: Array, probabilities: Any) -> Array:
-    probabilities = check_probabilities(probabilities, len(keys))
+def draw(keys: Keys, probabilities: Any, n_acts: int = N_ACTS) -> Actions:
+    probabilities = check_probabilities(probabilities, len(keys), n_acts)
     actions = np.empty(probabilities.shape, np.int8)
     streams.draw_acts(keys, probabilities, actions)
     return actions
 
 
-def chooser(agent: Agent | SamplingAgent) -> Chooser:
+def chooser(agent: Agent | SamplingAgent, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> Chooser:
+    acts = vocabulary.acts
     if isinstance(agent, SamplingAgent):
-        return lambda observations, keys: Choice(draw(keys(), agent.probabilities(observations)))
-    return lambda observations, _: Choice(check_actions(agent.act(observations), (len(observations), N_ACTS)))
+        return lambda observations, keys: Choice(draw(keys(), agent.probabilities(observations), len(acts)))
+    return lambda observations, _: Choice(check_actions(agent.act(observations), (len(observations), len(acts)), acts))
 
 
 class Cohort:
     """Consecutive episodes whose users have just spoken first. Row i of the batch is episode `episodes[i]`."""
 
-    def __init__(self, dialogs: Dialogs, episodes: Array, keys: Array) -> None:
-        self.dialogs, self.episodes, self._keys = dialogs, episodes, keys
+    def __init__(self, dialogs: Dialogs, episodes: NDArray[np.int64], keys: Keys) -> None:
+        self.dialogs = dialogs
+        self.episodes = episodes
+        self._keys = keys
         self._openings = dialogs.start(np.arange(len(episodes)), keys)
 
     def play(self, choose: Chooser) -> Iterator[Turn]:
-        rows, observations, number = np.arange(len(self.episodes)), self._openings, 0
+        rows = np.arange(len(self.episodes))
+        observations = self._openings
+        number = 0
 
-        def keys() -> Array:
+        def keys() -> Keys:
             return streams.turn_keys(self._keys[rows], number, streams.AGENT)
 
         while len(rows):
@@ -87,18 +116,20 @@ class Cohort:
             reply = self.dialogs.step(rows, observations, choice.actions)
             yield Turn(number, rows, observations, choice, reply)
             going = np.flatnonzero(reply.endings == 0)
-            rows, observations, number = rows[going], reply.observations.take(going, axis=0), number + 1
+            rows = rows[going]
+            observations = reply.observations.take(going, axis=0)
+            number += 1
 
     def finish(self, agent: Agent) -> None:
         """Play every dialog to its end, when nobody needs to see the turns."""
-        finishing_kernel, batch = getattr(agent, "finishing_kernel", None), self.dialogs.batch
-        if finishing_kernel is None:
-            deque(self.play(chooser(agent)), maxlen=0)
+        batch = self.dialogs.batch
+        agent = agent_for(batch.world, agent)
+        if isinstance(agent, FinishingAgent) and (kernel := agent.finishing_kernel):
+            kernel(batch.world.memory, self.dialogs.style, batch.memory, np.arange(len(self.episodes)), self._openings)
         else:
-            rows = np.arange(len(self.episodes))
-            finishing_kernel(batch.world.record, self.dialogs.style, batch.dialogs, rows, self._openings)
+            deque(self.play(chooser(agent, batch.world.vocabulary)), maxlen=0)
 
-    def judge(self, scoring: str = "strict") -> Array:
+    def judge(self, scoring: str = "strict") -> Verdicts:
         return self.dialogs.batch.judge(np.arange(len(self.episodes)), scoring)
 
 

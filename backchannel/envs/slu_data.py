@@ -1,17 +1,20 @@
 """SLU data by name, with `town-slu`: what the town's simulated users say, tagged by the templates that word it."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
-from backchannel.data import ontology as o
+from backchannel.arrays import Bits, Keys
+from backchannel.data import dialog_acts as da
 from backchannel.data.catalog import SLU_DATA, is_dialog_data
+from backchannel.data.features import Features
 from backchannel.data.slu_dataset import SluData
 from backchannel.data.slu_folders import read_slu_data
 from backchannel.data.utterances import Utterance, from_pieces
 from backchannel.envs.rollout import Choice, Cohort, Run, draw
 from backchannel.errors import InputError
-from backchannel.simulator import acts, observation, streams
+from backchannel.simulator import streams
 from backchannel.simulator.world import World, load_world
 
 _REMARKS = ("Choice", "NotBook")
@@ -39,11 +42,11 @@ def town_slu(dialogs: int = 1000, seed: int = 0) -> list[Utterance]:
 
 def simulated_utterances(world: World, dialogs: int, seed: int) -> list[Utterance]:
     """The user turns of that many dialogs with a system that says random things about the user's topic."""
-    intents = acts.intent_of(acts.ACT_KINDS)
-    domains = acts.domain_of(acts.ACT_KINDS)
-    on_topic = (domains == np.arange(o.N_DOMAINS)[:, None]) & (acts.ACT_RANKS == 0)
-    probabilities = on_topic * (0.6 * (intents == o.INFORM) + 0.05 * (intents == o.REQUEST))
-    probabilities[:, (intents == o.BOOK) & (acts.slot_of(acts.ACT_KINDS) == o.REF)] = 0.6
+    intents, domains, slots, ranks = np.array(world.ontology.acts).T
+    topic_of = Features(world.ontology).topic_of
+    on_topic = (domains == np.arange(len(world.ontology.domains))[:, None]) & (ranks == 1)
+    probabilities = on_topic * (0.6 * (intents == da.INFORM) + 0.05 * (intents == da.REQUEST))
+    probabilities[(on_topic | (domains == da.BOOKING)) & (intents == da.BOOK) & (slots == da.REF)] = 0.6
 
     def utterances_of(cohort: Cohort) -> list[Utterance]:
         def user_utterance(row: int) -> Utterance:
@@ -51,8 +54,11 @@ def simulated_utterances(world: World, dialogs: int, seed: int) -> list[Utteranc
             name = f"{domain}_{slot if slot in _REMARKS else intent}".lower()
             return from_pieces(cohort.dialogs.user_phrase(row), domain.lower(), name)
 
+        def choose(observations: Bits, keys: Callable[[], Keys]) -> Choice:
+            return Choice(draw(keys(), probabilities[topic_of(observations)], len(intents)))
+
         utterances = [user_utterance(row) for row in range(len(cohort.episodes))]
-        for turn in cohort.play(lambda seen, keys: Choice(draw(keys(), probabilities[observation.topics(seen)]))):
+        for turn in cohort.play(choose):
             if turn.number < _MAX_TURNS:
                 utterances += [user_utterance(row) for row in turn.rows.tolist()]
         return utterances

@@ -6,16 +6,15 @@ import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy, load_slu_agent
 from backchannel.arrays import Bits, Floats
-from backchannel.data.corpus import Act
+from backchannel.data.dialog_acts import Act
 from backchannel.envs.rollout import chooser
 from backchannel.errors import InputError
 from backchannel.eval.chat_nlu import reader_for
 from backchannel.feedback.detectors.acts import ActsDetector
 from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
 from backchannel.feedback.logs.format import Log, Manifest, feedback_column, make_rows, write_log
-from backchannel.feedback.vocabulary import MULTIWOZ
 from backchannel.files import PathLike
-from backchannel.language.nlg import system_text
+from backchannel.language.nlg import English
 from backchannel.language.nlu import parse_user_text
 from backchannel.protocols import ActsSeen, Exchange, detect
 from backchannel.simulator.conversation import Conversation
@@ -37,7 +36,7 @@ class Chat:
         self._name = agent_name(agent)
         self._choose = chooser(policy)
         self._world = load_world(data_for(policy, data))
-        self._vocabulary = MULTIWOZ
+        self._vocabulary = self._world.vocabulary
         self._reader = reader_for(self._world, progress) if slu is None else load_slu_agent(slu)
         self._conversation = Conversation(self._world)
         self._turns: list[_Turn] = []
@@ -56,7 +55,7 @@ class Chat:
         reply = self._conversation.say(action)
         asked_times = {slot for intent, _, slot, _ in reply if intent == "Request"} & {"Leave", "Arrive"}
         self._asked_time = asked_times.pop() if len(asked_times) == 1 else None
-        return system_text(reply)
+        return English(self._world).system_text(reply)
 
     def save(self, out: PathLike, force: bool = False) -> Log:
         """Write the exchange as a log. The `acts` detector reads each turn's feedback from the reply to it."""
@@ -93,4 +92,4 @@ class Chat:
         reply_cues = np.array([turn.cues for turn in self._turns])[1:]
         seen = ActsSeen(observations[:-1], actions[:-1], observations[1:], reply_cues)
         keys = np.arange(len(reply_cues), dtype=np.uint64)
-        return np.append(detect(ActsDetector(self._vocabulary), Exchange(keys, seen)), np.nan)
+        return np.append(detect(ActsDetector(), Exchange(keys, seen)), np.nan)

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from backchannel.data import ontology
-from backchannel.data.corpus import Act
+from backchannel.data.dialog_acts import PSEUDO_SLOTS, Act
+from backchannel.data.multiwoz import MULTIWOZ
+from backchannel.data.ontology import Domain
 from backchannel.data.utterances import Utterance, Words, check_words, split_words
 from backchannel.language.spoken_times import SpokenTime, is_time_verb, rewrite_times, spoken_times
 from backchannel.protocols import SluAgent, TrainedSluAgent, tag_checked
 from backchannel.simulator.world import World
 
 _CONFIDENT = 0.95
-_SLOTS = {name.lower(): name for name in ontology.ACT_SLOTS}
+_DOMAINS = tuple(MULTIWOZ.schema.domains)
+_SLOTS = {name.lower(): name for name in (*(slot.label for slot in MULTIWOZ.domains[0].slots), *PSEUDO_SLOTS.values())}
 _REMARKS = {"choice": ("Choice", "any"), "notbook": ("NotBook", "none")}
 """The slot and value of intents that come without tags."""
 _IN_MANY_DOMAINS = ("ask_", "any_", "area", "price", "day", "people", "leave", "arrive")
 _TIMED_DOMAINS = ("Restaurant", "Taxi", "Train")
-_LOOKED_UP_SLOTS = (ontology.NAME, ontology.AREA, ontology.PRICE, ontology.FOOD, ontology.TYPE)
+_LOOKED_UP_SLOTS = ("name", "area", "pricerange", "food", "type")
 
 
 def parse_user_text(reader: SluAgent, world: World, text: str, topic: str, asked: str | None = None) -> list[Act]:
@@ -23,10 +25,10 @@ def parse_user_text(reader: SluAgent, world: World, text: str, topic: str, asked
     check_words(split_words(text), "That")
     times = spoken_times(text)
     parsed, confidence = _tag(reader, split_words(rewrite_times(text, times)))
-    domain_id = ontology.DOMAIN_IDS[_topic(parsed, confidence, topic.lower(), bool(times))]
-    domain = ontology.ACT_DOMAINS[domain_id]
+    about = world.ontology.labelled(_topic(parsed, confidence, topic.lower(), bool(times)))
+    domain = about.label
     acts = _with_times(_tagged_acts(parsed, domain), text, times, domain, asked)
-    acts += _untagged_acts(parsed, domain_id, world, acts)
+    acts += _untagged_acts(parsed, about, world, acts)
     if acts:
         return acts
     intent = parsed.intent.partition("_")[2]
@@ -46,12 +48,12 @@ def _tag(reader: SluAgent, words: Words) -> tuple[Utterance, float]:
 
 def _topic(parsed: Utterance, confidence: float, topic: str, has_times: bool) -> str:
     """A domain that is named wins. A guess changes the topic only if it is confident, and could fit no other."""
-    named = [word for word in map(str.lower, parsed.words) if word in ontology.DOMAINS]
+    named = [word for word in map(str.lower, parsed.words) if word in _DOMAINS]
     if "taxi" in named:  # as in "a taxi to the hotel"
         return "taxi"
     if named:
         return parsed.domain if parsed.domain in named else named[0]
-    if parsed.domain not in ontology.DOMAINS:
+    if parsed.domain not in _DOMAINS:
         return topic
     slots = [slot for slot, _ in parsed.slots()]
     has_details = bool(slots) or has_times or parsed.intent.endswith(tuple(_REMARKS))
@@ -101,21 +103,19 @@ def _with_times(tagged: list[Act], text: str, times: list[SpokenTime], domain: s
     return [*filter(is_kept, tagged), *(("Inform", domain, slot, value) for slot, value in stated.items())]
 
 
-def _untagged_acts(parsed: Utterance, domain: int, world: World, tagged: list[Act]) -> list[Act]:
+def _untagged_acts(parsed: Utterance, domain: Domain, world: World, tagged: list[Act]) -> list[Act]:
     """The database's own values among the words that the model passed over, as in "an italian restaurant"."""
-    if domain not in ontology.PLACES:
-        return []
     rest = " ".join(word.lower() if tag == "O" else "|" for word, tag in zip(parsed.words, parsed.tags, strict=True))
     tagged_slots = {slot for _, _, slot, _ in tagged}
     acts: list[Act] = []
-    for slot in _LOOKED_UP_SLOTS:
-        if slot not in ontology.SEARCH_SLOTS[domain] or ontology.ACT_SLOTS[slot] in tagged_slots:
+    for slot in map(domain.slot, _LOOKED_UP_SLOTS):
+        if slot not in domain.constraints or slot.label in tagged_slots:
             continue
-        codes = np.unique(world.table(domain)[:, slot]).tolist()
+        codes = np.unique(world.column(domain.number, slot.number)).tolist()
         values = (world.lexicon.decode(code).lower() for code in codes)
-        said = [value for value in values if f" {value} " in f" {rest} " and value not in ("", *ontology.DOMAINS)]
+        said = [value for value in values if f" {value} " in f" {rest} " and value not in ("", *_DOMAINS)]
         if said:
             longest = max(said, key=len)
-            acts.append(("Inform", ontology.ACT_DOMAINS[domain], ontology.ACT_SLOTS[slot], longest))
+            acts.append(("Inform", domain.label, slot.label, longest))
             rest = rest.replace(longest, "|")
     return acts

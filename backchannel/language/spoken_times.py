@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from backchannel.language.times import Time, clock_text, find_times
+from backchannel.data.quantities import clock_text
+from backchannel.language.times import Time, find_times
 
 _VERBS = re.compile(
     r"\b(?:(?P<Arrive>arriv\w*|reach\w*|(?:get|gets|getting|be|being)(?: me| us)? (?:there|in|into|to|at|back)|drop\w*)"

@@ -37,10 +37,6 @@ class Time(NamedTuple):
     """As in "at 7:30", which doesn't say what half of the day it is in."""
 
 
-def clock_text(minutes: int) -> str:
-    return "{:02}:{:02}".format(*divmod(minutes, 60))
-
-
 def read_time(text: str) -> int | None:
     """The minutes since midnight, if all of `text` is a time."""
     match = _TIME.fullmatch(text.strip().removesuffix("."))

@@ -1,76 +1,100 @@
-"""An act is one integer: its value, intent, domain and slot. The accessors also work on arrays."""
+"""An act is one integer: its value, intent, domain and slot."""
 
-from typing import Any
-
-import numpy as np
-
-from backchannel.data import ontology as o
-from backchannel.data.vocabulary import SYSTEM_ACTS
+from backchannel.data import dialog_acts as da
 from backchannel.simulator.jit import rule
-
-N_KINDS = 1 << 13
+from backchannel.simulator.lowering import first
+from backchannel.simulator.state import ActList
+from backchannel.simulator.structs import Span
+from backchannel.simulator.tables import WorldTable
 
 
 @rule
 def make_act(intent: int, domain: int, slot: int, value: int) -> int:
-    return with_value(intent << 9 | domain << 5 | slot, value)
+    return value << 18 | intent << 14 | domain << 7 | slot
 
 
 @rule
 def with_value(kind: int, value: int) -> int:
-    return value << 13 | kind
+    return value << 18 | kind
 
 
 @rule
-def value_of(act: Any) -> Any:
-    return act >> 13
+def value_of(act: int) -> int:
+    return act >> 18
 
 
 @rule
-def intent_of(act: Any) -> Any:
-    return act >> 9 & 15
+def intent_of(act: int) -> int:
+    return act >> 14 & 15
 
 
 @rule
-def domain_of(act: Any) -> Any:
-    return act >> 5 & 15
+def domain_of(act: int) -> int:
+    return act >> 7 & 127
 
 
 @rule
-def slot_of(act: Any) -> Any:
-    return act & 31
+def slot_of(act: int) -> int:
+    return act & 127
 
 
 @rule
-def kind_of(act: Any) -> Any:
+def kind_of(act: int) -> int:
     """The act without its value."""
-    return act & (N_KINDS - 1)
+    return act & (1 << 18) - 1
+
+
+@rule
+def group_of(act: int) -> int:
+    """Its intent and domain."""
+    return act >> 7 & (1 << 11) - 1
+
+
+@rule
+def is_real(domain: int) -> bool:
+    """One of the schema's own, and neither Booking nor general."""
+    return domain < da.MAX_DOMAINS
+
+
+@rule
+def holds_a_value(slot: int) -> bool:
+    """One of the domain's own, and none of Ref, Choice, NotBook and none."""
+    return slot < da.REF
 
 
 @rule
 def states_a_value(intent: int) -> bool:
     """Inform, Recommend, OfferBook, OfferBooked or Book."""
-    return intent <= o.BOOK
+    return intent <= da.BOOK
 
 
 @rule
-def resolve(act: int, topic: int) -> int:
+def claims_a_booking(intent: int) -> bool:
+    return intent == da.BOOK or intent == da.OFFER_BOOKED
+
+
+@rule
+def confirms_booking(act: int) -> bool:
+    return slot_of(act) == da.REF and claims_a_booking(intent_of(act))
+
+
+@rule
+def resolve(world: WorldTable, act: int, topic: int) -> int:
     """Move an act of the pseudo-domain Booking to `topic`, the domain that the user named last."""
-    if domain_of(act) != o.BOOKING:
+    if domain_of(act) != da.BOOKING:
         return act
-    slot = o.DURATION if topic == o.TRAIN and slot_of(act) == o.TIME else slot_of(act)
+    slot = slot_of(act)
+    if is_real(topic) and holds_a_value(slot):
+        slot = world.domains[topic].slots[slot].booking_alias
     return make_act(intent_of(act), topic, slot, value_of(act))
 
 
-def parse_kind(intent: str, domain: str, slot: str) -> int | None:
-    """The valueless act with these names, if the ontology has them."""
-    intent_id, domain_id = o.INTENT_IDS.get(intent.lower()), o.DOMAIN_IDS.get(domain.lower())
-    if intent_id is None or domain_id is None or (slot_id := o.act_slot(domain_id, slot)) is None:
-        return None
-    return make_act(intent_id, domain_id, slot_id, 0)
+@rule
+def each(acts: ActList) -> Span[int]:
+    return first(acts.room, acts.count)
 
 
-_ENTRIES = [name.split("-") for name in SYSTEM_ACTS]
-ACT_KINDS = np.array([parse_kind(intent, domain, slot) for domain, intent, slot, _ in _ENTRIES], np.int64)
-ACT_RANKS = np.array([int(rank) - 1 if rank.isdigit() else 0 for *_, rank in _ENTRIES])
-"""For each entry of the vocabulary, which match it speaks of, from 0."""
+@rule
+def append(acts: ActList, act: int) -> None:
+    acts.room[acts.count] = act
+    acts.count += 1

@@ -1,146 +1,171 @@
 """The user's agenda: a stack of things to say, and the rules for how much of it one turn says."""
 
-from backchannel.data import ontology as o
-from backchannel.simulator.acts import domain_of, intent_of, kind_of, make_act, slot_of, value_of
-from backchannel.simulator.bits import DETAILS, SEARCHABLE, count_bits, has, lowest_bit, nth_bit
-from backchannel.simulator.jit import rule, wide
-from backchannel.simulator.state import Record
+from backchannel.data import dialog_acts as da
+from backchannel.simulator.acts import (
+    append,
+    domain_of,
+    each,
+    group_of,
+    holds_a_value,
+    intent_of,
+    kind_of,
+    make_act,
+    slot_of,
+    value_of,
+)
+from backchannel.simulator.bits import bit, has, nth_member
+from backchannel.simulator.jit import rule
+from backchannel.simulator.lowering import count_bits, first, members
+from backchannel.simulator.state import Dialog, DomainState
 from backchannel.simulator.streams import below
-from backchannel.simulator.values import ASKED, DONTCARE, NONE
+from backchannel.simulator.structs import Span
+from backchannel.simulator.tables import DomainTable, WorldTable
+from backchannel.simulator.values import ASKED, DONTCARE, EMPTY, NONE
 
-_USUAL_ITEMS = 4
 _USUAL_DETAILS = 10
 
 
 @rule
-def is_detail(act: int) -> bool:
-    return intent_of(act) == o.INFORM and has(DETAILS[domain_of(act)], slot_of(act))
+def goal_order(dialog: Dialog) -> Span[int]:
+    return first(dialog.order, dialog.n_domains)
 
 
 @rule
-def is_blocked(dialog: Record, domain: int) -> bool:
+def touched_domains(dialog: Dialog) -> int:
+    """The state of every other domain is blank."""
+    return dialog.in_goal | dialog.named | dialog.spoken_of
+
+
+@rule
+def _is_stacked(state: DomainState, slot: int) -> bool:
+    return has(state.stacked_informs, slot) if holds_a_value(slot) else has(state.stacked_remarks, slot - da.REF)
+
+
+@rule
+def _toggle_stacked(state: DomainState, slot: int) -> None:
+    if holds_a_value(slot):
+        state.stacked_informs ^= bit(slot)
+    else:
+        state.stacked_remarks ^= bit(slot - da.REF)
+
+
+@rule
+def is_blocked(domain: DomainTable, state: DomainState) -> bool:
     """While the user has constraints left to state, an answer could be about the wrong entity."""
-    return dialog.stacked_informs[domain] & (SEARCHABLE[domain] | 1 << o.NO_SLOT) != 0
+    return state.stacked_informs & domain.searchable != 0 or _is_stacked(state, da.NO_SLOT)
 
 
 @rule
-def push(dialog: Record, act: int) -> None:
-    """Put an item on top, in place of any of its kind."""
-    if intent_of(act) == o.INFORM:
-        remove_inform(dialog, domain_of(act), slot_of(act))
-        dialog.stacked_informs[domain_of(act)] |= 1 << slot_of(act)
-    dialog.stack[dialog.n_stacked] = act
-    dialog.n_stacked += 1
+def remove_inform(dialog: Dialog, domain: int, slot: int) -> None:
+    state = dialog.domains[domain]
+    if not _is_stacked(state, slot):
+        return
+    _toggle_stacked(state, slot)
+    removed = make_act(da.INFORM, domain, slot, EMPTY)
+    items = each(dialog.agenda)
+    dialog.agenda.count = 0
+    for item in items:
+        if kind_of(item) != removed:
+            append(dialog.agenda, item)
+
+
+@rule
+def push_inform(dialog: Dialog, domain: int, slot: int, value: int) -> None:
+    """Put an inform on top, in place of any on that slot."""
+    remove_inform(dialog, domain, slot)
+    _toggle_stacked(dialog.domains[domain], slot)
+    append(dialog.agenda, make_act(da.INFORM, domain, slot, value))
     dialog.n_pushed += 1
 
 
 @rule
-def remove_inform(dialog: Record, domain: int, slot: int) -> None:
-    if not has(dialog.stacked_informs[domain], slot):
-        return
-    dialog.stacked_informs[domain] &= ~(1 << slot)
-    kind, kept = make_act(o.INFORM, domain, slot, 0), 0
-    for index in range(dialog.n_stacked):
-        dialog.stack[kept] = dialog.stack[index]
-        kept += kind_of(dialog.stack[index]) != kind
-    dialog.n_stacked = kept
+def push_active(dialog: Dialog, domain: int, slot: int) -> None:
+    push_inform(dialog, domain, slot, dialog.domains[domain].active[slot])
 
 
 @rule
-def push_inform(dialog: Record, domain: int, slot: int, value: int) -> None:
-    push(dialog, make_act(o.INFORM, domain, slot, value))
-
-
-@rule
-def push_active(dialog: Record, domain: int, slot: int) -> None:
-    push_inform(dialog, domain, slot, wide(dialog.active[domain, slot]))
-
-
-@rule
-def say(dialog: Record, act: int) -> None:
-    dialog.said[dialog.n_said] = act
-    dialog.n_said += 1
-
-
-@rule
-def stack_goal(dialog: Record) -> None:
+def stack_goal(world: WorldTable, dialog: Dialog) -> None:
     """From the top, each domain has its opener and then its constraints in random order."""
     for position in range(dialog.n_domains - 1, -1, -1):
-        domain = wide(dialog.order[position])
-        dialog.in_goal |= 1 << domain
+        domain = dialog.order[position]
+        dialog.in_goal |= bit(domain)
         slots = 0
-        for slot in range(o.DAY + 1):
-            slots |= (dialog.active[domain, slot] != 0) << slot
-        slots &= ~DETAILS[domain]
+        for slot in members(world.domains[domain].searchable):
+            if dialog.domains[domain].active[slot] != EMPTY:
+                slots |= bit(slot)
         while slots:
-            slot = nth_bit(slots, below(dialog, count_bits(slots)))
-            slots &= ~(1 << slot)
+            slot = nth_member(slots, below(dialog, count_bits(slots)))
+            slots &= ~bit(slot)
             push_active(dialog, domain, slot)
-        push_inform(dialog, domain, o.NO_SLOT, NONE)
+        push_inform(dialog, domain, da.NO_SLOT, NONE)
     dialog.n_pushed = 0
 
 
 @rule
-def awaits_booking(dialog: Record, domain: int) -> bool:
-    return dialog.details[domain] != 0 and not has(dialog.accepted_bookings, domain)
+def awaits_booking(state: DomainState) -> bool:
+    return state.details != 0 and not state.booking_accepted
 
 
 @rule
-def is_unfinished(dialog: Record, domain: int) -> bool:
-    return dialog.requests[domain] & ~dialog.answered[domain] != 0 or awaits_booking(dialog, domain)
+def is_unfinished(state: DomainState) -> bool:
+    return state.requests & ~state.answered != 0 or awaits_booking(state)
 
 
 @rule
-def first_unfinished(dialog: Record) -> int:
+def first_unfinished(dialog: Dialog) -> int:
     """GENERAL if every request is answered and every booking accepted."""
-    for position in range(dialog.n_domains):
-        domain = wide(dialog.order[position])
-        if is_unfinished(dialog, domain):
+    for domain in goal_order(dialog):
+        if is_unfinished(dialog.domains[domain]):
             return domain
-    return o.GENERAL
+    return da.GENERAL
 
 
 @rule
-def pursue(dialog: Record, domain: int) -> None:
+def pursue(dialog: Dialog, domain: DomainTable) -> None:
     """Ask for what is unanswered or, when only the booking remains, give its details."""
-    if is_blocked(dialog, domain):
+    state = dialog.domains[domain.number]
+    if is_blocked(domain, state):
         return
-    unanswered = wide(dialog.requests[domain] & ~dialog.answered[domain])
-    details_stacked = dialog.stacked_informs[domain] & DETAILS[domain]
-    slots = unanswered if unanswered or details_stacked else wide(dialog.details[domain])
-    while slots:
-        slot = lowest_bit(slots)
-        slots &= slots - 1
-        if unanswered:
-            push(dialog, make_act(o.REQUEST, domain, slot, ASKED))
-        else:
-            push_active(dialog, domain, slot)
+    unanswered = state.requests & ~state.answered
+    for slot in members(unanswered):
+        append(dialog.agenda, make_act(da.REQUEST, domain.number, slot, ASKED))
+        dialog.n_pushed += 1
+    if not unanswered and not state.stacked_informs & domain.details:
+        for slot in members(state.details):
+            push_active(dialog, domain.number, slot)
 
 
 @rule
-def _most_items(dialog: Record, top: int) -> int:
-    if is_detail(top):
-        return wide(dialog.n_pushed) if dialog.n_pushed else _USUAL_DETAILS
-    for depth in range(min(dialog.n_pushed, dialog.n_stacked)):
-        if value_of(dialog.stack[dialog.n_stacked - 1 - depth]) != DONTCARE:
-            return wide(dialog.n_pushed)
-    return _USUAL_ITEMS
+def _is_detail(domain: DomainTable, item: int) -> bool:
+    return intent_of(item) == da.INFORM and has(domain.details, slot_of(item))
 
 
 @rule
-def speak(dialog: Record) -> None:
+def _from_top(dialog: Dialog, depth: int) -> int:
+    return dialog.agenda.room[dialog.agenda.count - 1 - depth]
+
+
+@rule
+def _most_items(dialog: Dialog, domain: DomainTable, top: int) -> int:
+    if _is_detail(domain, top):
+        return dialog.n_pushed if dialog.n_pushed else _USUAL_DETAILS
+    for depth in range(min(dialog.n_pushed, dialog.agenda.count)):
+        if value_of(_from_top(dialog, depth)) != DONTCARE:
+            return dialog.n_pushed
+    return domain.items_a_turn
+
+
+@rule
+def speak(world: WorldTable, dialog: Dialog) -> None:
     """Say as many items as were just pushed, all of one domain and intent. Requests are pushed last, so none stays."""
-    top = dialog.stack[dialog.n_stacked - 1]
-    for _ in range(min(_most_items(dialog, top), dialog.n_stacked)):
-        act = dialog.stack[dialog.n_stacked - 1]
-        if (
-            domain_of(act) != domain_of(top)
-            or intent_of(act) != intent_of(top)
-            or (is_detail(top) and not is_detail(act))
-        ):
+    top = _from_top(dialog, 0)
+    domain = world.domains[domain_of(top)]
+    for _ in range(min(_most_items(dialog, domain, top), dialog.agenda.count)):
+        item = _from_top(dialog, 0)
+        if group_of(item) != group_of(top) or (_is_detail(domain, top) and not _is_detail(domain, item)):
             break
-        dialog.n_stacked -= 1
-        if intent_of(act) == o.INFORM:
-            dialog.stacked_informs[domain_of(act)] &= ~(1 << slot_of(act))
-        say(dialog, act)
+        dialog.agenda.count -= 1
+        if intent_of(item) == da.INFORM:
+            _toggle_stacked(dialog.domains[domain.number], slot_of(item))
+        append(dialog.said, item)
     dialog.n_pushed = 0

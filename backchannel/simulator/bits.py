@@ -1,41 +1,30 @@
-"""Sets of slots and of rows are bit masks."""
+"""Sets of slots, domains and rows are bit masks."""
 
-from typing import Any
+from collections.abc import Iterable
 
-import numpy as np
-from numba.extending import intrinsic
-
-from backchannel.data import ontology
 from backchannel.simulator.jit import rule
+from backchannel.simulator.lowering import members
 
 
-def masks(slots_by_domain: tuple[tuple[int, ...], ...]) -> Any:
-    return np.array([ontology.slot_mask(slots) for slots in slots_by_domain])
-
-
-SEARCHABLE = masks(ontology.SEARCH_SLOTS)
-DETAILS = masks(ontology.DETAIL_SLOTS)
-REQUESTABLE = masks(ontology.REQUEST_SLOTS)
-ATTRIBUTES = masks(ontology.ATTRIBUTE_SLOTS)
-
-
-@intrinsic
-def count_bits(_context: Any, mask: Any) -> Any:
-    return mask(mask), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+def mask_of(numbers: Iterable[int]) -> int:
+    return sum(bit(number) for number in set(numbers))
 
 
 @rule
-def lowest_bit(mask: int) -> int:
-    return count_bits((mask & -mask) - 1)
+def bit(number: int) -> int:
+    """The set of that one number. It is empty from 64 on, where the pseudo-slots and pseudo-domains are."""
+    return 1 << number if number < 64 else 0
 
 
 @rule
-def has(mask: int, bit: int) -> bool:
-    return (mask >> bit) & 1 == 1
+def has(mask: int, number: int) -> bool:
+    return mask & bit(number) != 0
 
 
 @rule
-def nth_bit(mask: int, n: int) -> int:
-    for _ in range(n):
-        mask &= mask - 1
-    return lowest_bit(mask)
+def nth_member(mask: int, n: int) -> int:
+    for member in members(mask):
+        if n == 0:
+            return member
+        n -= 1
+    return 0

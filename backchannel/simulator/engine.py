@@ -1,127 +1,153 @@
 """The kernels that start, step and replay a batch of dialogs."""
 
-from backchannel.data import ontology as o
+import numpy as np
+from numpy.typing import NDArray
+
+from backchannel.data import dialog_acts as da
 from backchannel.simulator import agenda, ledger, reactions, tracker, user
 from backchannel.simulator import state as s
-from backchannel.simulator.acts import value_of
+from backchannel.simulator.acts import append, each, value_of
 from backchannel.simulator.filling import fill_action
-from backchannel.simulator.jit import kernel, rule, wide
+from backchannel.simulator.jit import kernel, rule
+from backchannel.simulator.lowering import as_words, members, row_of
 from backchannel.simulator.observation import observe
 from backchannel.simulator.opinion import form_opinion
 from backchannel.simulator.prefetch import prefetch_after
 from backchannel.simulator.sampler import draw_goal
-from backchannel.simulator.state import Array, Record
+from backchannel.simulator.state import Actions, Dialog, Endings, Keys, Observations, Rows, Style, dialog_at, style_at
+from backchannel.simulator.structs import Memory, Span
+from backchannel.simulator.tables import Extent, WorldTable, world_at
 
 
 @rule
-def _hear_user(dialog: Record) -> None:
-    tracker.track_user_turn(dialog)
+def _hear_user(world: WorldTable, dialog: Dialog, observation: Span[int]) -> None:
+    tracker.track_user_turn(world, dialog)
     reactions.remember_last_inform(dialog)
+    observe(world, dialog, observation)
+
+
+@rule
+def _copy(source: Span[int], target: Span[int], extent: Extent) -> None:
+    for word in range(extent.start, extent.end):
+        target[word] = source[word]
 
 
 @kernel
 def start(
-    worlds: Array, dialogs: Array, words: Array, rows: Array, keys: Array, template: Array, observations: Array
+    worlds: Memory, dialogs: Memory, rows: Rows, keys: Keys, template: Memory, observations: Observations
 ) -> None:
-    """Begin each dialog as a copy of `template`, draw a goal if that has none, and let the user speak first.
-
-    `words` is `dialogs` again, and `template` one dialog, as 64-bit words.
-    """
-    world = worlds[0]
+    """Begin each dialog as a copy of `template`, draw a goal if that has none, and let the user speak first."""
+    world = world_at(worlds, 0)
+    goal_domains = dialog_at(template, 0).in_goal
+    fresh = as_words(row_of(template, 0))
     for index in range(len(rows)):
-        dialog, own_words = dialogs[rows[index]], words[rows[index]]
-        for word in range(s.CLEARED_WORDS):
-            own_words[word] = template[word]
+        dialog = dialog_at(dialogs, rows[index])
+        words = as_words(row_of(dialogs, rows[index]))
+        for domain in members(agenda.touched_domains(dialog) | goal_domains):
+            _copy(fresh, words, world.domains[domain].state)
+            _copy(fresh, words, world.domains[domain].values)
+        _copy(fresh, words, world.header)
         dialog.key = keys[index]
         if dialog.n_domains == 0:
             draw_goal(world, dialog)
-        agenda.stack_goal(dialog)
-        agenda.speak(dialog)
-        _hear_user(dialog)
-        observe(world, dialog, observations[index])
+        agenda.stack_goal(world, dialog)
+        agenda.speak(world, dialog)
+        _hear_user(world, dialog, row_of(observations, index))
 
 
 @rule
-def _reply(style: Record, dialog: Record) -> None:
+def _reply(world: WorldTable, style: Style, dialog: Dialog) -> None:
+    dialog.said.count = 0
     domain = agenda.first_unfinished(dialog)
     if dialog.ending == s.ONGOING:
         if dialog.turn == s.MAX_TURNS:
             dialog.ending = s.OUT_OF_TURNS
-        elif domain == o.GENERAL:
+        elif domain == da.GENERAL:
             dialog.ending = s.GOAL_MET
         elif reactions.loses_patience(style, dialog):
             dialog.ending = s.GAVE_UP
     if dialog.ending == s.ONGOING:
-        agenda.pursue(dialog, domain)
-        agenda.speak(dialog)
+        agenda.pursue(dialog, world.domains[domain])
+        agenda.speak(world, dialog)
         reactions.show_opinion(style, dialog)
     else:
         reactions.take_leave(style, dialog, dialog.ending == s.GOAL_MET)
 
 
 @rule
-def _speak(world: Record, dialog: Record, action: Array) -> None:
+def _speak(world: WorldTable, dialog: Dialog, action: Span[int]) -> None:
     dialog.turn += 1
     fill_action(world, dialog, action)
-    for position in range(dialog.n_system_acts):
-        act = dialog.system_acts[position]
-        ledger.enter(world, dialog, act, wide(world.formats[min(value_of(act), s.MAX_VALUES - 1)]))
-    tracker.track_system_turn(dialog)
+    for act in each(dialog.system_acts):
+        ledger.enter(world, dialog, act, ledger.format_of(world, value_of(act)))
+    tracker.track_system_turn(world, dialog)
 
 
 @kernel
-def answer(worlds: Array, dialogs: Array, actions: Array) -> None:
+def answer(worlds: Memory, dialogs: Memory, actions: Actions) -> None:
     """Only the system's turn, for dialogs whose user isn't ours."""
     for index in range(len(dialogs)):
-        _speak(worlds[0], dialogs[index], actions[index])
+        _speak(world_at(worlds, 0), dialog_at(dialogs, index), row_of(actions, index))
 
 
 @rule
-def take_turn(world: Record, style: Record, dialog: Record, action: Array, observation: Array) -> None:
+def take_turn(world: WorldTable, style: Style, dialog: Dialog, action: Span[int], observation: Span[int]) -> None:
     """One system turn and the user's reply, which `observation` then shows."""
     _speak(world, dialog, action)
-    dialog.n_said = 0
-    user.listen(dialog)
+    user.listen(world, dialog)
     dialog.complaints = form_opinion(world, dialog)
-    _reply(style, dialog)
-    _hear_user(dialog)
-    observe(world, dialog, observation)
+    _reply(world, style, dialog)
+    _hear_user(world, dialog, observation)
 
 
 @kernel
 def step(
-    worlds: Array, styles: Array, dialogs: Array, rows: Array, actions: Array, observations: Array, endings: Array
+    worlds: Memory,
+    styles: Memory,
+    dialogs: Memory,
+    rows: Rows,
+    actions: Actions,
+    observations: Observations,
+    endings: Endings,
 ) -> None:
-    world = worlds[0]
+    world = world_at(worlds, 0)
+    style = style_at(styles, 0)
     for index in range(len(rows)):
         prefetch_after(dialogs, rows, index)
-        dialog = dialogs[rows[index]]
-        take_turn(world, styles[0], dialog, actions[index], observations[index])
+        dialog = dialog_at(dialogs, rows[index])
+        take_turn(world, style, dialog, row_of(actions, index), row_of(observations, index))
         endings[index] = dialog.ending
 
 
 @kernel
-def replay(worlds: Array, dialogs: Array, turns: Array, acts: Array, observations: Array, cues: Array) -> None:
+def replay(
+    worlds: Memory,
+    dialogs: Memory,
+    turns: NDArray[np.int64],
+    acts: NDArray[np.int64],
+    observations: Observations,
+    cues: NDArray[np.int32],
+) -> None:
     """Pass recorded turns through the tracker and the ledger.
 
     A row of `turns` has its dialog's number and how many user and system acts it takes from `acts`; -1 system acts
     means that the system had no turn. A row of `acts` has an act and the slots that its value is well formed for.
     """
-    world = worlds[0]
+    world = world_at(worlds, 0)
     position = 0
     for turn in range(len(turns)):
-        dialog = dialogs[turns[turn, 0]]
-        dialog.n_said = turns[turn, 1]
-        for index in range(dialog.n_said):
-            dialog.said[index] = acts[position + index, 0]
-        position += dialog.n_said
-        tracker.track_user_turn(dialog)
-        observe(world, dialog, observations[turn])
+        dialog = dialog_at(dialogs, turns[turn, 0])
+        dialog.said.count = 0
+        for _ in range(turns[turn, 1]):
+            append(dialog.said, acts[position, 0])
+            position += 1
+        tracker.track_user_turn(world, dialog)
+        observe(world, dialog, row_of(observations, turn))
         cues[turn] = dialog.cues
         dialog.turn += turns[turn, 2] >= 0
-        dialog.n_system_acts = max(turns[turn, 2], 0)
-        for index in range(dialog.n_system_acts):
-            dialog.system_acts[index] = acts[position + index, 0]
-            ledger.enter(world, dialog, acts[position + index, 0], acts[position + index, 1])
-        position += dialog.n_system_acts
-        tracker.track_system_turn(dialog)
+        dialog.system_acts.count = 0
+        for _ in range(turns[turn, 2]):
+            append(dialog.system_acts, acts[position, 0])
+            ledger.enter(world, dialog, acts[position, 0], acts[position, 1])
+            position += 1
+        tracker.track_system_turn(world, dialog)

@@ -2,71 +2,83 @@
 
 import numpy as np
 
-from backchannel.data import ontology as o
-from backchannel.data.vocabulary import N_ACTS
+from backchannel.data import dialog_acts as da
 from backchannel.simulator import values as v
-from backchannel.simulator.acts import ACT_KINDS, ACT_RANKS, domain_of, intent_of, resolve, slot_of, with_value
-from backchannel.simulator.bits import ATTRIBUTES, DETAILS, SEARCHABLE, has, lowest_bit
+from backchannel.simulator.acts import (
+    append,
+    domain_of,
+    holds_a_value,
+    intent_of,
+    is_real,
+    resolve,
+    slot_of,
+    with_value,
+)
+from backchannel.simulator.bits import bit, has
 from backchannel.simulator.jit import rule, wide
-from backchannel.simulator.search import field
-from backchannel.simulator.state import N_TAXI_PHONES, Array, Record
+from backchannel.simulator.lowering import as_words, members
+from backchannel.simulator.state import Dialog, DomainState
 from backchannel.simulator.streams import mix
-from backchannel.simulator.tracker import count_matches, is_unavailable
-
-_WHOLE_WORDS = N_ACTS // 8
+from backchannel.simulator.structs import WORD, Span
+from backchannel.simulator.tables import DomainTable, WorldTable
+from backchannel.simulator.tracker import count_choices, count_matches, is_unavailable
 
 
 @rule
-def fill_action(world: Record, dialog: Record, action: Array) -> None:
-    dialog.n_system_acts = 0
-    words = action[: _WHOLE_WORDS * 8].view(np.int64)  # few acts are taken, so look at eight at a time
-    for word in range(_WHOLE_WORDS):
-        taken = words[word]
-        while taken:
-            _fill(world, dialog, word * 8 + (lowest_bit(taken) >> 3))
-            taken &= taken - 1
-    for entry in range(_WHOLE_WORDS * 8, N_ACTS):
+def fill_action(world: WorldTable, dialog: Dialog, action: Span[int]) -> None:
+    spoken = dialog.system_acts
+    spoken.count = 0
+    words = as_words(action)  # few acts are taken, so look at eight at a time
+    for word in range(len(words)):
+        for place in members(words[word]):
+            append(spoken, word * WORD + place // 8)
+    for entry in range(len(words) * WORD, len(action)):
         if action[entry]:
-            _fill(world, dialog, entry)
+            append(spoken, entry)
+    for position in range(spoken.count):
+        act = world.acts[spoken.room[position]]
+        value = _value(world, dialog, resolve(world, act.kind, dialog.topic), act.rank)
+        spoken.room[position] = with_value(act.kind, value)
 
 
 @rule
-def _fill(world: Record, dialog: Record, entry: int) -> None:
-    kind = ACT_KINDS[entry]
-    value = _value(world, dialog, resolve(kind, wide(dialog.topic)), ACT_RANKS[entry])
-    dialog.system_acts[dialog.n_system_acts] = with_value(kind, value)
-    dialog.n_system_acts += 1
-
-
-@rule
-def _value(world: Record, dialog: Record, kind: int, rank: int) -> int:
-    intent, domain, slot = intent_of(kind), domain_of(kind), slot_of(kind)
-    if intent == o.REQUEST:
+def _value(world: WorldTable, dialog: Dialog, kind: int, rank: int) -> int:
+    slot = slot_of(kind)
+    if intent_of(kind) == da.REQUEST:
         return v.ASKED
-    if slot == o.NO_SLOT or domain >= o.N_DOMAINS:
+    if slot == da.NO_SLOT or not is_real(domain_of(kind)):
         return v.NONE
-    echoes_user = (
-        intent == o.NO_OFFER or has(DETAILS[domain], slot) or (domain == o.TAXI and has(SEARCHABLE[domain], slot))
-    )
-    if echoes_user:
-        return wide(dialog.belief[domain, slot]) if dialog.belief[domain, slot] else v.NONE
-    if domain == o.TAXI:
-        return _taxi_value(world, dialog, slot)
-    count = count_matches(world, dialog, domain)
-    if slot == o.CHOICE:
-        return v.FIRST_NUMBER + count
-    if rank >= count:
+    domain = world.domains[domain_of(kind)]
+    state = dialog.domains[domain_of(kind)]
+    given_by_user = domain.details if domain.n_rows else domain.details | domain.searchable
+    if holds_a_value(slot) and (intent_of(kind) == da.NO_OFFER or has(given_by_user, slot)):
+        return v.NONE if state.belief[slot] == v.EMPTY else state.belief[slot]
+    if domain.n_rows == 0:
+        return _reference(domain, state, 0) if slot == da.REF else _invented_value(dialog, domain, slot)
+    if slot == da.CHOICE:
+        return v.FIRST_NUMBER + count_choices(domain, state)
+    if rank >= count_matches(domain, state):
         return v.NONE
-    row = wide(dialog.matches[domain, rank])
-    if slot == o.REF:
-        return v.FIRST_REFERENCE + row if DETAILS[domain] and not is_unavailable(dialog, domain) else v.NONE
-    return field(world, domain, row, slot) if has(ATTRIBUTES[domain], slot) else v.NONE
+    row = state.matches[rank]
+    if slot == da.REF:
+        return _reference(domain, state, row)
+    is_column = holds_a_value(slot) and len(domain.slots[slot].cells) > 0
+    return domain.slots[slot].cells[row] if is_column else v.NONE
 
 
 @rule
-def _taxi_value(world: Record, dialog: Record, slot: int) -> int:
-    """An episode has one taxi, however often it is mentioned."""
-    bits = wide(mix(dialog.key, 0) >> np.uint64(1))
-    if slot == o.CAR:
-        return wide(world.makes[bits // N_TAXI_PHONES % world.n_makes])
-    return world.first_taxi_phone + bits % N_TAXI_PHONES if slot == o.PHONE else v.NONE
+def _reference(domain: DomainTable, state: DomainState, row: int) -> int:
+    return v.FIRST_REFERENCE + row if domain.details and not is_unavailable(state) else v.NONE
+
+
+@rule
+def _invented_value(dialog: Dialog, domain: DomainTable, slot: int) -> int:
+    """A domain with no table has one entity an episode, however often it is mentioned."""
+    invented = domain.requestable & ~domain.searchable
+    if not has(invented, slot):
+        return v.NONE
+    lot = wide(mix(dialog.key, 0) >> np.uint64(1))
+    for earlier in members(invented & bit(slot) - 1):
+        lot //= len(domain.slots[earlier].values)
+    values = domain.slots[slot].values
+    return values[lot % len(values)]

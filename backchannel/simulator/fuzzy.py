@@ -4,9 +4,11 @@ import functools
 
 from rapidfuzz.distance import Indel
 
-from backchannel.data import ontology as o
 from backchannel.simulator import values as v
-from backchannel.simulator.state import Record
+from backchannel.simulator.lexicon import Lexicon
+from backchannel.simulator.lowering import members
+from backchannel.simulator.state import DomainState
+from backchannel.simulator.tables import SlotTable
 from backchannel.simulator.user import contradicts
 from backchannel.simulator.world import World
 
@@ -20,24 +22,28 @@ def _resembles(first: str, second: str) -> bool:
     return any(round(100 * Indel.normalized_similarity(short, window)) >= _THRESHOLD for window in windows)
 
 
-def is_consistent(world: World, lexicon: v.Lexicon, dialog: Record, domain: int) -> bool:
-    wanted, table = dialog["wanted"][domain].copy(), world.table(domain)
-    latest_arrival, wanted[o.ARRIVE] = wanted[o.ARRIVE], v.EMPTY  # ConvLab-2 doesn't know of midnight
+def is_consistent(world: World, lexicon: Lexicon, state: DomainState, domain: int) -> bool:
+    table = world.tables.domains[domain]
+    wanted = state.wanted.array().copy()
+    # ConvLab-2 doesn't know of midnight, and compares clock readings as they stand.
+    deadlines = [slot.number for slot in world.ontology.domains[domain].constraints if slot.settings.after]
+    wanted[deadlines] = v.EMPTY
     rows = world.find(domain, wanted)
-    if v.is_time(latest_arrival):
-        rows = rows[table[rows, o.ARRIVE] <= latest_arrival]
-    if dialog["details"][domain]:
-        rows = rows[rows == dialog["first_booked_row"][domain]]
-    requested = [] if domain == o.HOSPITAL else o.slots_in(dialog["requests"][domain])
-    answers = {slot: int(dialog["answers"][domain, slot]) for slot in requested}
-    return any(
-        all(_fits(lexicon, slot, answer, row[slot]) for slot, answer in answers.items()) for row in table[rows].tolist()
-    )
+    for slot in deadlines:
+        if v.is_ordered(state.wanted[slot]):
+            rows = rows[world.column(domain, slot)[rows] <= state.wanted[slot]]
+    if state.details:
+        rows = rows[rows == state.first_booked_row]
+    for slot in members(0 if table.published.ignores_answers else state.requests):
+        truths = world.column(domain, slot)[rows].tolist()
+        fits = {truth: _fits(lexicon, table.slots[slot], state.answers[slot], truth) for truth in set(truths)}
+        rows = rows[[position for position, truth in enumerate(truths) if fits[truth]]]
+    return len(rows) > 0
 
 
-def _fits(lexicon: v.Lexicon, slot: int, answer: int, truth: int) -> bool:
+def _fits(lexicon: Lexicon, slot: SlotTable, answer: int, truth: int) -> bool:
     if truth == v.UNKNOWN or answer == v.DONTCARE:
         return True
-    if slot in (o.LEAVE, o.ARRIVE):
-        return not (v.is_time(answer) and contradicts(slot, truth, answer))
+    if slot.direction:
+        return not (v.is_ordered(answer) and contradicts(slot, truth, answer))
     return _resembles(lexicon.decode(answer or v.ASKED), lexicon.decode(truth))

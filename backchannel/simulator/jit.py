@@ -1,6 +1,7 @@
-"""The two decorators of all compiled code.
+"""The decorators of all compiled code.
 
 A `rule` is a small function that compiled code calls; from Python it is still a plain function.
+A `routine` is a large one with many callers, so it isn't copied into each.
 A `kernel` is an entry point: it is compiled once, kept on disk if it can be, and releases the GIL.
 """
 
@@ -20,7 +21,7 @@ from backchannel.cache import can_cache
 F = TypeVar("F", bound=Callable[..., Any])
 
 wide = cast(Callable[[Any], int], np.int64)
-"""Records hold 32-bit numbers. Widening one before it is passed on keeps a rule from being compiled twice."""
+"""Widening a number to 64 signed bits before it is passed on keeps a rule from being compiled twice."""
 
 
 def _cache_folder() -> str:
@@ -28,7 +29,7 @@ def _cache_folder() -> str:
     simulator = Path(__file__).parent
     data = simulator.parent / "data"
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in [*sorted(simulator.glob("*.py")), data / "ontology.py", data / "vocabulary.py"]:
+    for source in [*sorted(simulator.glob("*.py")), data / "dialog_acts.py"]:
         digest.update(source.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_path("backchannel") / "compiled"
     return str(Path(root) / digest.hexdigest()[:16])
@@ -38,9 +39,16 @@ _CACHE_FOLDER = _cache_folder()
 # Left to itself, Numba would turn to folders that aren't named after the sources, and fail if those are closed too.
 _IS_CACHED = can_cache(Path(_CACHE_FOLDER), "the compiled simulator", "NUMBA_CACHE_DIR")
 
+# Rules have no array expressions to rewrite, and leaving those passes out shortens the compilation.
+_RULE_OPTIONS = {"error_model": "numpy", "no_rewrites": True}
+
 
 def rule(function: F) -> F:
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+    return cast(F, register_jitable(forceinline=True, **_RULE_OPTIONS)(function))
+
+
+def routine(function: F) -> F:
+    return cast(F, register_jitable(**_RULE_OPTIONS)(function))
 
 
 def kernel(function: F) -> F:

@@ -1,62 +1,86 @@
 """What the scorings need to remember of the system's turns."""
 
-from backchannel.data import ontology as o
-from backchannel.simulator.acts import domain_of, intent_of, resolve, slot_of, states_a_value, value_of
-from backchannel.simulator.bits import ATTRIBUTES, DETAILS, has
-from backchannel.simulator.jit import rule, wide
-from backchannel.simulator.state import NO_ROW, Record
-from backchannel.simulator.tracker import believes, confirms_booking
-from backchannel.simulator.values import FIRST_REFERENCE, is_specific
-
-_FORMAT_CHECKED = ATTRIBUTES.copy()
-_FORMAT_CHECKED[o.ATTRACTION] &= ~(1 << o.PRICE)
-_FORMAT_CHECKED[o.TAXI] = 1 << o.CAR | 1 << o.PHONE
+from backchannel.data import dialog_acts as da
+from backchannel.simulator import values as v
+from backchannel.simulator.acts import (
+    confirms_booking,
+    domain_of,
+    intent_of,
+    is_real,
+    resolve,
+    slot_of,
+    states_a_value,
+    value_of,
+)
+from backchannel.simulator.bits import bit, has
+from backchannel.simulator.jit import rule
+from backchannel.simulator.state import NO_ROW, Dialog
+from backchannel.simulator.tables import DomainTable, WorldTable
+from backchannel.simulator.tracker import knows_what_to_book
 
 
 @rule
-def enter(world: Record, dialog: Record, spoken: int, fitting_slots: int) -> None:
-    """Note one system act. `fitting_slots` is the mask of the slots that its value is well formed for."""
-    if domain_of(spoken) < o.N_DOMAINS:
+def enter(world: WorldTable, dialog: Dialog, spoken: int, fitting_slots: int) -> None:
+    """Note one system act. `fitting_slots` are those that its value is well formed for."""
+    if is_real(domain_of(spoken)):
         dialog.last_named = domain_of(spoken)
+        dialog.spoken_of |= bit(domain_of(spoken))
     if not states_a_value(intent_of(spoken)):
         return
-    _enter_strictly(world, dialog, resolve(spoken, wide(dialog.topic)))
-    _enter_as_published(world, dialog, spoken, fitting_slots)
+    _enter_strictly(world, dialog, resolve(world, spoken, dialog.topic))
+    if world.has_published_scorings:
+        _enter_as_published(world, dialog, spoken, fitting_slots)
 
 
 @rule
-def _booked_row(world: Record, act: int) -> int:
-    domain, row = domain_of(act), value_of(act) - FIRST_REFERENCE
-    books = confirms_booking(act) or (slot_of(act) == o.REF and domain == o.TRAIN and intent_of(act) == o.INFORM)
-    return row if books and DETAILS[domain] and 0 <= row < world.n_rows[domain] else NO_ROW
+def format_of(world: WorldTable, value: int) -> int:
+    if value < len(world.formats):
+        return world.formats[value]
+    return world.digit_format if 0 <= value - v.FIRST_NUMBER <= 9 else world.other_format
 
 
 @rule
-def _enter_strictly(world: Record, dialog: Record, act: int) -> None:
-    domain = domain_of(act)
-    if domain >= o.N_DOMAINS:
+def _booked_row(domain: DomainTable, act: int) -> int:
+    informs_reference = slot_of(act) == da.REF and intent_of(act) == da.INFORM
+    books = confirms_booking(act) or (informs_reference and domain.books_by_inform)
+    if not books or not domain.details:
+        return NO_ROW
+    if domain.n_rows == 0:
+        return 0 if value_of(act) > v.ANY else NO_ROW  # with no entity to point at, any reference will do
+    row = value_of(act) - v.FIRST_REFERENCE
+    return row if 0 <= row < domain.n_rows else NO_ROW
+
+
+@rule
+def _enter_strictly(world: WorldTable, dialog: Dialog, act: int) -> None:
+    if not is_real(domain_of(act)):
         return
-    dialog.mentioned[domain] |= is_specific(value_of(act)) << slot_of(act)
-    row = _booked_row(world, act)
+    domain = world.domains[domain_of(act)]
+    state = dialog.domains[domain_of(act)]
+    if v.is_specific(value_of(act)):
+        state.mentioned |= bit(slot_of(act))
+    row = _booked_row(domain, act)
     if row != NO_ROW:
-        dialog.booked_row[domain] = row
-        detailed = believes(dialog, domain, dialog.wanted, wide(dialog.details[domain]))
-        dialog.booked_with_details = dialog.booked_with_details & ~(1 << domain) | detailed << domain
+        state.booked_row = row
+        state.booked_with_details = knows_what_to_book(domain, state)
 
 
 @rule
-def _enter_as_published(world: Record, dialog: Record, spoken: int, fitting_slots: int) -> None:
-    act = resolve(spoken, wide(dialog.last_named))
-    domain, slot = domain_of(act), slot_of(act)
-    if domain >= o.N_DOMAINS:
+def _enter_as_published(world: WorldTable, dialog: Dialog, spoken: int, fitting_slots: int) -> None:
+    act = resolve(world, spoken, dialog.last_named)
+    if not is_real(domain_of(act)):
         return
-    if dialog.first_booked_row[domain] == NO_ROW:
-        dialog.first_booked_row[domain] = _booked_row(world, act)
-    if domain_of(spoken) == o.BOOKING or intent_of(act) == o.BOOK:
+    domain = world.domains[domain_of(act)]
+    state = dialog.domains[domain_of(act)]
+    slot = slot_of(act)
+    if state.first_booked_row == NO_ROW:
+        state.first_booked_row = _booked_row(domain, act)
+    if domain_of(spoken) == da.BOOKING or intent_of(act) == da.BOOK:
         return
-    dialog.informed[domain] |= 1 << slot
-    if has(_FORMAT_CHECKED[domain], slot) and is_specific(value_of(act)):
-        if has(fitting_slots, slot) or (domain == o.RESTAURANT and slot == o.PHONE):
-            dialog.well_formed[domain] |= 1 << slot
+    state.informed |= bit(slot)
+    state.informed_reference |= slot == da.REF
+    if has(domain.published.format_checked, slot) and v.is_specific(value_of(act)):
+        if has(fitting_slots | domain.published.any_format, slot):
+            state.well_formed |= bit(slot)
         else:
             dialog.n_malformed += 1

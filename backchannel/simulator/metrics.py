@@ -1,17 +1,22 @@
 """A dialog's metrics and reward, from its verdict."""
 
-import numpy as np
+from typing import Any
 
-from backchannel.simulator.state import ABSENT, CAUSES, MAX_TURNS, OK, Array
+import numpy as np
+from numpy.typing import NDArray
+
+from backchannel.simulator.state import ABSENT, CAUSES, MAX_TURNS, OK, Verdicts
+
+Numbers = NDArray[Any]
 
 SUCCESS_REWARD = 40
 
 
-def share(part: Array, whole: Array, otherwise: Array | float) -> Array:
+def share(part: Numbers, whole: Numbers, otherwise: Numbers | float) -> Numbers:
     return np.where(whole > 0, part / np.maximum(whole, 1), otherwise)
 
 
-def inform_fractions(verdicts: Array) -> dict[str, tuple[Array, Array]]:
+def inform_fractions(verdicts: Verdicts) -> dict[str, tuple[Numbers, Numbers]]:
     """Each Inform score as a numerator and a denominator."""
     right, extra, missed = verdicts["true_positives"], verdicts["false_positives"], verdicts["false_negatives"]
     return {
@@ -21,7 +26,7 @@ def inform_fractions(verdicts: Array) -> dict[str, tuple[Array, Array]]:
     }
 
 
-def dialog_metrics(verdicts: Array, scoring: str) -> dict[str, Array]:
+def dialog_metrics(verdicts: Verdicts, scoring: str) -> dict[str, Numbers]:
     """One value a dialog for each metric; NaN where the scoring leaves it undefined."""
     fractions = inform_fractions(verdicts)
     has_requests = fractions["inform_recall"][1] > 0
@@ -35,7 +40,7 @@ def dialog_metrics(verdicts: Array, scoring: str) -> dict[str, Array]:
     }
 
 
-def plain_metrics(verdicts: Array, scoring: str) -> list[dict[str, bool | int | float | None]]:
+def plain_metrics(verdicts: Verdicts, scoring: str) -> list[dict[str, bool | int | float | None]]:
     """Each dialog's metrics and Inform counts, as values that JSON can hold."""
     counts = {f"inform_{short}": verdicts[name] for short, name in _COUNTS.items()}
     columns = {**dialog_metrics(verdicts, scoring), **counts}
@@ -54,6 +59,6 @@ def describe_cause(cause: int) -> str:
     return {OK: "success", ABSENT: "not judged"}.get(cause, CAUSES[cause].replace("_", " "))
 
 
-def final_bonus(verdicts: Array) -> Array:
+def final_bonus(verdicts: Verdicts) -> Numbers:
     """Paid once, on top of -1 a turn. A failure pays for the turns that it didn't use, so quitting never gains."""
     return np.where(verdicts["cause"] == OK, SUCCESS_REWARD, verdicts["turns"] - MAX_TURNS)

@@ -1,14 +1,24 @@
 """The user's true opinion of a system turn, as a mask of complaints. No complaint means a good turn."""
 
-from backchannel.data import ontology as o
+from backchannel.data import dialog_acts as da
 from backchannel.simulator import values as v
-from backchannel.simulator.acts import domain_of, intent_of, slot_of, states_a_value, value_of
-from backchannel.simulator.agenda import awaits_booking, is_unfinished
-from backchannel.simulator.bits import ATTRIBUTES, DETAILS, SEARCHABLE, has
-from backchannel.simulator.jit import rule, wide
-from backchannel.simulator.search import field
-from backchannel.simulator.state import Record
-from backchannel.simulator.tracker import count_matches, has_all_details, is_unavailable
+from backchannel.simulator.acts import (
+    claims_a_booking,
+    domain_of,
+    each,
+    holds_a_value,
+    intent_of,
+    is_real,
+    slot_of,
+    states_a_value,
+    value_of,
+)
+from backchannel.simulator.agenda import awaits_booking, goal_order, is_unfinished
+from backchannel.simulator.bits import has
+from backchannel.simulator.jit import rule
+from backchannel.simulator.state import Dialog, DomainState
+from backchannel.simulator.tables import DomainTable, WorldTable
+from backchannel.simulator.tracker import can_be_served, has_all_details, is_unavailable
 from backchannel.simulator.user import contradicts, heard
 
 COMPLAINTS = (
@@ -23,81 +33,80 @@ WALL = 3
 
 
 @rule
-def form_opinion(world: Record, dialog: Record) -> int:
+def form_opinion(world: WorldTable, dialog: Dialog) -> int:
     """Call this after the user has listened, and before its reply is tracked."""
-    topic = wide(dialog.topic)
-    found = topic == o.TAXI or count_matches(world, dialog, topic) > 0
-    complaints = n_unrequested = 0
+    topic = dialog.topic
+    complaints = 0
+    n_unrequested = 0
     refused_rightly = False
-    helped = dialog.n_system_acts > 0 and not is_unfinished(dialog, topic)
-    for index in range(dialog.n_system_acts):
-        act = heard(dialog, index)
-        intent, domain = intent_of(act), domain_of(act)
-        if domain == o.GENERAL:
+    helped = dialog.system_acts.count > 0 and not is_unfinished(dialog.domains[topic])
+    for spoken in each(dialog.system_acts):
+        act = heard(world, dialog, spoken)
+        if not is_real(domain_of(act)):
             continue
-        if intent == o.NO_OFFER or intent == o.NO_BOOK:
-            right = (
-                count_matches(world, dialog, domain) == 0 if intent == o.NO_OFFER else is_unavailable(dialog, domain)
-            )
-            complaints |= FALSE_REFUSAL * (not right)
-            refused_rightly |= right and domain == topic
+        domain = world.domains[domain_of(act)]
+        state = dialog.domains[domain_of(act)]
+        intent = intent_of(act)
+        on_topic = domain.number == topic
+        if intent == da.NO_OFFER or intent == da.NO_BOOK:
+            is_true = not can_be_served(domain, state) if intent == da.NO_OFFER else is_unavailable(state)
+            if not is_true:
+                complaints |= FALSE_REFUSAL
+            refused_rightly |= is_true and on_topic
         elif states_a_value(intent):
-            complaints |= WRONG_VALUE * _is_wrong(world, dialog, act) | BAD_BOOKING * _is_bad_booking(dialog, act)
-            n_unrequested += domain != topic or _is_unrequested(dialog, domain, slot_of(act))
-            helped |= domain == topic
+            if _is_wrong(domain, state, act):
+                complaints |= WRONG_VALUE
+            if claims_a_booking(intent) and not state.booking_accepted:
+                complaints |= BAD_BOOKING
+            n_unrequested += not on_topic or _is_unrequested(domain, state, slot_of(act))
+            helped |= on_topic
         else:
-            complaints |= NEEDLESS_QUESTION * _is_needless(dialog, act)
-            helped |= domain == topic and _is_pertinent(act)
+            if _is_needless(state, act):
+                complaints |= NEEDLESS_QUESTION
+            helped |= on_topic and has(domain.searchable | domain.details, slot_of(act))
     if not refused_rightly:
-        complaints |= IGNORED_REQUEST * _is_left_waiting(dialog) | NO_PROGRESS * (not (helped and found))
-    return complaints | WALL_OF_FACTS * (n_unrequested >= WALL)
+        if _is_left_waiting(world, dialog):
+            complaints |= IGNORED_REQUEST
+        if not (helped and can_be_served(world.domains[topic], dialog.domains[topic])):
+            complaints |= NO_PROGRESS
+    if n_unrequested >= WALL:
+        complaints |= WALL_OF_FACTS
+    return complaints
 
 
 @rule
-def _is_wrong(world: Record, dialog: Record, act: int) -> bool:
+def _is_wrong(domain: DomainTable, state: DomainState, act: int) -> bool:
     """An empty name or answer, an answer about a second entity, or a value against what the user has stated."""
-    domain, slot, value = domain_of(act), slot_of(act), value_of(act)
-    if slot >= o.N_VALUE_SLOTS:
+    slot = slot_of(act)
+    value = value_of(act)
+    if not holds_a_value(slot):
         return False
-    is_answer = has(dialog.requests[domain], slot)
+    is_answer = has(state.requests, slot)
     if value == v.NONE:
-        return is_answer or slot == o.NAME or has(dialog.stated[domain] & dialog.constraints[domain], slot)
-    if is_answer and domain != o.TAXI:
-        return value != field(world, domain, wide(dialog.matches[domain, 0]), slot)
-    return contradicts(slot, value, wide(dialog.belief[domain, slot]))
+        return is_answer or slot == domain.name_slot or has(state.stated & state.constraints, slot)
+    if is_answer and domain.n_rows:
+        return value != domain.slots[slot].cells[state.matches[0]]
+    return contradicts(domain.slots[slot], value, state.belief[slot])
 
 
 @rule
-def _is_bad_booking(dialog: Record, act: int) -> bool:
-    """A booking that is unwanted, or that the user couldn't accept."""
-    books = intent_of(act) == o.BOOK or intent_of(act) == o.OFFER_BOOKED
-    return books and not has(dialog.accepted_bookings, domain_of(act))
+def _is_unrequested(domain: DomainTable, state: DomainState, slot: int) -> bool:
+    return slot != domain.name_slot and has(domain.attributes & ~state.requests & ~state.stated, slot)
 
 
 @rule
-def _is_unrequested(dialog: Record, domain: int, slot: int) -> bool:
-    return slot != o.NAME and has(ATTRIBUTES[domain] & ~dialog.requests[domain] & ~dialog.stated[domain], slot)
-
-
-@rule
-def _is_needless(dialog: Record, act: int) -> bool:
+def _is_needless(state: DomainState, act: int) -> bool:
     """A question that the user has answered, or has itself asked."""
-    domain = domain_of(act)
-    asked = dialog.ever_requested[domain] if intent_of(act) == o.REQUEST else 0
-    return has(dialog.stated[domain] | asked, slot_of(act))
+    asked = state.ever_requested if intent_of(act) == da.REQUEST else 0
+    return has(state.stated | asked, slot_of(act))
 
 
 @rule
-def _is_pertinent(act: int) -> bool:
-    return has(SEARCHABLE[domain_of(act)] | DETAILS[domain_of(act)], slot_of(act))
-
-
-@rule
-def _is_left_waiting(dialog: Record) -> bool:
+def _is_left_waiting(world: WorldTable, dialog: Dialog) -> bool:
     """For an answer, or for a booking whose details are all given."""
-    for position in range(dialog.n_domains):
-        domain = wide(dialog.order[position])
-        if dialog.ever_requested[domain] & ~dialog.answered[domain]:
+    for domain in goal_order(dialog):
+        state = dialog.domains[domain]
+        if state.ever_requested & ~state.answered:
             return True
-    topic = wide(dialog.topic)
-    return awaits_booking(dialog, topic) and has_all_details(dialog, topic)
+    state = dialog.domains[dialog.topic]
+    return awaits_booking(state) and has_all_details(world.domains[dialog.topic], state)

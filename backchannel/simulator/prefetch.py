@@ -1,54 +1,40 @@
 """A large batch doesn't fit the processor's cache, so kernels fetch the next dialog while they work on this one."""
 
-from typing import Any
-
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
-
-from backchannel.data.ontology import N_DOMAINS
+from backchannel.simulator.acts import is_real
 from backchannel.simulator.jit import rule
-from backchannel.simulator.state import SMALL_FIELD_BYTES, Array, Record
+from backchannel.simulator.lowering import address, prefetch
+from backchannel.simulator.state import Dialog, DomainState, Rows, dialog_at
+from backchannel.simulator.structs import Memory
 
 _LINE = 64
-
-
-@intrinsic
-def _prefetch(_context: Any, address: Any) -> Any:
-    def build(_context: Any, builder: Any, _signature: Any, arguments: Any) -> None:
-        number = cgutils.int32_t
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
-        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for_writing, into_every_level, data = number(1), number(3), number(1)
-        builder.call(hint, [builder.inttoptr(arguments[0], cgutils.voidptr_t), for_writing, into_every_level, data])
-
-    return types.void(types.int64), build
+_DIALOG_BYTES = Dialog.SIZE
+_DOMAIN_BYTES = DomainState.SIZE
 
 
 @rule
-def _prefetch_row(row: Array) -> None:
-    _prefetch(row.ctypes.data)
-    _prefetch(row.ctypes.data + _LINE)
+def _prefetch_bytes(start: int, size: int) -> None:
+    for offset in range(0, size + _LINE - 1, _LINE):
+        prefetch(start + offset)
 
 
 @rule
-def _prefetch_topic(dialog: Record) -> None:
-    topic = min(dialog.topic, N_DOMAINS - 1)
-    _prefetch_row(dialog.wanted[topic])
-    _prefetch_row(dialog.active[topic])
-    _prefetch_row(dialog.belief[topic])
-    _prefetch_row(dialog.answers[topic])
-    _prefetch_row(dialog.stack)
-    _prefetch(dialog.said.ctypes.data)
-    _prefetch(dialog.system_acts.ctypes.data)
-
-
-@rule
-def prefetch_after(dialogs: Array, rows: Array, index: int) -> None:
-    """The small fields two dialogs ahead; for the next dialog, whose topic has arrived by now, the rest."""
-    if index + 2 < len(rows):
-        start = dialogs.ctypes.data + rows[index + 2] * dialogs.itemsize
-        for offset in range(0, SMALL_FIELD_BYTES + _LINE, _LINE):
-            _prefetch(start + offset)
-        _prefetch_topic(dialogs[rows[index + 1]])
+def prefetch_after(dialogs: Memory, rows: Rows, index: int) -> None:
+    """The header two dialogs ahead; for the next dialog, whose header has arrived by now, the state of its topic."""
+    if index + 2 >= len(rows):
+        return
+    _prefetch_bytes(address(dialog_at(dialogs, rows[index + 2])), _DIALOG_BYTES)
+    following = dialog_at(dialogs, rows[index + 1])
+    prefetch(address(following.agenda.room))
+    prefetch(address(following.said.room))
+    prefetch(address(following.system_acts.room))
+    if not is_real(following.topic):
+        return
+    # All dialogs are laid out alike, so the first, which stays in the cache, says where the parts lie.
+    model = dialog_at(dialogs, 0)
+    distance = address(following) - address(model)
+    state = model.domains[following.topic]
+    _prefetch_bytes(address(state) + distance, _DOMAIN_BYTES)
+    _prefetch_bytes(address(state.wanted) + distance, _LINE)
+    _prefetch_bytes(address(state.active) + distance, _LINE)
+    _prefetch_bytes(address(state.belief) + distance, _LINE)
+    _prefetch_bytes(address(state.answers) + distance + _LINE, _LINE)

@@ -1,227 +1,202 @@
-"""Drawing a goal: its structure from `goal_figures`, its values from the database's own rows."""
+"""Drawing a goal: its structure from the schema's figures, its values from the tables' own rows."""
 
-import numpy as np
-
-from backchannel.data import ontology as o
-from backchannel.simulator import goal_figures as figures
-from backchannel.simulator.bits import DETAILS, count_bits, has, lowest_bit, nth_bit
-from backchannel.simulator.jit import rule, wide
-from backchannel.simulator.search import field, is_satisfiable
-from backchannel.simulator.state import Array, Record
+from backchannel.data.dialog_acts import ABSENT
+from backchannel.simulator.agenda import goal_order
+from backchannel.simulator.bits import bit, has, nth_member
+from backchannel.simulator.jit import rule
+from backchannel.simulator.lowering import count_bits, members
+from backchannel.simulator.search import is_satisfiable
+from backchannel.simulator.state import Dialog, DomainState
 from backchannel.simulator.streams import below, chance
-from backchannel.simulator.values import FIRST_DAY, FIRST_NUMBER, FIRST_TIME, MINUTES_A_DAY, UNKNOWN
+from backchannel.simulator.structs import Span
+from backchannel.simulator.tables import LOTS, DomainTable, Link, WorldTable
+from backchannel.simulator.values import EMPTY, FIRST_NUMBER, UNKNOWN
 
-_LOTS = 5000
 _TRIES = 40
-_QUARTER = 15
-
-
-def _lots(counts: dict[str, int]) -> Array:
-    """Each option's index, repeated in proportion to its count, so that a draw is one look-up."""
-    bounds = np.cumsum(list(counts.values())) / sum(counts.values())
-    return np.searchsorted(bounds, (np.arange(_LOTS) + 0.5) / _LOTS).astype(np.int8)
-
-
-def _combination_lots(counts: dict[str, int]) -> Array:
-    combinations = [o.slot_mask(o.FIELDS.index(name) for name in names.split()) for names in counts]
-    return np.array(combinations, np.int16)[_lots(counts)]
-
-
-_ORDERINGS = np.array([[*map(o.DOMAINS.index, names.split()), -1, -1][:3] for names in figures.ORDERINGS])
-_LENGTHS = (_ORDERINGS >= 0).sum(axis=1)
-_ORDERING_LOTS = _lots(figures.ORDERINGS)
-_COMBINATION_LOTS = np.array([_combination_lots(figures.COMBINATIONS[domain]) for domain in o.DOMAINS])
-_REQUEST_RATES = np.array([[figures.REQUEST_RATES[domain].get(name, 0) for name in o.FIELDS] for domain in o.DOMAINS])
-_REQUESTED_SLOTS = np.array([o.slot_mask(np.flatnonzero(rates).tolist()) for rates in _REQUEST_RATES])
-_BOOKING_RATES = np.array([figures.BOOKING_RATES.get(domain, 0.0) for domain in o.DOMAINS])
-_FAILING_SEARCH_RATES = np.array([figures.FAILING_SEARCH_RATES.get(domain, 0.0) for domain in o.DOMAINS])
-_PLACES = np.array(o.PLACES)
 
 
 @rule
-def draw_goal(world: Record, dialog: Record) -> None:
-    ordering = _ORDERING_LOTS[below(dialog, _LOTS)]
-    dialog.n_domains = _LENGTHS[ordering]
-    for position in range(dialog.n_domains):
-        dialog.order[position] = domain = _ORDERINGS[ordering, position]
-        _draw_constraints(world, dialog, domain)
-        if chance(dialog, _BOOKING_RATES[domain]):
-            _draw_details(dialog, domain)
-        _draw_requests(dialog, domain)
-    _link_area(world, dialog)
-    _link_to_hotel(world, dialog)
-    _link_taxi(dialog)
-    for position in range(dialog.n_domains):
-        domain = wide(dialog.order[position])
-        for slot in range(o.TIME + 1):
-            dialog.active[domain, slot] = dialog.wanted[domain, slot]
-        if chance(dialog, _FAILING_SEARCH_RATES[domain]):
-            _draw_failing_search(world, dialog, domain)
-        if domain != o.TRAIN and dialog.details[domain] and chance(dialog, figures.REFUSAL_RATE):
-            _draw_refusal(dialog, domain)
+def draw_goal(world: WorldTable, dialog: Dialog) -> None:
+    ordering = world.orderings[world.ordering_lots[below(dialog, LOTS)]]
+    for number in ordering.domains:
+        dialog.order[dialog.n_domains] = number
+        dialog.n_domains += 1
+        dialog.in_goal |= bit(number)
+        _draw_wishes(world, dialog, world.domains[number])
+    for position in range(2, dialog.n_domains):
+        _connect_places(world, dialog, position)
+    for link in world.links:
+        if has(dialog.in_goal, link.source) and has(dialog.in_goal, link.target):
+            _follow_link(world, dialog, link)
+    for number in goal_order(dialog):
+        _draw_first_attempts(dialog, world.domains[number])
 
 
 @rule
-def _any_value(world: Record, dialog: Record, domain: int, slot: int) -> int:
-    return field(world, domain, below(dialog, wide(world.n_rows[domain])), slot)
+def _pick(dialog: Dialog, options: Span[int]) -> int:
+    return options[below(dialog, len(options))]
 
 
 @rule
-def _draw_constraints(world: Record, dialog: Record, domain: int) -> None:
-    slots = wide(_COMBINATION_LOTS[domain, below(dialog, _LOTS)])
-    dialog.constraints[domain] = slots
-    if domain == o.TAXI:
-        _draw_ride(world, dialog)
-        return
-    row = below(dialog, wide(world.n_rows[domain]))
-    for _ in range(_TRIES):
-        if not has(slots, o.ARRIVE) or _arrives_same_day(world, row):
-            break
-        row = below(dialog, wide(world.n_rows[domain]))
-    while slots:
-        slot = lowest_bit(slots)
-        slots &= slots - 1
-        value = field(world, domain, row, slot)
-        if value == UNKNOWN:
-            dialog.constraints[domain] &= ~(1 << slot)
-        else:
-            dialog.wanted[domain, slot] = value
-    if domain == o.TRAIN:
-        _round_train_time(world, dialog, row)
+def _position_in(options: Span[int], value: int) -> int:
+    for position in range(len(options)):
+        if options[position] == value:
+            return position
+    return ABSENT
 
 
 @rule
-def _arrives_same_day(world: Record, row: int) -> bool:
-    latest = FIRST_TIME + MINUTES_A_DAY - _QUARTER
-    return field(world, o.TRAIN, row, o.LEAVE) <= field(world, o.TRAIN, row, o.ARRIVE) <= latest
-
-
-@rule
-def _round_train_time(world: Record, dialog: Record, row: int) -> None:
-    """People name quarter hours, and don't ask to arrive after midnight."""
-    leave, arrive = field(world, o.TRAIN, row, o.LEAVE), field(world, o.TRAIN, row, o.ARRIVE)
-    if has(dialog.constraints[o.TRAIN], o.ARRIVE) and _arrives_same_day(world, row):
-        dialog.wanted[o.TRAIN, o.ARRIVE] = arrive + (FIRST_TIME - arrive) % _QUARTER
+def _draw_wishes(world: WorldTable, dialog: Dialog, domain: DomainTable) -> None:
+    state = dialog.domains[domain.number]
+    goals = domain.goals
+    state.constraints = goals.combinations[_pick(dialog, goals.combination_lots)]
+    if domain.n_rows:
+        _want_an_entity(dialog, domain, state)
     else:
-        dialog.wanted[o.TRAIN, o.ARRIVE] = 0
-        dialog.wanted[o.TRAIN, o.LEAVE] = leave - (leave - FIRST_TIME) % _QUARTER
-        dialog.constraints[o.TRAIN] = dialog.constraints[o.TRAIN] & ~(1 << o.ARRIVE) | 1 << o.LEAVE
-
-
-@rule
-def _quarter_hour(dialog: Record, first_hour: int, end_hour: int) -> int:
-    return FIRST_TIME + first_hour * 60 + _QUARTER * below(dialog, (end_hour - first_hour) * 4)
-
-
-@rule
-def _draw_ride(world: Record, dialog: Record) -> None:
-    time_slot = o.LEAVE if has(dialog.constraints[o.TAXI], o.LEAVE) else o.ARRIVE
-    dialog.wanted[o.TAXI, time_slot] = _quarter_hour(dialog, 1, 24)
-    for _ in range(_TRIES):
-        for slot in range(o.DEPART, o.DEST + 1):
-            dialog.wanted[o.TAXI, slot] = _any_value(world, dialog, _PLACES[below(dialog, len(_PLACES))], o.NAME)
-        if dialog.wanted[o.TAXI, o.DEPART] != dialog.wanted[o.TAXI, o.DEST]:
-            break
-
-
-@rule
-def _draw_details(dialog: Record, domain: int) -> None:
-    dialog.details[domain] = DETAILS[domain]
-    dialog.wanted[domain, o.PEOPLE] = FIRST_NUMBER + 1 + below(dialog, 8)
-    if domain != o.TRAIN:
-        dialog.wanted[domain, o.DAY] = FIRST_DAY + below(dialog, 7)
-    if domain == o.HOTEL:
-        dialog.wanted[domain, o.STAY] = FIRST_NUMBER + 1 + below(dialog, 5)
-    if domain == o.RESTAURANT:
-        dialog.wanted[domain, o.TIME] = _quarter_hour(dialog, 10, 21)
-
-
-@rule
-def _draw_requests(dialog: Record, domain: int) -> None:
-    """A goal that books nothing asks for something."""
+        _want_any_values(world, dialog, domain, state)
+    open_slots = goals.requested & ~state.constraints
+    if chance(dialog, goals.booking_rate) or not open_slots:
+        state.details = domain.details
+        for slot in goals.detail_order:
+            state.wanted[slot] = _pick(dialog, domain.slots[slot].values)
     while True:
-        slots = _REQUESTED_SLOTS[domain] & ~dialog.constraints[domain]
-        while slots:
-            slot = lowest_bit(slots)
-            slots &= slots - 1
-            dialog.requests[domain] |= chance(dialog, _REQUEST_RATES[domain, slot]) << slot
-        if dialog.requests[domain] or dialog.details[domain]:
+        for slot in members(open_slots):
+            if chance(dialog, domain.slots[slot].request_rate):
+                state.requests |= bit(slot)
+        if state.requests or state.details:  # a goal that books nothing asks for something
             return
 
 
 @rule
-def _try_constraint(world: Record, dialog: Record, domain: int, slot: int, value: int) -> None:
-    before = dialog.wanted[domain, slot]
-    dialog.wanted[domain, slot] = value
-    if not is_satisfiable(world, domain, dialog.wanted[domain], wide(dialog.constraints[domain])):
-        dialog.wanted[domain, slot] = before
+def _has_wishes(domain: DomainTable, row: int, slots: int) -> bool:
+    for slot in members(slots):  # noqa: SIM110 (Numba has no generator expressions)
+        if domain.slots[slot].wishes[row] == UNKNOWN:
+            return False
+    return True
 
 
 @rule
-def _link_area(world: Record, dialog: Record) -> None:
-    follows = dialog.n_domains > 1 and dialog.order[0] == o.ATTRACTION and dialog.order[1] == o.RESTAURANT
-    area = wide(dialog.wanted[o.ATTRACTION, o.AREA])
-    if follows and area and dialog.wanted[o.RESTAURANT, o.AREA] and chance(dialog, 0.5):
-        _try_constraint(world, dialog, o.RESTAURANT, o.AREA, area)
+def _want_an_entity(dialog: Dialog, domain: DomainTable, state: DomainState) -> None:
+    row = _pick(dialog, domain.goals.rows)
+    for _ in range(_TRIES):
+        if _has_wishes(domain, row, state.constraints & domain.goals.redrawn):
+            break
+        row = _pick(dialog, domain.goals.rows)
+    for slot in members(state.constraints):
+        wish = domain.slots[slot].wishes[row]
+        if wish == UNKNOWN:
+            state.constraints &= ~bit(slot)
+        else:
+            state.wanted[slot] = wish
 
 
 @rule
-def _days_after(day: int, days: int) -> int:
-    return FIRST_DAY + (day - FIRST_DAY + days) % 7
+def _want_any_values(world: WorldTable, dialog: Dialog, domain: DomainTable, state: DomainState) -> None:
+    for slot in members(state.constraints & ~domain.ends):
+        state.wanted[slot] = _pick(dialog, domain.slots[slot].values)
+    for _ in range(_TRIES):
+        last_end = EMPTY
+        goes_nowhere = False
+        for slot in members(state.constraints & domain.ends):
+            place = world.domains[_pick(dialog, domain.slots[slot].places)]
+            state.wanted[slot] = _pick(dialog, place.slots[place.name_slot].cells)
+            goes_nowhere |= state.wanted[slot] == last_end
+            last_end = state.wanted[slot]
+        if not goes_nowhere:
+            return
 
 
 @rule
-def _link_to_hotel(world: Record, dialog: Record) -> None:
-    if not dialog.details[o.HOTEL]:
+def _connect_places(world: WorldTable, dialog: Dialog, position: int) -> None:
+    """A trip that follows two places runs between them, so its ends leave the goal."""
+    domain = world.domains[dialog.order[position]]
+    state = dialog.domains[domain.number]
+    if count_bits(domain.ends) != 2:
         return
-    day = wide(dialog.wanted[o.HOTEL, o.DAY])
-    if dialog.details[o.RESTAURANT]:
-        dialog.wanted[o.RESTAURANT, o.DAY] = day
-        if chance(dialog, 0.5):
-            dialog.wanted[o.RESTAURANT, o.PEOPLE] = dialog.wanted[o.HOTEL, o.PEOPLE]
-    if dialog.wanted[o.TRAIN, o.DEPART] == world.hub:
-        day = _days_after(day, dialog.wanted[o.HOTEL, o.STAY] - FIRST_NUMBER)
-    if dialog.wanted[o.TRAIN, o.DAY]:
-        _try_constraint(world, dialog, o.TRAIN, o.DAY, day)
-
-
-@rule
-def _link_taxi(dialog: Record) -> None:
-    if dialog.n_domains < 3:
+    origin = dialog.order[position - 2]
+    destination = dialog.order[position - 1]
+    if _position_in(domain.slots[nth_member(domain.ends, 0)].places, origin) == ABSENT:
         return
-    dialog.taxi_ends[0], dialog.taxi_ends[1] = dialog.order[0], dialog.order[1]
-    dialog.wanted[o.TAXI, o.DEPART] = dialog.wanted[o.TAXI, o.DEST] = 0
-    dialog.constraints[o.TAXI] &= 1 << o.LEAVE | 1 << o.ARRIVE
-    if dialog.order[1] == o.RESTAURANT and dialog.details[o.RESTAURANT]:
-        dialog.wanted[o.TAXI, o.LEAVE] = 0
-        dialog.wanted[o.TAXI, o.ARRIVE] = dialog.wanted[o.RESTAURANT, o.TIME]
-        dialog.constraints[o.TAXI] = 1 << o.ARRIVE
+    if _position_in(domain.slots[nth_member(domain.ends, 1)].places, destination) == ABSENT:
+        return
+    state.connects = True
+    state.origin = origin
+    state.destination = destination
+    _drop_constraints(state, domain.ends)
 
 
 @rule
-def _draw_failing_search(world: Record, dialog: Record, domain: int) -> None:
+def _drop_constraints(state: DomainState, slots: int) -> None:
+    for slot in members(state.constraints & slots):
+        state.wanted[slot] = EMPTY
+    state.constraints &= ~slots
+
+
+@rule
+def _follow_link(world: WorldTable, dialog: Dialog, link: Link) -> None:
+    source = dialog.domains[link.source]
+    target = dialog.domains[link.target]
+    value = source.wanted[link.source_slot]
+    before = target.wanted[link.target_slot]
+    if value == EMPTY or (before == EMPTY and not link.replaces):
+        return
+    order = goal_order(dialog)
+    if link.adjacent and _position_in(order, link.target) != _position_in(order, link.source) + 1:
+        return
+    if link.chance < 1 and not chance(dialog, link.chance):
+        return
+    if link.plus_slot != ABSENT and target.wanted[link.when_slot] == link.when_value:
+        cycle = world.domains[link.source].slots[link.source_slot].values
+        steps = source.wanted[link.plus_slot] - FIRST_NUMBER
+        value = cycle[(_position_in(cycle, value) + steps) % len(cycle)]
+    constraints = bit(link.target_slot) if link.replaces else target.constraints
+    target.wanted[link.target_slot] = value
+    if is_satisfiable(world.domains[link.target], target.wanted, constraints):
+        _drop_constraints(target, ~constraints)
+        target.constraints = constraints
+    else:
+        target.wanted[link.target_slot] = before
+
+
+@rule
+def _draw_first_attempts(dialog: Dialog, domain: DomainTable) -> None:
+    state = dialog.domains[domain.number]
+    for slot in members(state.constraints | state.details):
+        state.active[slot] = state.wanted[slot]
+    if chance(dialog, domain.goals.failure_rate):
+        _draw_failing_search(dialog, domain, state)
+    if state.details and len(domain.goals.refusals) and chance(dialog, domain.goals.refusal_rate):
+        _draw_refusal(dialog, domain, state)
+
+
+@rule
+def _draw_failing_search(dialog: Dialog, domain: DomainTable, state: DomainState) -> None:
     """Change one constraint, so that the user first asks for something that doesn't exist."""
-    slots = wide(dialog.constraints[domain])
-    if count_bits(slots) < 2:
+    n_constraints = count_bits(state.constraints)
+    if n_constraints < 2:
         return
     for _ in range(_TRIES):
-        slot = nth_bit(slots, below(dialog, count_bits(slots)))
-        dialog.active[domain, slot] = value = _any_value(world, dialog, domain, slot)
-        if value != UNKNOWN and not is_satisfiable(world, domain, dialog.active[domain], slots):
-            dialog.failing_search |= 1 << domain
+        slot = nth_member(state.constraints, below(dialog, n_constraints))
+        value = _pick(dialog, domain.slots[slot].wishes)
+        if value == UNKNOWN or value == state.wanted[slot]:
+            continue
+        state.active[slot] = value
+        if not is_satisfiable(domain, state.active, state.constraints):
+            state.has_failing_search = True
             return
-        dialog.active[domain, slot] = dialog.wanted[domain, slot]
+        state.active[slot] = state.wanted[slot]
 
 
 @rule
-def _draw_refusal(dialog: Record, domain: int) -> None:
+def _draw_refusal(dialog: Dialog, domain: DomainTable, state: DomainState) -> None:
     """Change one booking detail, so that the user first asks for a booking that is unavailable."""
-    if chance(dialog, 0.5):
-        slot = o.STAY if domain == o.HOTEL else o.TIME
-        value = dialog.wanted[domain, slot] + (1 if domain == o.HOTEL else 60)
-    else:
-        slot = o.DAY
-        shift = 1 if domain == o.RESTAURANT and chance(dialog, 0.5) else 6
-        value = _days_after(wide(dialog.wanted[domain, slot]), shift)
-    dialog.active[domain, slot] = dialog.refused[domain, slot] = value
-    dialog.refused_slots[domain] = 1 << slot
+    for refusal in domain.goals.refusals:
+        if refusal.chance < 1 and not chance(dialog, refusal.chance):
+            continue
+        slot = refusal.slot
+        position = _position_in(domain.slots[slot].values, state.wanted[slot])
+        if position != ABSENT and refusal.shifted[position] != state.wanted[slot]:
+            state.active[slot] = refusal.shifted[position]
+            state.refused[slot] = refusal.shifted[position]
+            state.refused_slots = bit(slot)
+        return

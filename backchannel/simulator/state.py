@@ -1,128 +1,111 @@
-"""The records that compiled code works on. A record is passed by pointer, so calls between rules cost nothing."""
+"""The state of one dialog, and the verdict on it."""
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.data.ontology import GENERAL, N_DOMAINS, N_VALUE_SLOTS
-from backchannel.data.vocabulary import N_ACTS
-from backchannel.simulator.values import FIRST_STRING, MAX_ROWS
+from backchannel.simulator.lowering import reader
+from backchannel.simulator.structs import Bits, Flag, Float, Int8, Int32, Int64, Span, Struct
 
-Record = Any
 Array = Any
 
+Observations = NDArray[np.int8]
+Actions = NDArray[np.int8]
+Rows = NDArray[np.int64]
+"""Which dialogs of a batch."""
+Keys = NDArray[np.uint64]
+Endings = NDArray[np.int8]
+Verdicts = NDArray[np.void]
+
 MAX_TURNS = 20
-MAX_USER_ACTS = 96  # agenda items are unique by kind, and a user has fewer kinds than this
-MAX_RANK = 5
-MAX_VALUES = FIRST_STRING + 4 * MAX_ROWS
-MAX_SET_WORDS = 1 << 22
-MAX_MAKES = 64
-N_TAXI_PHONES = 256
 NO_ROW = -1
+NOT_SEARCHED = -1
 
 ONGOING, GOAL_MET, GAVE_UP, OUT_OF_TURNS = range(4)
 
-_BY_DOMAIN = (np.int32, (N_DOMAINS,))
-_BY_SLOT = (np.int32, (N_DOMAINS, N_VALUE_SLOTS))
 
-WORLD = np.dtype(
-    [
-        ("first_row", *_BY_DOMAIN),
-        ("n_rows", *_BY_DOMAIN),
-        ("hub", np.int32),  # the station of the town itself
-        ("n_makes", np.int32),
-        ("makes", np.int32, (MAX_MAKES,)),
-        ("first_taxi_phone", np.int32),
-        ("all_rows_set", *_BY_DOMAIN),
-        ("lacking_set", *_BY_SLOT),  # rows with no value there pass any constraint
-        ("rows", np.int32, (MAX_ROWS, N_VALUE_SLOTS)),
-        ("formats", np.int32, (MAX_VALUES,)),  # for each value, the slots that it is well formed for
-        ("index_of", np.int32, (MAX_VALUES,)),  # for each value, its row of `set_at`; 0 if nothing is searched by it
-        ("set_at", np.int32, (MAX_ROWS, 32)),  # where in `sets` a value's rows start, by searched column
-        ("column_of", *_BY_SLOT),
-        ("sets", np.int64, (MAX_SET_WORDS,)),  # bitsets of rows
-    ],
-    align=True,
-)
+class Style(Struct):
+    expressiveness: Float
+    noise: Float
+    impatience: Float
 
-STYLE = np.dtype([("expressiveness", np.float64), ("noise", np.float64), ("impatience", np.float64)], align=True)
 
-_GOAL = [
-    ("n_domains", np.int32),
-    ("order", *_BY_DOMAIN),
-    ("wanted", *_BY_SLOT),  # constraints and booking details
-    ("constraints", *_BY_DOMAIN),  # masks of slots, as are the next two
-    ("requests", *_BY_DOMAIN),
-    ("details", *_BY_DOMAIN),
-    ("active", *_BY_SLOT),  # what the user asks for now: `wanted`, but for a first attempt that will fail
-    ("failing_search", np.int32),  # a mask of domains
-    ("refused", *_BY_SLOT),  # booking details that are unavailable in this episode
-    ("refused_slots", *_BY_DOMAIN),
-    ("taxi_ends", np.int32, (2,)),  # the goal's places that a linked taxi runs between
-]
-_USER = [
-    ("in_goal", np.int32),  # a mask of domains, as is the next
-    ("accepted_bookings", np.int32),
-    ("answers", *_BY_SLOT),
-    ("answered", *_BY_DOMAIN),
-    ("stacked_informs", *_BY_DOMAIN),
-    ("n_stacked", np.int32),
-    ("n_pushed", np.int32),
-    ("n_said", np.int32),
-    ("last_inform", np.int64),
-    ("complaints", np.int32),  # the true opinion of the last system turn
-    ("bad_turns_in_a_row", np.int32),
-]
-_TRACKER = [
-    ("topic", np.int32),
-    ("belief", *_BY_SLOT),
-    ("stated", *_BY_DOMAIN),
-    ("open_requests", *_BY_DOMAIN),
-    ("ever_requested", *_BY_DOMAIN),
-    ("n_matches", *_BY_DOMAIN),  # -1 until the belief is looked up
-    ("matches", np.int32, (N_DOMAINS, MAX_RANK)),
-    ("offered", np.int32),  # a mask of domains, as is the next
-    ("referenced", np.int32),
-    ("system_moves", np.int32),
-    ("cues", np.int32),
-]
-_LEDGER = [
-    ("mentioned", *_BY_DOMAIN),
-    ("booked_row", *_BY_DOMAIN),
-    ("booked_with_details", np.int32),
+class ActList(Struct):
+    room: Span[Int64]
+    count: Int32
+
+
+class DomainState(Struct):
+    """Each `Bits` is a set of slots, and each span but `matches` has a value for each slot."""
+
+    # The goal
+    constraints: Bits
+    requests: Bits
+    details: Bits
+    refused_slots: Bits
+    wanted: Span[Int32]  # constraints and booking details
+    active: Span[Int32]  # what the user asks for now: `wanted`, but for a first attempt that will fail
+    refused: Span[Int32]  # booking details that are unavailable in this episode
+    has_failing_search: Flag
+    connects: Flag  # whether this is a trip between two places of the goal
+    origin: Int8
+    destination: Int8
+    # The user
+    booking_accepted: Flag
+    stacked_remarks: Int8  # informs on the pseudo-slots
+    stacked_informs: Bits
+    answered: Bits
+    answers: Span[Int32]
+    # The tracker
+    belief: Span[Int32]
+    stated: Bits
+    open_requests: Bits
+    ever_requested: Bits
+    matches: Span[Int32]
+    n_matches: Int32  # counted as far as the observation tells numbers apart
+    n_choices: Int32  # counted to the end
+    reference_requested: Flag
+    offered: Flag
+    referenced: Flag
+    # The ledger
+    booked_with_details: Flag
+    booked_row: Int32
+    mentioned: Bits
     # The rest serves the convlab2 and gdpl scorings.
-    ("last_named", np.int32),
-    ("first_booked_row", *_BY_DOMAIN),
-    ("informed", *_BY_DOMAIN),
-    ("well_formed", *_BY_DOMAIN),
-    ("n_malformed", np.int32),
-]
-_EPISODE = [
-    ("key", np.uint64),
-    ("draws", np.uint64),
-    ("turn", np.int32),  # system turns so far
-    ("ending", np.int32),
-    ("n_system_acts", np.int32),
-]
-# Only the counts above say how much of these is in use, so a reset leaves them alone.
-_BUFFERS = [
-    ("stack", np.int64, (MAX_USER_ACTS,)),
-    ("said", np.int64, (MAX_USER_ACTS,)),
-    ("system_acts", np.int64, (N_ACTS,)),
-]
-# The small fields come first, together: every turn reads most of them, but only one domain's row of the tables.
-_FIELDS: list[Any] = sorted([*_EPISODE, *_GOAL, *_USER, *_TRACKER, *_LEDGER], key=lambda field: field[1:] == _BY_SLOT)
-DIALOG = np.dtype([*_FIELDS, *_BUFFERS], align=True)
-SMALL_FIELD_BYTES = np.dtype([field for field in _FIELDS if field[1:] != _BY_SLOT], align=True).itemsize
-CLEARED_WORDS = DIALOG.itemsize // 8 - 2 * MAX_USER_ACTS - N_ACTS
+    informed: Bits
+    well_formed: Bits
+    first_booked_row: Int32
+    informed_reference: Flag
 
 
-def blank_dialogs(size: int) -> Array:
-    dialogs = np.zeros(size, DIALOG)
-    dialogs["topic"] = dialogs["last_named"] = GENERAL
-    dialogs["n_matches"] = -1
-    dialogs["booked_row"] = dialogs["first_booked_row"] = NO_ROW
-    return dialogs
+class Dialog(Struct):
+    key: Bits
+    draws: Int64
+    turn: Int32  # system turns so far
+    ending: Int32
+    domains: Span[DomainState]
+    # The goal
+    order: Span[Int8]
+    n_domains: Int32
+    in_goal: Bits  # of domains
+    # The user
+    agenda: ActList
+    said: ActList
+    last_inform: Int64
+    n_pushed: Int32
+    complaints: Int32  # the true opinion of the last system turn
+    bad_turns_in_a_row: Int32
+    # The tracker
+    topic: Int32
+    named: Bits  # the domains that the user has named
+    system_acts: ActList
+    system_moves: Int32  # the intents of the last system turn
+    cues: Int32
+    # The ledger
+    spoken_of: Bits  # the domains that the system has named
+    last_named: Int32
+    n_malformed: Int32
 
 
 # Why a domain failed, or OK. A dialog's cause is that of its first failed domain, unless the user gave up.
@@ -132,17 +115,24 @@ CAUSES = (
     *("booked_wrong_details", "user_gave_up", "out_of_turns"),
 )
 
-VERDICT = np.dtype(
-    [
-        ("true_positives", np.int32),
-        ("false_positives", np.int32),
-        ("false_negatives", np.int32),
-        ("turns", np.int32),
-        ("match_sum", np.float64),
-        ("n_bookings", np.int8),
-        ("complete", np.bool_),
-        ("cause", np.int8),  # OK for a success; ABSENT if the scoring has nothing to judge
-        ("domains", np.int8, (N_DOMAINS,)),
-    ],
-    align=True,
-)
+
+class Verdict(Struct):
+    true_positives: Int32
+    false_positives: Int32
+    false_negatives: Int32
+    turns: Int32
+    match_sum: Float
+    n_bookings: Int8
+    complete: Flag
+    cause: Int8  # OK for a success; ABSENT if the scoring has nothing to judge
+
+
+def verdict_dtype(n_domains: int) -> np.dtype[np.void]:
+    """A `Verdict`, and under "domains" the status of each."""
+    numbers = [(name, str(field.item)) for name, field in Verdict.FIELDS.items()]
+    return np.dtype([*numbers, ("domains", np.int8, (n_domains,))], align=True)
+
+
+style_at = reader(Style)
+dialog_at = reader(Dialog)
+verdict_at = reader(Verdict)

@@ -1,113 +1,137 @@
 """Strict scoring: every answer is true of one entity that meets the goal, and every booking is for such an entity."""
 
-from backchannel.data import ontology as o
+import numpy as np
+from numpy.typing import NDArray
+
+from backchannel.data import dialog_acts as da
 from backchannel.simulator import state as s
 from backchannel.simulator import values as v
-from backchannel.simulator.bits import ATTRIBUTES, count_bits, has, lowest_bit
-from backchannel.simulator.jit import kernel, rule, wide
+from backchannel.simulator.agenda import goal_order, touched_domains
+from backchannel.simulator.bits import bit, has
+from backchannel.simulator.jit import kernel, rule
+from backchannel.simulator.lowering import count_bits, members, row_of
 from backchannel.simulator.prefetch import prefetch_after
-from backchannel.simulator.search import field, next_match, row_passes
-from backchannel.simulator.state import NO_ROW, Array, Record
-
-_FACTS = ATTRIBUTES & ~(1 << o.NAME)
-_FACTS[o.TAXI] &= ~(1 << o.DEPART | 1 << o.DEST)  # constraints even where the goal leaves them to its places
+from backchannel.simulator.search import next_match, row_passes
+from backchannel.simulator.state import NO_ROW, Dialog, DomainState, Rows, Verdict, dialog_at, verdict_at
+from backchannel.simulator.structs import Memory, Span
+from backchannel.simulator.tables import DomainTable, world_at
 
 
 @rule
-def _true_of_row(world: Record, dialog: Record, domain: int, row: int) -> int:
+def _true_of_row(domain: DomainTable, state: DomainState, row: int) -> int:
     right = 0
-    slots = wide(dialog.answered[domain])
-    while slots:
-        slot = lowest_bit(slots)
-        slots &= slots - 1
-        answer, truth = dialog.answers[domain, slot], field(world, domain, row, slot)
-        right |= (answer == truth or (truth == v.UNKNOWN and v.NONE <= answer <= v.ASKED)) << slot
+    for slot in members(state.answered):
+        answer = state.answers[slot]
+        truth = domain.slots[slot].cells[row]
+        if answer == truth or (truth == v.UNKNOWN and v.NONE <= answer <= v.ASKED):
+            right |= bit(slot)
     return right
 
 
 @rule
-def _true_of_a_taxi(world: Record, dialog: Record) -> int:
-    phone = dialog.answers[o.TAXI, o.PHONE]
-    right = (phone < s.MAX_VALUES and has(world.formats[phone], o.PHONE)) << o.PHONE
-    for index in range(world.n_makes):
-        right |= (dialog.answers[o.TAXI, o.CAR] == world.makes[index]) << o.CAR
-    return right & dialog.answered[o.TAXI]
+def _possible_answers(domain: DomainTable, state: DomainState) -> int:
+    """With no table, any of a slot's values is as good as another."""
+    right = 0
+    for slot in members(state.answered):
+        answer = state.answers[slot]
+        n_equal = 0
+        for value in domain.slots[slot].values:
+            n_equal += value == answer
+        if n_equal:
+            right |= bit(slot)
+    return right
 
 
 @rule
-def meets_goal(world: Record, dialog: Record, domain: int, row: int) -> bool:
-    return row != NO_ROW and row_passes(world, domain, row, dialog.wanted[domain], wide(dialog.constraints[domain]))
+def meets_goal(domain: DomainTable, state: DomainState, row: int) -> bool:
+    return row != NO_ROW and (domain.n_rows == 0 or row_passes(domain, row, state.wanted, state.constraints))
 
 
 @rule
-def right_answers(world: Record, dialog: Record, domain: int, booked_row: int) -> int:
+def right_answers(domain: DomainTable, state: DomainState, booked_row: int) -> int:
     """The answers that are true of the booked entity or, failing that, of the entity that fits most of them."""
-    if domain == o.TAXI:
-        return _true_of_a_taxi(world, dialog)
-    if dialog.details[domain] and meets_goal(world, dialog, domain, booked_row):
-        return _true_of_row(world, dialog, domain, booked_row)
-    best, row = 0, NO_ROW
-    while best != dialog.answered[domain]:
-        row = next_match(world, domain, dialog.wanted[domain], wide(dialog.constraints[domain]), row + 1)
-        if row == NO_ROW:
+    if domain.n_rows == 0:
+        return _possible_answers(domain, state)
+    if state.details and meets_goal(domain, state, booked_row):
+        return _true_of_row(domain, state, booked_row)
+    best = 0
+    start = 0
+    while best != state.answered:
+        position = next_match(domain, state.wanted, state.constraints, start)
+        if position == NO_ROW:
             break
-        right = _true_of_row(world, dialog, domain, row)
-        best = right if count_bits(right) > count_bits(best) else best
+        right = _true_of_row(domain, state, domain.rows_in_order[position])
+        if count_bits(right) > count_bits(best):
+            best = right
+        start = position + 1
     return best
 
 
 @rule
-def _judge_booking(world: Record, dialog: Record, domain: int) -> int:
-    row = wide(dialog.booked_row[domain])
-    if row == NO_ROW:
+def _judge_booking(domain: DomainTable, state: DomainState) -> int:
+    if state.booked_row == NO_ROW:
         return s.NOT_BOOKED
-    if not meets_goal(world, dialog, domain, row):
+    if not meets_goal(domain, state, state.booked_row):
         return s.WRONG_ENTITY
-    if not has(dialog.booked_with_details, domain):
+    if not state.booked_with_details:
         return s.WRONG_DETAILS
-    return s.OK if has(dialog.accepted_bookings, domain) else s.NOT_BOOKED
+    return s.OK if state.booking_accepted else s.NOT_BOOKED
 
 
 @rule
-def _judge_domain(world: Record, dialog: Record, domain: int, verdict: Record) -> int:
-    right = right_answers(world, dialog, domain, wide(dialog.booked_row[domain]))
-    wrong, missed = dialog.answered[domain] & ~right, dialog.requests[domain] & ~right
+def _judge_domain(domain: DomainTable, state: DomainState, verdict: Verdict) -> int:
+    right = right_answers(domain, state, state.booked_row)
+    wrong = state.answered & ~right
+    missed = state.requests & ~right
     verdict.true_positives += count_bits(right)
     verdict.false_positives += count_bits(wrong)
     verdict.false_negatives += count_bits(missed)
     booking = s.OK
-    if dialog.details[domain]:
-        booking = _judge_booking(world, dialog, domain)
+    if state.details:
+        booking = _judge_booking(domain, state)
         verdict.n_bookings += 1
         verdict.match_sum += booking == s.OK
-    return s.WRONG_ANSWER if wrong else s.UNANSWERED if missed else booking
+    if wrong:
+        return s.WRONG_ANSWER
+    return s.UNANSWERED if missed else booking
 
 
 @rule
-def first_fault(dialog: Record, verdict: Record) -> int:
+def _unwelcome_facts(domain: DomainTable, state: DomainState) -> int:
+    # A trip's ends are constraints even where the goal leaves them to its places.
+    welcome = state.requests | state.constraints | domain.ends
+    if domain.name_slot != da.ABSENT:
+        welcome |= bit(domain.name_slot)
+    return state.mentioned & domain.attributes & ~welcome
+
+
+@rule
+def first_fault(dialog: Dialog, statuses: Span[int]) -> int:
     """OK if no domain has a fault; ABSENT if none was judged."""
     cause = s.ABSENT
-    for position in range(dialog.n_domains):
-        status = wide(verdict.domains[dialog.order[position]])
-        if status > s.OK:
-            return s.USER_GAVE_UP if dialog.ending == s.GAVE_UP else status
-        cause = max(cause, status)
+    for domain in goal_order(dialog):
+        if statuses[domain] > s.OK:
+            return s.USER_GAVE_UP if dialog.ending == s.GAVE_UP else statuses[domain]
+        cause = max(cause, statuses[domain])
     return cause
 
 
 @kernel
-def judge_strictly(worlds: Array, dialogs: Array, rows: Array, verdicts: Array) -> None:
-    world = worlds[0]
+def judge_strictly(worlds: Memory, dialogs: Memory, rows: Rows, verdicts: Memory, statuses: NDArray[np.int8]) -> None:
+    world = world_at(worlds, 0)
     for index in range(len(rows)):
         prefetch_after(dialogs, rows, index)
-        dialog, verdict = dialogs[rows[index]], verdicts[index]
-        for domain in range(o.N_DOMAINS):
-            welcome = dialog.requests[domain] | dialog.constraints[domain]
-            verdict.false_positives += count_bits(dialog.mentioned[domain] & _FACTS[domain] & ~welcome)
-            if has(dialog.in_goal, domain):
-                verdict.domains[domain] = _judge_domain(world, dialog, domain, verdict)
+        dialog = dialog_at(dialogs, rows[index])
+        verdict = verdict_at(verdicts, index)
+        by_domain = row_of(statuses, index)
+        for number in members(touched_domains(dialog)):
+            domain = world.domains[number]
+            state = dialog.domains[number]
+            verdict.false_positives += count_bits(_unwelcome_facts(domain, state))
+            if has(dialog.in_goal, number):
+                by_domain[number] = _judge_domain(domain, state, verdict)
         verdict.turns = dialog.turn
         verdict.complete = dialog.ending == s.GOAL_MET
-        verdict.cause = first_fault(dialog, verdict)
+        verdict.cause = first_fault(dialog, by_domain)
         if verdict.cause == s.OK and not verdict.complete:
             verdict.cause = s.USER_GAVE_UP if dialog.ending == s.GAVE_UP else s.TOO_SLOW

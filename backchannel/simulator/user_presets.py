@@ -1,11 +1,10 @@
 """How simulated users show their opinion."""
 
-from dataclasses import asdict, astuple, dataclass
-
-import numpy as np
+from dataclasses import asdict, dataclass
 
 from backchannel.errors import choose, require_range
-from backchannel.simulator.state import STYLE, Array
+from backchannel.simulator.state import Style
+from backchannel.simulator.structs import Memory
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,13 @@ class Users:
         for name, value in asdict(self).items():
             require_range(name, value, 0, 1)
 
-    def record(self) -> Array:
-        return np.array([astuple(self)], STYLE)
+    def style(self) -> Memory:
+        """As the kernels take it."""
+        style = Style.new()
+        style.expressiveness = self.expressiveness
+        style.noise = self.noise
+        style.impatience = self.impatience
+        return style.memory()
 
 
 PRESETS = {"typical": Users(), "blunt": Users(0.95, 0.02, 0.2), "reserved": Users(0.55, 0.12, 0.0)}

@@ -7,22 +7,20 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import MultiBinary
 
-from backchannel.data.ontology import DOMAINS
-from backchannel.data.vocabulary import N_ACTS
+from backchannel.data.vocabulary import N_ACTS, N_FEATURES
 from backchannel.envs.convlab2.peer import PeerDialog, in_peer_spelling
 from backchannel.errors import InputError
 from backchannel.simulator import state
 from backchannel.simulator.conversation import Conversation
 from backchannel.simulator.metrics import SUCCESS_REWARD
-from backchannel.simulator.observation import N_FEATURES
-from backchannel.simulator.state import Array
+from backchannel.simulator.state import Actions, Observations, Verdicts
 from backchannel.simulator.world import load_world
 
 CONVLAB2_ENVIRONMENT = "backchannel/ConvLab2-v0"
 _EPISODES_A_SEED = 1_000_003
 
 
-class ConvLab2Env(gymnasium.Env[Array, Array]):
+class ConvLab2Env(gymnasium.Env[Observations, Actions]):
     """ConvLab-2's own agenda user and evaluator, with the spaces and the tracker of `MultiWOZEnv`.
 
     ## Rewards
@@ -47,8 +45,9 @@ class ConvLab2Env(gymnasium.Env[Array, Array]):
         self.observation_space, self.action_space = MultiBinary(N_FEATURES), MultiBinary(N_ACTS)
         self.world, self._peer = load_world(str(data)), PeerDialog(0)
         theirs = self._peer.evaluator.dbs
-        if any(
-            len(self.world.table(DOMAINS.index(name))) != len(theirs[name]) for name in ("hotel", "restaurant", "train")
+        sizes = {domain.name: self.world.n_rows(domain.number) for domain in self.world.ontology.domains}
+        if not self.world.is_multiwoz or any(
+            sizes[name] != len(theirs[name]) for name in ("hotel", "restaurant", "train")
         ):
             raise InputError(
                 f"ConvLab-2's user wants MultiWOZ's entities, which {data} lacks. Use --data multiwoz21-2k."
@@ -57,7 +56,9 @@ class ConvLab2Env(gymnasium.Env[Array, Array]):
         self._next_seed: int | None = None
         self._turns: list[dict[str, Any]] = []
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Array, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
         if options:
             raise InputError("This environment takes no reset options.")
         super().reset(seed=seed)
@@ -69,11 +70,11 @@ class ConvLab2Env(gymnasium.Env[Array, Array]):
         self._initial_goal = copy.deepcopy(self._peer.goal)
         return self._hear([]), {"success": False, "complete": False}
 
-    def _hear(self, system_acts: list[Any]) -> Array:
+    def _hear(self, system_acts: list[Any]) -> Observations:
         self._turns.append({"user_acts": self._peer.reply(system_acts), "system_acts": []})
         return self._conversation.hear(self._turns[-1]["user_acts"])
 
-    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Actions) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
         if not self._turns or self._peer.has_ended:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
         self._turns[-1]["system_acts"] = system_acts = in_peer_spelling(self._conversation.say(action))
@@ -87,9 +88,9 @@ class ConvLab2Env(gymnasium.Env[Array, Array]):
         """The episode so far, in the layout that `score` reads."""
         return {"initial_goal": self._initial_goal, "turns": self._turns, "final_goal": self._peer.goal}
 
-    def verdict(self) -> Array:
+    def verdict(self) -> Verdicts:
         """What ConvLab-2's evaluator says of an episode that has ended."""
-        evaluator, verdict = self._peer.evaluator, np.zeros(1, state.VERDICT)
+        evaluator, verdict = self._peer.evaluator, np.zeros(1, self.world.verdict_dtype)
         counts, match = evaluator.inform_F1(aggregate=False), evaluator.book_rate()
         verdict["true_positives"], verdict["false_positives"], verdict["false_negatives"] = counts
         verdict["match_sum"], verdict["n_bookings"] = match or 0, match is not None
@@ -98,7 +99,7 @@ class ConvLab2Env(gymnasium.Env[Array, Array]):
         for name in self._peer.goal:
             unbooked = state.WRONG_ENTITY if evaluator.booked[name] else state.NOT_BOOKED
             fault = state.UNANSWERED if evaluator.domain_reqt_inform_analyze(name)[2] else unbooked
-            faults[DOMAINS.index(name)] = state.OK if evaluator.domain_success(name) else fault
+            faults[self.world.ontology.named(name).number] = state.OK if evaluator.domain_success(name) else fault
         verdict["domains"][0, list(faults)] = list(faults.values())
         first = next((fault for fault in faults.values() if fault != state.OK), state.WRONG_ANSWER)
         verdict["cause"] = state.OK if self._success else first

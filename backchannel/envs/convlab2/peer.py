@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from backchannel.data.corpus import Act
+from backchannel.data.dialog_acts import Act
 from backchannel.errors import InputError
 
 _REMEDY = (

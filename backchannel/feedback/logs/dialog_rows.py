@@ -10,10 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from backchannel.arrays import Bits, Bools, Bytes, Floats, Ints
+from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY, Vocabulary
 from backchannel.errors import InputError, require_same
 from backchannel.feedback.logs.columns import DIALOG_LOG
 from backchannel.feedback.logs.format import Log, open_log
-from backchannel.feedback.vocabulary import MULTIWOZ, DialogVocabulary
 from backchannel.files import PathLike
 from backchannel.simulator.jit import kernel
 
@@ -42,7 +42,7 @@ class Policy:
     """For each row, that of every act that it doesn't list."""
     scores: Floats | None
     """The model's own outputs, where they differ from the probabilities."""
-    n_acts: int = MULTIWOZ.n_acts
+    n_acts: int = MULTIWOZ_VOCABULARY.n_acts
 
     @classmethod
     def from_dense(cls, probabilities: Floats) -> "Policy":
@@ -52,7 +52,7 @@ class Policy:
         return cls(offsets, acts, probabilities[is_listed], other, None, n_acts=probabilities.shape[1])
 
     @classmethod
-    def from_block(cls, block: pa.RecordBatch, where: object, vocabulary: DialogVocabulary = MULTIWOZ) -> "Policy":
+    def from_block(cls, block: pa.RecordBatch, where: object, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> "Policy":
         offsets = _offsets(block["listed_acts"])
         acts = block["listed_acts"].flatten().to_numpy()
         probabilities = block["probabilities"].flatten().to_numpy()
@@ -190,7 +190,9 @@ def read_feedback(column: pa.Array) -> Floats:
     return np.asarray(pc.cast(column, pa.float32()).fill_null(np.nan))
 
 
-def read_packed_observations(block: pa.RecordBatch, where: object, vocabulary: DialogVocabulary = MULTIWOZ) -> Bytes:
+def read_packed_observations(
+    block: pa.RecordBatch, where: object, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY
+) -> Bytes:
     n_bytes = (vocabulary.n_features + 7) // 8
     try:
         fixed_size = block["observation"].cast(pa.binary(n_bytes))
@@ -200,7 +202,7 @@ def read_packed_observations(block: pa.RecordBatch, where: object, vocabulary: D
     return whole_buffer[fixed_size.offset : fixed_size.offset + len(fixed_size)]
 
 
-def read_actions(block: pa.RecordBatch, where: object, vocabulary: DialogVocabulary = MULTIWOZ) -> Bits:
+def read_actions(block: pa.RecordBatch, where: object, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> Bits:
     acts = block["acts"].flatten().to_numpy()
     if acts.max(initial=0) >= vocabulary.n_acts:
         raise InputError(f"{where} is damaged: it has an act outside its vocabulary.")
@@ -210,15 +212,15 @@ def read_actions(block: pa.RecordBatch, where: object, vocabulary: DialogVocabul
     return actions
 
 
-def unpack_observations(packed: Bytes, vocabulary: DialogVocabulary = MULTIWOZ) -> Bits:
+def unpack_observations(packed: Bytes, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> Bits:
     return np.unpackbits(packed, axis=1, count=vocabulary.n_features).view(np.int8)
 
 
-def vocabulary_of(log: Log) -> DialogVocabulary:
-    return DialogVocabulary(log.manifest.vocabulary, log.manifest.features)
+def vocabulary_of(log: Log) -> Vocabulary:
+    return Vocabulary(log.manifest.vocabulary, log.manifest.features)
 
 
-def open_dialog_log(log: Log | PathLike, expected: DialogVocabulary = MULTIWOZ) -> Log:
+def open_dialog_log(log: Log | PathLike, expected: Vocabulary = MULTIWOZ_VOCABULARY) -> Log:
     """Refuses a log whose numbers stand for other acts or features than the `expected` ones."""
     opened = open_log(log, "dialog")
     require_same("vocabulary", opened.manifest.vocabulary, expected.acts, opened.path)
@@ -239,7 +241,7 @@ class LoggedTurns:
     terminated: Bools
     truncated: Bools
     policy: Policy | None
-    vocabulary: DialogVocabulary = MULTIWOZ
+    vocabulary: Vocabulary = MULTIWOZ_VOCABULARY
 
     def __len__(self) -> int:
         return len(self.episodes)
@@ -251,7 +253,9 @@ class LoggedTurns:
         return np.unpackbits(self.packed_actions[rows], axis=1, count=self.vocabulary.n_acts).view(np.int8)
 
 
-def read_turns(log: Log | PathLike, with_policy: bool = True, expected: DialogVocabulary = MULTIWOZ) -> LoggedTurns:
+def read_turns(
+    log: Log | PathLike, with_policy: bool = True, expected: Vocabulary = MULTIWOZ_VOCABULARY
+) -> LoggedTurns:
     log = open_dialog_log(log, expected)
     if not log.n_turns:
         raise InputError(f"{log.path} has no turns.")

@@ -6,8 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 from backchannel.arrays import Bits
-from backchannel.data.corpus import Act
-from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS, find_act, find_spoken_acts
+from backchannel.data.dialog_acts import Act
+from backchannel.data.multiwoz import MULTIWOZ
+from backchannel.data.vocabulary import N_ACTS, SYSTEM_ACTS, find_act
 from backchannel.errors import InputError
 from backchannel.feedback.logs.dialog_rows import turn_columns
 from backchannel.simulator.observation import FEATURES, N_FEATURES
@@ -55,7 +56,7 @@ def _spoken(row: Row, column: str) -> list[Act]:
     try:
         acts = read_acts({column: content}, column)
         for act in acts:
-            known_kind(act)
+            known_kind(MULTIWOZ, act)
     except InputError as error:
         raise row.error(column, str(error).rstrip(".")) from None
     return acts
@@ -65,7 +66,7 @@ def _taken(row: Row) -> list[int]:
     items = row.items("system_acts")
     if all(isinstance(item, str) for item in items):
         return [_act(row, "system_acts", name) for name in items]
-    entries = find_spoken_acts(_spoken(row, "system_acts"))
+    entries = MULTIWOZ.spoken_entries(_spoken(row, "system_acts"))
     if None in entries:
         raise row.error("system_acts", f"{items[entries.index(None)]} has no entry in backchannel.SYSTEM_ACTS")
     return [entry for entry in entries if entry is not None]
@@ -89,10 +90,10 @@ def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> B
         for row in episode:
             user = listener.hear(_spoken(row, "user_acts"))
             try:
-                recording.add_turn(number, user, entry_acts(next(entries)))
+                recording.add_turn(number, user, entry_acts(world.ontology, next(entries)))
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
-    observations: Bits = recording.replay()[0]
+    observations = recording.replay()[0]
     observations[:, _UNAVAILABLE] = [bool(row.flag("unavailable")) for episode in episodes for row in episode]
     return observations
 

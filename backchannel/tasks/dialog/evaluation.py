@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
-from backchannel.envs.dialogs import ENVIRONMENT
+from backchannel.envs.dialogs import environment_of
 from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
 from backchannel.errors import require_known
 from backchannel.limits import count_threads
@@ -32,7 +32,7 @@ def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> l
         return [cohort.judge(scoring) for scoring in scorings]
 
     # Joining bytes is far quicker than concatenating records.
-    return [np.frombuffer(b"".join(blocks), state.VERDICT) for blocks in zip(*run.map(judge), strict=True)]
+    return [np.frombuffer(b"".join(blocks), run.world.verdict_dtype) for blocks in zip(*run.map(judge), strict=True)]
 
 
 def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
@@ -43,7 +43,7 @@ def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
         first_failed = np.flatnonzero(verdicts["cause"] > state.OK)[:_EXAMPLES]
         result = dialog_result(agent_name(agent), run.world, scoring, verdicts)
         result.seed = run.seed
-        result.environment = ENVIRONMENT
+        result.environment = environment_of(run.world)
         result.users = run.users
         result.examples = transcribe(agent, run, np.union1d(first, first_failed), scoring)
         results.append(result)

@@ -4,8 +4,7 @@ import numpy as np
 
 from backchannel.arrays import Ints
 from backchannel.envs.dialogs import Dialogs
-from backchannel.envs.rollout import Cohort, Run, chooser
-from backchannel.language import nlg
+from backchannel.envs.rollout import Cohort, Run, agent_for, chooser
 from backchannel.protocols import Agent
 from backchannel.simulator import streams
 from backchannel.simulator.goals import describe_goal
@@ -18,12 +17,12 @@ def transcribe(agent: Agent, run: Run, episodes: Ints, scoring: str = "strict") 
     dialogs = Dialogs(run.world, len(episodes), run.users)
     rows = range(len(episodes))
     cohort = Cohort(dialogs, episodes, streams.episode_keys(streams.root_key(run.seed, run.purpose), episodes))
-    goals = [nlg.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
+    goals = [dialogs.english.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
     turns = [[("user", dialogs.user_text(row))] for row in rows]
-    for turn in cohort.play(chooser(agent)):
+    for turn in cohort.play(chooser(agent_for(run.world, agent), run.world.vocabulary)):
         for row in turn.rows.tolist():
             turns[row] += [
-                ("system", nlg.system_text(dialogs.batch.system_acts(row))),
+                ("system", dialogs.english.system_text(dialogs.batch.system_acts(row))),
                 ("user", dialogs.user_text(row)),
             ]
     verdicts = map(describe_cause, cohort.judge(scoring)["cause"].tolist())

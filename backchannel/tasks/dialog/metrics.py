@@ -3,18 +3,14 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from backchannel.arrays import Floats, Ints
-from backchannel.data.ontology import DOMAINS
 from backchannel.intervals import Interval, ratio, wilson
 from backchannel.simulator import state
 from backchannel.simulator.metrics import dialog_metrics, inform_fractions
+from backchannel.simulator.state import Verdicts
 from backchannel.simulator.world import World
 from backchannel.tasks.results import Column, DomainSummary, Result
-
-Verdicts = NDArray[np.void]
-"""A `state.VERDICT` record for each dialog."""
 
 
 def _summarise(verdicts: Verdicts, by_dialog: dict[str, Floats], scoring: str) -> dict[str, Interval]:
@@ -38,9 +34,9 @@ def count_failures(causes: Ints) -> dict[str, int]:
     return {state.CAUSES[cause]: int(counts[cause]) for cause in commonest_first if cause > state.OK and counts[cause]}
 
 
-def summarise_domains(verdicts: Verdicts) -> dict[str, DomainSummary]:
+def summarise_domains(world: World, verdicts: Verdicts) -> dict[str, DomainSummary]:
     summaries = {}
-    for name, statuses in zip(DOMAINS, verdicts["domains"].T, strict=True):
+    for name, statuses in zip(world.ontology.schema.domains, verdicts["domains"].T, strict=True):
         total = int(np.count_nonzero(statuses))
         failures = count_failures(statuses)
         if total:
@@ -58,7 +54,7 @@ def dialog_result(agent: str, world: World, scoring: str, verdicts: Verdicts) ->
         scoring=scoring,
         count=len(verdicts),
         metrics=_summarise(verdicts, by_dialog, scoring),
-        domains=summarise_domains(verdicts),
+        domains=summarise_domains(world, verdicts),
         failures=count_failures(verdicts["cause"]),
         outcomes={name: Column(by_dialog[name]) for name in ("success", "inform_f1", "turns")},
     )
