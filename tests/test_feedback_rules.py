@@ -20,7 +20,16 @@ from backchannel.feedback.ope.importance_weights import weigh
 from backchannel.feedback.ope.sampling_check import favours_likely_choices
 from backchannel.protocols import ActsSeen, Wording, detect
 from backchannel.simulator import streams
-from backchannel.simulator.tracker import ASKED_AGAIN, DECLINED, INTERRUPTED, LEFT, REPEATED, THANKED
+from backchannel.simulator.tracker import (
+    ASKED_AGAIN,
+    DECLINED,
+    INTERRUPTED,
+    LEFT,
+    LEFT_UNFINISHED,
+    REPEATED,
+    THANKED,
+    UNDID_BOOKING,
+)
 
 FLIGHTS = Vocabulary(
     acts=("Flight-Inform-Gate-1", "Flight-Book-Ref-1", "Flight-OfferBooked-Ref-1"),
@@ -37,30 +46,23 @@ def keys(size):
 
 
 @pytest.mark.parametrize(
-    ("cues", "acts", "afterwards", "feedback"),
+    ("cues", "feedback"),
     [
-        (0, [], ["open:Flight-Gate"], 1),
-        (REPEATED, [], [], 0),
-        (ASKED_AGAIN, [], [], 0),
-        (INTERRUPTED, [], [], 0),
-        (DECLINED, ["Flight-Inform-Gate-1"], [], 1),
-        (DECLINED, ["Flight-Book-Ref-1"], [], 0),
-        (DECLINED, ["Flight-OfferBooked-Ref-1"], [], 0),
-        (0, ["Flight-Book-Ref-1"], [], 1),
-        (LEFT, [], [], 1),
-        (LEFT, [], ["open:Flight-Gate"], 0),
-        (LEFT | THANKED, [], ["open:Flight-Gate"], 1),
-        (LEFT, [], ["open:Flight-Ref"], 1),
-        (LEFT, [], ["matches:0"], 0),
-        (LEFT, [], ["system:NoBook"], 0),
-        (LEFT, [], ["details_complete"], 0),
-        (LEFT, [], ["details_complete", "booked"], 1),
+        (0, 1),
+        (REPEATED, 0),
+        (ASKED_AGAIN, 0),
+        (INTERRUPTED, 0),
+        (DECLINED, 1),
+        (DECLINED | UNDID_BOOKING, 0),
+        (LEFT, 1),
+        (LEFT | LEFT_UNFINISHED, 0),
+        (LEFT | LEFT_UNFINISHED | THANKED, 1),
     ],
 )
-def test_each_rule_of_the_acts_detector(cues, acts, afterwards, feedback):
-    before = bits(FLIGHTS.features, [])
-    seen = ActsSeen(before, bits(FLIGHTS.acts, acts), bits(FLIGHTS.features, afterwards), np.array([cues]))
-    assert detect(ActsDetector(FLIGHTS), Exchange(keys(1), seen)).tolist() == [feedback]
+def test_each_rule_of_the_acts_detector(cues, feedback):
+    observation = bits(FLIGHTS.features, [])
+    seen = ActsSeen(observation, bits(FLIGHTS.acts, []), observation, np.array([cues]))
+    assert detect(ActsDetector(), Exchange(keys(1), seen)).tolist() == [feedback]
 
 
 def test_the_oracle_reads_the_opinion_and_the_reference_the_label():

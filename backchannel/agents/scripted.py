@@ -57,6 +57,9 @@ class ScriptedAgent:
         fitted.repertoire = _repertoire(world.ontology)
         return fitted
 
+    def act(self, observations: Observations) -> Actions:
+        raise NotImplementedError
+
     def _shape_of_actions(self, observations: Observations) -> tuple[int, ...]:
         return *np.shape(observations)[:-1], self.repertoire.n_acts
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from backchannel.arrays import Bools, Floats, Keys
 from backchannel.data.utterances import Utterance
 from backchannel.protocols import Detector, Exchange, Wording, detect, require_supplied
-from backchannel.simulator.state import Array
 from backchannel.simulator.streams import unit_draws
 from backchannel.simulator.user_presets import Users
 
@@ -42,7 +42,7 @@ class Reactions:
         require_supplied(detector, ("label", "opinion", "text"), "a replay of utterances")
         self._detector, self._users = detector, users
 
-    def judge(self, labels: Sequence[Utterance], answers: Sequence[Utterance], keys: Array) -> tuple[Array, Array]:
+    def judge(self, labels: Sequence[Utterance], answers: Sequence[Utterance], keys: Keys) -> tuple[Bools, Floats]:
         """Whether each answer is right, and its feedback."""
         right = np.array([answer[1:] == label[1:] for answer, label in zip(answers, labels, strict=True)])
         needs, text = self._detector.needs, None

@@ -1,18 +1,14 @@
 """The state of one dialog, and the verdict on it."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from backchannel.simulator.lowering import reader
 from backchannel.simulator.structs import Bits, Flag, Float, Int8, Int32, Int64, Span, Struct
 
-Array = Any
-
 Observations = NDArray[np.int8]
 Actions = NDArray[np.int8]
-Rows = NDArray[np.int64]
+Rows = NDArray[np.integer]
 """Which dialogs of a batch."""
 Keys = NDArray[np.uint64]
 Endings = NDArray[np.int8]

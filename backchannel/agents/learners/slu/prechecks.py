@@ -1,5 +1,6 @@
 """Whether a log can justify changing a model, as far as can be told before any training."""
 
+import numpy as np
 from scipy import stats
 
 from backchannel.agents.learners.slu.groups import AnswerGroups
@@ -50,7 +51,7 @@ def _is_predictable(groups: AnswerGroups) -> bool:
     p_value = stats.mannwhitneyu(log_propensities[is_liked], log_propensities[~is_liked], alternative="greater").pvalue
     if p_value < _SIGNIFICANCE:
         return True
-    if p_value > 1 - _SIGNIFICANCE:
+    if p_value > 1 - _SIGNIFICANCE and np.ptp(log_propensities) > 0:
         return False  # the feedback is reversed
     # A weak start may have no idea which of another assistant's answers are right.
     intents = groups.answers.intents[is_decided]
