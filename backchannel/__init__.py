@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from backchannel.agents.slu.prediction import predict as predict
     from backchannel.data.catalog import list_data as list_data
     from backchannel.data.download import fetch_data as fetch_data
+    from backchannel.data.drafting.writing import init_schema as init_schema
     from backchannel.data.predictions import Entity as Entity
     from backchannel.data.predictions import Prediction as Prediction
     from backchannel.data.utterances import Utterance as Utterance
@@ -60,6 +61,7 @@ _EXPORTS = {
     "errors": ("InputError",),
     "data.catalog": ("list_data",),
     "data.download": ("fetch_data",),
+    "data.drafting.writing": ("init_schema",),
     "data.vocabulary": ("FEATURES", "SYSTEM_ACTS", "decode_action", "encode_action"),
     "protocols": ("Agent", "Detector", "Exchange", "SluAgent"),
     "simulator.user_presets": ("Users",),

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from backchannel.cli import comparing, data, judging, learning, logs, trying
+from backchannel.cli import comparing, data, judging, learning, logs, schema, trying
 from backchannel.cli.terminal import safe_output
 from backchannel.errors import InputError
 
@@ -19,6 +19,7 @@ for group in (learning, judging, logs, comparing, trying):
     app.add_typer(group.app)
 app.add_typer(comparing.human, name="human")
 app.add_typer(data.app, name="data")
+app.add_typer(schema.app, name="schema")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import platformdirs
 
-from backchannel.data.schema_file import schema_file_of
 from backchannel.data.splits import roles_in_name
 from backchannel.errors import InputError, choose
+
+SCHEMA_FILE = "schema.yaml"
+CONVERTED_DIALOGS = "dialogs.json"
 
 
 @dataclass(frozen=True)
@@ -25,18 +27,38 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Converted:
+    """The schema folder that a download is turned into."""
+
+    folder: str
+    domains: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class DataSet:
     summary: str
     source: Source
     left_out: tuple[str, ...] = ()
+    converted: Converted | None = None
 
     @property
-    def folder(self) -> Path:
+    def download_folder(self) -> Path:
         return data_folder() / self.source.folder
 
     @property
-    def files(self) -> list[str]:
+    def downloads(self) -> list[str]:
         return [name for name in self.source.checksums if name not in self.left_out]
+
+    @property
+    def folder(self) -> Path:
+        """Where the files that commands read are."""
+        return data_folder() / self.converted.folder if self.converted else self.download_folder
+
+    @property
+    def files(self) -> list[str]:
+        if self.converted is None:
+            return self.downloads
+        return [SCHEMA_FILE, CONVERTED_DIALOGS, *(f"{domain}.csv" for domain in self.converted.domains)]
 
     def missing_files(self) -> list[str]:
         return [name for name in self.files if not (self.folder / name).is_file()]
@@ -96,10 +118,66 @@ _USS = Source(
         "MWOZ.txt": "32b654c702828bbcef0d9b7b63c096c1b464037a2c4f957cf3d7ec620c6170c8",
     },
 )
+_CAMREST = Source(
+    folder="sources/camrest",
+    url=f"{_GITHUB}/ConvLab/ConvLab-3/2a168fc9843e54a468ddec71e001b7559c36aff4/data/unified_datasets/camrest",
+    credit="Wen et al. 2017; in ConvLab-3's format. CC BY 4.0",
+    checksums={"data.zip": "0d565a75691510d2c853ac41e6c8e5fb7cae53757446c47fae313d13ca5a3c0c"},
+)
+_SGD = Source(
+    folder="sources/sgd/train",
+    url=f"{_GITHUB}/google-research-datasets/dstc8-schema-guided-dialogue"
+    "/e852981ae34990f4358979625854259302feaa78/train",
+    credit="Rastogi et al. 2020. CC BY-SA 4.0",
+    checksums={
+        "schema.json": "97b6c21673aa7e5c2d1ceef52aa35170c565223cdcbf33bb24c69739bda04a82",
+        "dialogues_001.json": "5ce28a6e656bc88c1da29c983d243d5a81eb37de92698da3864d1cf02894ca24",
+        "dialogues_002.json": "56a06f9762593b27f5b34225de4ce37da5e83c9c5747e56bca2899f147d88b3e",
+        "dialogues_003.json": "aae3d8d141c8c36bc5268ca573044b4e82d4534947c169d951a1f229b9852029",
+        "dialogues_004.json": "4f4aa821e01d7d9efd44c2e89264d37e428045e7058bf3b3c6be0eaec09eddce",
+        "dialogues_015.json": "b698e8db9b0898186453ec9fcec5f80ab043cfe301447d28dc577e99bd3acfd3",
+        "dialogues_016.json": "5a7d85a3058f38bf40290782721865c3d816f43841e0cd302b21167eefecf449",
+        "dialogues_017.json": "0eb666f375ba2cc6362c88c02cfd255b702a2b8216e30fce200f630bcca99fa0",
+        "dialogues_018.json": "ceadf059b7c4ec5e31b7b53ee696198c7a5baa2ff03544b81b4adbe9cb7eca05",
+        "dialogues_019.json": "96adb06dd0605bb3536bc5e795d045d745a035e9d1c2ed05f7e89937fe883fb9",
+        "dialogues_021.json": "f13f15b1b62f62d4ae6b71db4f37a1843861d8c1c8907fd0fde19451c08576e9",
+        "dialogues_024.json": "fc951b44990efac041bbbd993172b954d3d55af8230a00ce78ba8bbd50daf82a",
+        "dialogues_025.json": "8305b0d85317d77c5b6ebf128ba4d5e2410e248071a49eb2e05b1ee347c1833d",
+        "dialogues_026.json": "2b2e2c497c870d39c575892c7aae38b08cd4e39bd3a795be1e8550330e747800",
+        "dialogues_027.json": "63b5dd62e100afa001b596cda967f5bc86f93dc1072bd00bdc57a198ff691268",
+        "dialogues_032.json": "70a0916baba1e2fbeaef8bc8c2086cd3f31555a8eaec6d0eed80e483ed2b9a59",
+        "dialogues_036.json": "34223f6b06febfc5b86b0b20324e98b42e9ab4ca7e9c9797c6ba4e49e86e5cce",
+        "dialogues_038.json": "936ee784006908d323d558b84e1646dd932a3b4978bc03deafa1da6e2776e6f0",
+        "dialogues_039.json": "155da94cb95bdbc95e52062459e46b98cce4c8e049b956c5f285ce7a821a08c3",
+        "dialogues_040.json": "c807c28a3d1dbbe8ecaddd96ed97ac7b67918b12181e07eb89fb046ef6084891",
+        "dialogues_043.json": "98c9cc7865bc70e67123cc4e64daad8843d5750552bae2559d7bb95aae782c0a",
+        "dialogues_044.json": "8d3024399540122bef422925f2508ead00bcd85e4f07e16236de87747555fe5f",
+    },
+)
+_SGD_FILES = {
+    "Restaurants_1": (1, 2, 3, 4, 43),
+    "Flights_1": (15, 16, 17, 18, 19, 21, 24, 25, 36, 38),
+    "Buses_2": (25, 26, 27, 44),
+    "Banks_1": (32, 39, 40),
+}
+"""The numbers of the files that each service's dialogs are taken from."""
+
+
+def _sgd(folder: str, *services: str) -> DataSet:
+    needed = {f"dialogues_{number:03}.json" for service in services for number in _SGD_FILES[service]}
+    left_out = tuple(name for name in _SGD.checksums if name not in {"schema.json", *needed})
+    return DataSet(f"Schema-Guided Dialogue: {', '.join(services)}", _SGD, left_out, Converted(folder, services))
+
 
 DATA_SETS = {
     "multiwoz21-2k": DataSet("MultiWOZ 2.1, the 1,999 val and test dialogs", _MULTIWOZ, ("train.json.zip",)),
     "multiwoz21": DataSet("MultiWOZ 2.1, the 8,434 train dialogs", _MULTIWOZ, ("val.json.zip", "test.json.zip")),
+    "camrest": DataSet("CamRest676, 676 dialogs", _CAMREST, converted=Converted("camrest", ("restaurant",))),
+    "sgd-restaurants": _sgd("sgd-restaurants", "Restaurants_1"),
+    "sgd-flights": _sgd("sgd-flights", "Flights_1"),
+    "sgd-buses": _sgd("sgd-buses", "Buses_2"),
+    "sgd-banks": _sgd("sgd-banks", "Banks_1"),
+    "sgd": _sgd("sgd", *_SGD_FILES),
     "snips": DataSet("SNIPS, 14,484 utterances with intents and slots", _SNIPS),
     "top": DataSet("Multilingual TOP, its 43,323 English utterances", _TOP),
     "uss": DataSet("1,000 MultiWOZ dialogs whose turns people rated", _USS),
@@ -109,17 +187,21 @@ BUILT_IN = {
     "town-slu": "What the town's simulated users say, with intents and slots",
 }
 DIALOG_DATA = ("town", "multiwoz21-2k", "multiwoz21")
+"""Those with MultiWOZ's schema."""
+SCHEMA_DATA = tuple(name for name, data_set in DATA_SETS.items() if data_set.converted)
+"""Those with a schema of their own."""
 SLU_DATA = ("town-slu", "snips", "top")
 
 
 def is_dialog_data(data: str) -> bool:
     """Whether a name or a path holds dialogs, rather than SLU utterances."""
-    if data in (*DIALOG_DATA, *SLU_DATA):
-        return data in DIALOG_DATA
+    names = (*DIALOG_DATA, *SCHEMA_DATA, *SLU_DATA)
+    if data in names:
+        return data not in SLU_DATA
     path = Path(data)
     if not path.exists():
-        raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(DIALOG_DATA + SLU_DATA)}, or give a path.")
-    if schema_file_of(data) or (path / "db").is_dir():
+        raise InputError(f"Unknown data {data!r}. Choose one of {', '.join(names)}, or give a path.")
+    if path.name == SCHEMA_FILE or (path / SCHEMA_FILE).is_file() or (path / "db").is_dir():
         return True
     files = corpus_files(path)
     if files and path.is_dir() and any(map(_may_be_slu_split, path.iterdir())):

@@ -1,17 +1,19 @@
 """Reading human dialogs in the layout of MultiWOZ's data.json, or in ConvLab-3's."""
 
 import codecs
+import itertools
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
-from backchannel.data.catalog import DATA_SETS, corpus_files, locate, may_hold_dialogs
+from backchannel.data.catalog import DATA_SETS, DIALOG_DATA, corpus_files, locate, may_hold_dialogs
 from backchannel.data.dialog_acts import Act
+from backchannel.data.schema_file import schema_file_of
 from backchannel.data.slot_names import act_slot_name
 from backchannel.data.unified import UnifiedDialog
 from backchannel.errors import InputError
@@ -35,15 +37,22 @@ class Corpus:
 
 
 def read_corpus(data: str) -> Corpus:
-    """Read a named corpus, or a .json or .zip file, or every such file directly inside a folder."""
-    if data in DATA_SETS:
+    """Read a named corpus, or a .json or .zip file, or every such file directly inside a folder.
+
+    Dialogs beside a schema.yaml have that schema's names. All others are MultiWOZ's, in any edition's names.
+    """
+    schema_file = None if data in DIALOG_DATA else schema_file_of(data)
+    if schema_file:
+        paths = corpus_files(schema_file.parent)
+    elif data in DATA_SETS:
         paths = [locate(data) / name for name in DATA_SETS[data].files if name.endswith(".zip")]
     else:
         paths = corpus_files(Path(data))
     corpus = Corpus()
     seen: set[str] = set()
     for path in paths:
-        for dialog in (dialog for content in _contents(path) for dialog in _parse(*content)):
+        parsed = (_parse(where, raw, is_multiwoz=schema_file is None) for where, raw in _contents(path))
+        for dialog in itertools.chain.from_iterable(parsed):
             if dialog.id in seen:
                 raise InputError(f"Dialog {dialog.id} of {path} is also in another file there. Keep one copy.")
             seen.add(dialog.id)
@@ -57,24 +66,29 @@ def read_corpus(data: str) -> Corpus:
 
 
 def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
-    if path.suffix.lower() != ".zip":
-        _require_size(path, path.stat().st_size)
+    if path.suffix.lower() == ".zip":
+        yield from ((f"{name} in {path}", content) for name, content in zipped_files(path, may_hold_dialogs))
+    else:
+        require_size(path, path.stat().st_size)
         yield str(path), path.read_bytes()
-        return
+
+
+def zipped_files(path: Path, is_wanted: Callable[[str], bool]) -> Iterator[tuple[str, bytes]]:
+    """The path and the content of each JSON file in an archive whose name is wanted."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = [
-                m
-                for m in archive.infolist()
-                if m.filename.lower().endswith(".json") and may_hold_dialogs(Path(m.filename).name)
+                member
+                for member in archive.infolist()
+                if member.filename.lower().endswith(".json") and is_wanted(Path(member.filename).name)
             ]
-            _require_size(path, sum(member.file_size for member in members))
-            yield from ((f"{member.filename} in {path}", archive.read(member)) for member in members)
+            require_size(path, sum(member.file_size for member in members))
+            yield from ((member.filename, archive.read(member)) for member in members)
     except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
         raise InputError(f"{path} must be a whole zip archive, without a password: {error}.") from None
 
 
-def _require_size(path: Path, size: int) -> None:
+def require_size(path: Path, size: int) -> None:
     if size > MAX_CORPUS_BYTES:
         raise InputError(f"{path} holds {size:,} bytes, over the limit of {MAX_CORPUS_BYTES:,}. Split it.")
 
@@ -90,7 +104,7 @@ class _Dialog(msgspec.Struct):
     goal: dict[str, Any] = {}
 
 
-def _parse(where: str, raw: bytes) -> list[CorpusDialog]:
+def _parse(where: str, raw: bytes, is_multiwoz: bool) -> list[CorpusDialog]:
     try:
         content = msgspec.json.decode(raw.removeprefix(codecs.BOM_UTF8), type=dict[str, _Dialog] | list[UnifiedDialog])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -98,18 +112,20 @@ def _parse(where: str, raw: bytes) -> list[CorpusDialog]:
             f"{where} must be UTF-8 JSON like MultiWOZ 2.1's data.json, or in ConvLab-3's unified format: {error}."
         ) from None
     if isinstance(content, list):
-        return [CorpusDialog(dialog.dialogue_id, dialog.refusals(), dialog.exchanges()) for dialog in content]
+        return [
+            CorpusDialog(dialog.dialogue_id, dialog.refusals(), dialog.exchanges(is_multiwoz)) for dialog in content
+        ]
     dialogs = []
     for dialog_id, dialog in content.items():
-        sides = [_read_acts(turn) for turn in dialog.log]
+        sides = [_read_acts(turn, is_multiwoz) for turn in dialog.log]
         dialogs.append(CorpusDialog(dialog_id, dialog.goal, list(zip(sides[::2], sides[1::2], strict=False))))
     return dialogs
 
 
-def _read_acts(turn: _Turn) -> list[Act]:
+def _read_acts(turn: _Turn, is_multiwoz: bool) -> list[Act]:
     acts = []
     for group, pairs in turn.dialog_act.items() if isinstance(turn.dialog_act, dict) else ():
-        domain, _, intent = group.partition("-")
+        domain, _, intent = group.rpartition("-")
         for slot, value in pairs or [("none", "none")]:  # an act such as general-bye may list no slot
-            acts.append((intent, domain, act_slot_name(domain, slot), str(value)))
+            acts.append((intent, domain, act_slot_name(domain, slot) if is_multiwoz else slot, str(value)))
     return acts

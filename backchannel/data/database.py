@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from backchannel.data.catalog import DATA_SETS, DIALOG_DATA, is_dialog_data, locate
+from backchannel.data.catalog import DATA_SETS, DIALOG_DATA, SCHEMA_DATA, is_dialog_data, locate
 from backchannel.data.dialog_acts import MAX_ROWS
 from backchannel.data.entities import Table, collect_columns
 from backchannel.data.multiwoz import MULTIWOZ
@@ -47,8 +47,8 @@ def database_folder(data: str) -> Path:
     """The folder that holds db/. Dialogs that come without one are about MultiWOZ's entities."""
     if not is_dialog_data(data):
         raise InputError(
-            f"{data} isn't dialog data. Choose one of {', '.join(DIALOG_DATA)}, a folder with a schema.yaml, "
-            "a file of dialogs, or a folder that holds db/hotel_db.json and the other tables."
+            f"{data} isn't dialog data. Choose one of {', '.join(DIALOG_DATA + SCHEMA_DATA)}, a folder with a "
+            "schema.yaml, a file of dialogs, or a folder that holds db/hotel_db.json and the other tables."
         )
     folder = Path(data) if Path(data).is_dir() else Path(data).parent
     if data not in DATA_SETS and (folder / "db").is_dir():

@@ -39,7 +39,7 @@ class Table:
     """Where these rows are, for a message."""
 
 
-def _as_text(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     """JSON and Parquet have cells of other types."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
@@ -58,7 +58,7 @@ def collect_columns(rows: Iterable[Mapping[str, Any]], names: Sequence[str]) -> 
         if not present.issuperset(names):
             present.update(*block)
         for name, known, part in zip(names, codes_of, parts, strict=True):
-            cells = [cell if type(cell := row.get(name)) is str else _as_text(cell) for row in block]
+            cells = [cell if type(cell := row.get(name)) is str else cell_text(cell) for row in block]
             part.append(np.array([known.setdefault(cell, len(known)) for cell in cells], np.int32))
     columns = [Column(list(known), np.concatenate(part)) for known, part in zip(codes_of, parts, strict=True)]
     return columns, present, n_rows

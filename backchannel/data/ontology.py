@@ -42,7 +42,7 @@ class Domain:
         self.number = number
         self.name = name
         self.label = settings.label or (f"{name}_domain" if name.lower() in _PSEUDO_DOMAIN_IDS else name)
-        self.noun = name.replace("_", " ")
+        self.noun = settings.noun or name.replace("_", " ")
         self.settings = settings
         self.has_table = settings.table is not None
         self.slots = tuple(_number_slots(settings, common))

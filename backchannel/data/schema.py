@@ -131,6 +131,8 @@ class DomainSettings(Settings):
     books_by_inform: bool = False
     """A reference makes a booking even in a plain Inform."""
     label: Text | None = None
+    noun: Text | None = None
+    """What sentences call it."""
     thing: Text | None = None
     """What users say they look for, such as "a place to stay"."""
     description: str = ""

@@ -9,18 +9,18 @@ import pydantic
 import yaml
 
 from backchannel.data import schema
+from backchannel.data.catalog import SCHEMA_DATA, SCHEMA_FILE, locate
 from backchannel.data.problems import Problem, Problems, SchemaError
 from backchannel.data.schema import Schema
 from backchannel.files import read_text
 
-SCHEMA_FILE = "schema.yaml"
 _MAX_CHARACTERS = 16 << 20
 _SETTING_NAMES = sorted({name for model in schema.Settings.__subclasses__() for name in model.model_fields})
 
 
 def schema_file_of(data: str) -> Path | None:
-    """The schema that a path stands for, if it is a folder that has one, or that file itself."""
-    path = Path(data)
+    """The schema of a named data set, of a folder that has one, or that file itself."""
+    path = locate(data) if data in SCHEMA_DATA else Path(data)
     file = path if path.name == SCHEMA_FILE else path / SCHEMA_FILE
     return file if file.is_file() else None
 

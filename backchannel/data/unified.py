@@ -1,10 +1,11 @@
-"""MultiWOZ dialogs in ConvLab-3's unified format, as MultiWOZ's own acts and goals."""
+"""Dialogs in ConvLab-3's unified format. MultiWOZ's are put back into its own acts and goals."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
-from backchannel.data.dialog_acts import INTENT_IDS, INTENTS, PSEUDO_DOMAINS
+from backchannel.data.dialog_acts import INTENT_IDS, INTENTS, PSEUDO_DOMAINS, Act
 from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.slot_names import act_slot_name
 
@@ -21,7 +22,7 @@ class _Act(msgspec.Struct):
     value: str | int | None = None
 
 
-class _Turn(msgspec.Struct):
+class UnifiedTurn(msgspec.Struct):
     speaker: str
     dialogue_acts: dict[str, list[_Act]] = {}
 
@@ -32,7 +33,7 @@ class _Goal(msgspec.Struct):
 
 class UnifiedDialog(msgspec.Struct):
     dialogue_id: str
-    turns: list[_Turn]
+    turns: Sequence[UnifiedTurn]
     goal: _Goal | None = None
 
     def refusals(self) -> dict[str, Any]:
@@ -42,16 +43,26 @@ class UnifiedDialog(msgspec.Struct):
             for domain, wishes in (self.goal.inform if self.goal else {}).items()
         }
 
-    def exchanges(self) -> list[tuple[list[Any], list[Any]]]:
-        pairs: list[tuple[list[Any], list[Any]]] = []
+    def exchanges(self, is_multiwoz: bool) -> list[tuple[list[Act], list[Act]]]:
+        pairs: list[tuple[list[Act], list[Act]]] = []
         by_user = False
         for turn in self.turns:
             was_user, by_user = by_user, turn.speaker == "user"
             if not pairs or (by_user and not was_user):
                 pairs.append(([], []))
             acts = [act for group in turn.dialogue_acts.values() for act in group]
-            pairs[-1][not by_user].extend(_convert(act, by_user, acts) for act in acts if not _is_implied(act, acts))
+            side = pairs[-1][not by_user]
+            if is_multiwoz:
+                side.extend(_convert(act, by_user, acts) for act in acts if not _is_implied(act, acts))
+            else:
+                side.extend((act.intent, act.domain, act.slot or "none", _value_of(act)) for act in acts)
         return pairs
+
+
+def _value_of(act: _Act) -> str:
+    if act.intent.lower() == "request":
+        return "?"
+    return "none" if act.value is None else str(act.value)
 
 
 def _is_implied(act: _Act, turn: list[_Act]) -> bool:
@@ -59,7 +70,7 @@ def _is_implied(act: _Act, turn: list[_Act]) -> bool:
     return act.intent == "book" and (act.domain == "taxi" or any(other.slot == "ref" for other in turn))
 
 
-def _convert(act: _Act, by_user: bool, turn: list[_Act]) -> tuple[str, str, str, str]:
+def _convert(act: _Act, by_user: bool, turn: list[_Act]) -> Act:
     """The unified format folded the pseudo-domain Booking into the others; this takes it out again."""
     intent = INTENTS[INTENT_IDS[act.intent]] if act.intent in INTENT_IDS else act.intent
     domain = _DOMAIN_LABELS.get(act.domain, act.domain)
@@ -70,4 +81,4 @@ def _convert(act: _Act, by_user: bool, turn: list[_Act]) -> tuple[str, str, str,
         domain, intent = "Booking", {"OfferBook": "Inform", "Inform": "Book" if books else "Inform"}.get(intent, intent)
     elif not by_user and domain == "Train" and books and intent in ("Inform", "Book"):
         intent = "OfferBooked"
-    return intent, domain, slot, "?" if intent == "Request" else "none" if act.value is None else str(act.value)
+    return intent, domain, slot, _value_of(act)
