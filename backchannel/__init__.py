@@ -108,13 +108,13 @@ if not TYPE_CHECKING:  # or a misspelt name would pass a type check
 
 gymnasium.register(
     "backchannel/Dialog-v0",
-    entry_point="backchannel.envs.multiwoz:DialogEnv",
-    vector_entry_point="backchannel.envs.multiwoz_vector:DialogVectorEnv",
+    entry_point="backchannel.envs.dialog_env:DialogEnv",
+    vector_entry_point="backchannel.envs.dialog_vector_env:DialogVectorEnv",
 )
 gymnasium.register(
     "backchannel/MultiWOZ-v0",
-    entry_point="backchannel.envs.multiwoz:MultiWOZEnv",
-    vector_entry_point="backchannel.envs.multiwoz_vector:MultiWOZVectorEnv",
+    entry_point="backchannel.envs.dialog_env:MultiWOZEnv",
+    vector_entry_point="backchannel.envs.dialog_vector_env:MultiWOZVectorEnv",
 )
 gymnasium.register(
     "backchannel/SLUReplay-v0",

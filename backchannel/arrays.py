@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+ActNumbers = NDArray[np.uint16]
+"""Positions in a vocabulary's acts."""
 Bits = NDArray[np.int8]
 """Zeros and ones, such as observations and actions."""
 Bools = NDArray[np.bool_]

@@ -1,7 +1,6 @@
 """The error that users can put right themselves."""
 
-import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
@@ -36,10 +35,3 @@ def explain(error: "ValidationError") -> str:
         return f"its format version is {first['input']}, so it needs a later release"
     place = ".".join(map(str, first["loc"])) or "the content"
     return f"{place}: {first['msg'].lower()}"
-
-
-def require_same(kind: str, theirs: Sequence[str], ours: Sequence[str], where: object) -> None:
-    """Numbers in a file mean nothing under another vocabulary."""
-    for position, (stored, known) in enumerate(itertools.zip_longest(theirs, ours)):
-        if stored != known:
-            raise InputError(f"The {kind} of {where} doesn't fit: entry {position} is {stored!r}, not {known!r}.")

@@ -22,7 +22,7 @@ class Agent(Protocol):
     """
 
     def act(self, observations: Bits) -> Bits:
-        """Map observations (n, len(FEATURES)) to actions (n, len(SYSTEM_ACTS)) of zeros and ones."""
+        """Map observations (n, the schema's features) to actions (n, its acts) of zeros and ones."""
 
 
 @runtime_checkable

@@ -54,7 +54,7 @@ def test_a_start_is_described_by_the_settings_for_its_count_of_labels():
 def test_more_labelled_dialogs_on_the_same_database_are_other_data(monkeypatch):
     town = world.load_world("town")
     examples = demonstrations.load_examples("town")
-    monkeypatch.setattr(world, "load_world", lambda _: town)
+    monkeypatch.setattr("backchannel.envs.worlds.load_world", lambda _: town)
     versions: list[DataVersion] = []
     for n_dialogs in (10, 10, 11):
         monkeypatch.setattr(
@@ -66,7 +66,7 @@ def test_more_labelled_dialogs_on_the_same_database_are_other_data(monkeypatch):
 
 def test_the_awkward_suites_share_their_rounds_with_the_others():
     def trials(suite, data):
-        cells = SUITES[suite].cells(Plan(data, 0, None, 100_000, None))
+        cells = SUITES[suite].cells(Plan(data, 2000, 0, None, 100_000, None))
         return {(condition, row): trial for condition, row, trial in cells}
 
     awkward, rounds = trials("policy-awkward", "town"), trials("policy-rounds", "town")

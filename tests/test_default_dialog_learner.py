@@ -15,6 +15,7 @@ from backchannel.agents.learners.dialog.cautious import improve_cautiously
 from backchannel.agents.learners.dialog.corrections import find_corrections, with_corrections
 from backchannel.agents.learners.dialog.tallies import Tallies
 from backchannel.agents.network import Network
+from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY
 from backchannel.feedback.logs.dialog_rows import LoggedTurns, Policy, read_turns
 from backchannel.feedback.logs.format import shuffle_feedback
 
@@ -46,7 +47,16 @@ def turns(observations, actions, feedback, probability=0.5):
     probabilities[:, :3] = probability
     packed = np.packbits(observations, axis=1), np.packbits(actions, axis=1)
     yes = np.ones(size, bool)
-    return LoggedTurns(np.arange(size), *packed, np.float32(feedback), yes, yes, ~yes, Policy.from_dense(probabilities))
+    return LoggedTurns(
+        np.arange(size),
+        *packed,
+        np.float32(feedback),
+        yes,
+        yes,
+        ~yes,
+        Policy.from_dense(probabilities),
+        MULTIWOZ_VOCABULARY,
+    )
 
 
 def always(*acts):

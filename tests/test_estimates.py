@@ -3,6 +3,7 @@ import pytest
 from helpers import write_json_lines
 
 import backchannel
+from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY
 from backchannel.feedback.logs.dialog_rows import LoggedTurns, Policy
 from backchannel.feedback.ope.estimators import ESTIMATORS, Estimates, fill_estimates
 from backchannel.feedback.ope.importance_weights import weigh
@@ -33,7 +34,9 @@ def toy_estimates(seed, target=TARGET, n_dialogs=300, length=6, synergy=0.0):
     )
     episodes = np.arange(len(kinds)) // length
     policy = Policy.from_dense(widen(LOGGING[kinds]))
-    turns = LoggedTurns(episodes, *packed, feedback.astype(np.float32), flags, ~flags, ~flags, policy)
+    turns = LoggedTurns(
+        episodes, *packed, feedback.astype(np.float32), flags, ~flags, ~flags, policy, MULTIWOZ_VOCABULARY
+    )
     weighted = weigh(turns, np.arange(len(kinds)), lambda observations: widen(target[observations[:, 1]]), seed)
     return weighted, fill_estimates(Estimates(agent="", log=""), weighted, seed)
 

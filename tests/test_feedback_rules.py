@@ -152,9 +152,7 @@ def test_a_log_has_the_sizes_of_its_own_vocabulary(tmp_path):
     )
     manifest = Manifest(task="dialog", agent="", detector="", vocabulary=FLIGHTS.acts, features=FLIGHTS.features)
     log = write_log(tmp_path / "log", manifest, [rows])
-    with pytest.raises(backchannel.InputError, match="The vocabulary of"):
-        read_turns(log)
-    turns = read_turns(log, expected=FLIGHTS)
+    turns = read_turns(log)
     both = np.arange(2)
     np.testing.assert_array_equal(turns.observations(both), observations)
     np.testing.assert_array_equal(turns.actions(both), actions)
@@ -165,11 +163,6 @@ def test_a_log_has_the_sizes_of_its_own_vocabulary(tmp_path):
     assert weighted.weights == pytest.approx([4 / 9, 1])
     assert weighted.additive_weights == pytest.approx([1 / 3, 1])
     assert weighted.predicted_logged.tolist() == [0, 1]  # each from the other dialog alone
-
-
-def test_a_log_refuses_more_acts_than_it_can_number():
-    with pytest.raises(backchannel.InputError, match="up to 256"):
-        turn_columns(np.zeros((1, 8), np.int8), np.zeros((1, 257), np.int8))
 
 
 def weighted_turns(size=400, **changes):

@@ -29,7 +29,15 @@ def unsure():
     biases = np.full(209, -9, np.float32)
     biases[:3] = np.log(0.4 / 0.6)
     hidden = generator.normal(0, 0.5, (N_BITS, 16)).astype(np.float32), np.full(16, 0.3, np.float32)
-    card = Card(data="tiny", learner="none", settings={}, seed=0, hidden=(16,))
+    card = Card(
+        data="tiny",
+        learner="none",
+        settings={},
+        seed=0,
+        hidden=(16,),
+        vocabulary=backchannel.SYSTEM_ACTS,
+        features=backchannel.FEATURES,
+    )
     layers = [hidden, (np.zeros((16, 209), np.float32), biases)]
     return Checkpoint(card, layers, Examples(SITUATIONS, RIGHT, np.arange(3)), np.full(N_BITS, 99), np.full(209, 99))
 
@@ -124,7 +132,7 @@ def test_the_compiled_network_equals_torchs(start):
     [
         ({"hidden": [100, 99]}, "layer1.weights"),
         ({"format_version": 2}, "later release"),
-        ({"vocabulary": backchannel.SYSTEM_ACTS[:-1]}, "entry 208"),
+        ({"vocabulary": backchannel.SYSTEM_ACTS[:-1]}, "layer2.weights"),
     ],
 )
 def test_a_checkpoint_that_does_not_fit_is_refused(start, tmp_path, change, message):

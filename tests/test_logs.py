@@ -95,7 +95,7 @@ def test_a_damaged_log_is_refused(log, tmp_path):
     ("change", "message"),
     [
         ({"format_version": 99}, "later release"),
-        ({"vocabulary": backchannel.SYSTEM_ACTS[::-1]}, "vocabulary .* entry 0"),
+        ({"vocabulary": backchannel.SYSTEM_ACTS[::-1]}, "vocabulary .* another order"),
     ],
 )
 def test_a_log_that_this_release_does_not_understand_is_refused(log, tmp_path, change, message):

@@ -11,17 +11,16 @@ from pydantic import PositiveInt
 from backchannel.agents.metadata import CARD, NamedArrays, Origin, read_model, read_weights, write_checkpoint
 from backchannel.agents.network import Layer, Network
 from backchannel.arrays import Bits, Ints
-from backchannel.data.vocabulary import SYSTEM_ACTS
-from backchannel.errors import InputError, require_same
-from backchannel.simulator.observation import FEATURES
+from backchannel.data.vocabulary import Vocabulary
+from backchannel.errors import InputError
 from backchannel.simulator.recorded import Examples
 
 
 class Card(Origin):
     task: Literal["dialog"] = "dialog"
     hidden: tuple[PositiveInt, ...]
-    vocabulary: tuple[str, ...] = SYSTEM_ACTS
-    features: tuple[str, ...] = FEATURES
+    vocabulary: tuple[str, ...]
+    features: tuple[str, ...]
 
 
 class Checkpoint(Network):
@@ -44,6 +43,13 @@ class Checkpoint(Network):
         self.seen_features = seen_features
         self.seen_acts = seen_acts
 
+    @property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.card.vocabulary, self.card.features)
+
+    def require_vocabulary(self, vocabulary: Vocabulary, owner: object) -> None:
+        self.vocabulary.require_same(vocabulary, self.name, owner)
+
     def save(self, folder: Path) -> None:
         arrays: NamedArrays = {
             "labelled.observations": np.packbits(self.labelled.observations, axis=1),
@@ -60,8 +66,6 @@ class Checkpoint(Network):
     def load(cls, folder: Path) -> "Checkpoint":
         card = read_model(folder, CARD, Card)
         arrays = read_weights(folder)
-        require_same("vocabulary", card.vocabulary, SYSTEM_ACTS, folder)
-        require_same("observation", card.features, FEATURES, folder)
         n_features = len(card.features)
         n_acts = len(card.vocabulary)
         n_turns = np.size(arrays.get("labelled.dialogs", ()))

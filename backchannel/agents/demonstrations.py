@@ -14,11 +14,12 @@ from backchannel.data.ontology import Ontology
 from backchannel.data.schema import Demonstrator
 from backchannel.data.schema_file import schema_file_of
 from backchannel.envs.rollout import Cohort, Run, chooser
+from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError
 from backchannel.simulator import streams
 from backchannel.simulator.recorded import ActCount, ActCounts, Examples, vectorise
 from backchannel.simulator.state import Observations
-from backchannel.simulator.world import World, load_world
+from backchannel.simulator.world import World
 
 SCRIPTED_DIALOGS = 1000
 # The demonstrator's chances of taking an act that is right, and one that isn't.
@@ -87,7 +88,7 @@ def is_scripted(data: str) -> bool:
 
 
 def load_examples(data: str) -> Examples:
-    world = load_world(data)
+    world = open_world(data)
     if is_scripted(data):
         return scripted_examples(world)
     corpus = read_corpus(data)
@@ -116,7 +117,7 @@ def _check_losses(data: str, side: str, count: ActCount) -> None:
     if n_lost > _MOST_LOSS * count.total + by_chance:
         raise InputError(
             f"{loss} An agent trained without them would be poor. "
-            "Give them the domains, intents and slots of backchannel.SYSTEM_ACTS, or remove them."
+            "Give them the schema's domains, intents and slots, or remove them."
         )
     _logger.warning("%s They are left out.", loss)
 

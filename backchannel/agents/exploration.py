@@ -2,10 +2,10 @@
 
 Each act is taken independently, with the probability
 
-    clip(max(score, novelty of the turn * bonus of the act), FLOOR, CEILING)
+    clip(max(score, novelty of the turn * bonus of the act), floor, CEILING)
 
 A turn's novelty is that of its rarest feature, and rare acts have the larger bonuses. Both go by how often the network
-met them in training.
+met them in training. The floor follows the number of acts, so that stray acts are as rare in any schema.
 """
 
 import math
@@ -14,7 +14,8 @@ from collections.abc import Callable
 import numpy as np
 
 from backchannel.agents.checkpoint import Checkpoint
-from backchannel.arrays import Bits, Bytes, Floats, Ints, Keys
+from backchannel.arrays import ActNumbers, Bits, Floats, Ints, Keys
+from backchannel.data.vocabulary import Vocabulary
 from backchannel.envs.rollout import Choice, Chooser, draw
 from backchannel.feedback.logs.dialog_rows import LOWEST_SCORE, Policy
 from backchannel.protocols import Agent, SamplingAgent
@@ -22,7 +23,8 @@ from backchannel.simulator.batch import check_actions
 from backchannel.simulator.jit import kernel
 from backchannel.simulator.streams import draw_listed_acts
 
-FLOOR = np.float32(0.001)
+STRAY_ACTS = 0.209
+"""How many acts a turn gets from the floor alone. For MultiWOZ's 209 acts, that is a floor of 0.001."""
 CEILING = np.float32(0.75)
 EXTRA_ACTS = 1.5
 """How many extra acts are tried in a turn that is wholly unlike the agent's training turns."""
@@ -35,12 +37,18 @@ _FAMILIAR = 10
 
 @kernel
 def _list_probabilities(
-    logits: Floats, observations: Bits, rare_features: Ints, novelties: Floats, bonuses: Floats, explore: bool
-) -> tuple[Ints, Bytes, Floats, Floats]:
-    """The offsets, acts, probabilities and scores of a `Policy`. Acts that would get only the FLOOR are left out."""
+    logits: Floats,
+    observations: Bits,
+    rare_features: Ints,
+    novelties: Floats,
+    bonuses: Floats,
+    floor: np.float32,
+    explore: bool,
+) -> tuple[Ints, ActNumbers, Floats, Floats]:
+    """The offsets, acts, probabilities and scores of a `Policy`. Acts that would get only the floor are left out."""
     n_turns, n_acts = logits.shape
     offsets = np.zeros(n_turns + 1, np.int64)
-    acts = np.empty(logits.size + 1, np.uint8)
+    acts = np.empty(logits.size + 1, np.uint16)
     probabilities = np.empty(logits.size, np.float32)
     scores = np.empty(logits.size, np.float32)
     end = np.uint64(0)
@@ -52,7 +60,7 @@ def _list_probabilities(
         start = end
         for act in range(n_acts):
             # Every act is written and only a listed one is kept, which is faster than a branch.
-            is_listed = (logits[row, act] >= _LOWEST_LOGIT) | (novelty * bonuses[act] > FLOOR)
+            is_listed = (logits[row, act] >= _LOWEST_LOGIT) | (novelty * bonuses[act] > floor)
             acts[end] = act
             end += np.uint64(is_listed)
         offsets[row + 1] = end
@@ -72,11 +80,13 @@ def _novelty(counts: Ints) -> Floats:
     return np.where(counts < _FAMILIAR, 1 / (1 + counts), 0).astype(np.float32)
 
 
-def logging_chooser(agent: Agent, explore: bool, n_acts: int) -> Chooser:
+def logging_chooser(agent: Agent, explore: bool, vocabulary: Vocabulary) -> Chooser:
     """Without `explore`, the agent takes its best answer. An agent that samples by itself is logged as it is."""
+    n_acts = vocabulary.n_acts
     if isinstance(agent, SamplingAgent):
-        return lambda observations, keys: _sample(agent.probabilities(observations), keys())
+        return lambda observations, keys: _sample(agent.probabilities(observations), keys(), n_acts)
 
+    floor = np.float32(min(STRAY_ACTS / n_acts, LOWEST_SCORE))
     feature_novelties: Floats = np.empty(0, np.float32)
     bonuses: Floats = np.zeros(n_acts, np.float32)
     if isinstance(agent, Checkpoint) and explore:
@@ -88,25 +98,26 @@ def logging_chooser(agent: Agent, explore: bool, n_acts: int) -> Chooser:
     has_scores = isinstance(agent, Checkpoint)
 
     def choose(observations: Bits, keys: Callable[[], Keys]) -> Choice:
-        logits = _logits(agent, observations, n_acts)
+        logits = _logits(agent, observations, vocabulary)
         offsets, acts, probabilities, scores = _list_probabilities(
-            logits, observations, rare_features, novelties, bonuses, explore
+            logits, observations, rare_features, novelties, bonuses, floor, explore
         )
-        other_probability = np.full(len(logits), FLOOR if explore else 0, np.float32)
+        other_probability = np.full(len(logits), floor if explore else 0, np.float32)
         actions = np.empty(logits.shape, np.int8)
         draw_listed_acts(keys(), offsets, acts, probabilities, other_probability, actions)
-        return Choice(actions, Policy(offsets, acts, probabilities, other_probability, scores if has_scores else None))
+        policy = Policy(offsets, acts, probabilities, other_probability, scores if has_scores else None, n_acts)
+        return Choice(actions, policy)
 
     return choose
 
 
-def _logits(agent: Agent, observations: Bits, n_acts: int) -> Floats:
+def _logits(agent: Agent, observations: Bits, vocabulary: Vocabulary) -> Floats:
     if isinstance(agent, Checkpoint):
         return agent.logits(observations)
-    taken = check_actions(agent.act(observations), (len(observations), n_acts))
+    taken = check_actions(agent.act(observations), (len(observations), vocabulary.n_acts), vocabulary.acts)
     return np.where(taken, _CERTAIN_LOGIT, -_CERTAIN_LOGIT)
 
 
-def _sample(probabilities: Floats, keys: Keys) -> Choice:
-    actions = draw(keys, probabilities)
+def _sample(probabilities: Floats, keys: Keys, n_acts: int) -> Choice:
+    actions = draw(keys, probabilities, n_acts)
     return Choice(actions, Policy.from_dense(np.asarray(probabilities, np.float32)))

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from backchannel.agents.metadata import CARD, TrainedAgent, origin_of, read_model
 from backchannel.agents.scripted import SCRIPTED
+from backchannel.data.schema_file import schema_file_of
 from backchannel.errors import InputError
 from backchannel.files import PathLike
 from backchannel.plugins import is_reference, load_reference
@@ -98,6 +99,9 @@ def data_for(agent: AnyAgent, data: str | None) -> str:
     task = task_of_agent(agent)
     if origin is None:
         return task.data_names[0]
-    if origin.data not in task.data_names:
-        raise InputError(f"This agent learned from the path {origin.data!r}. Name its data with --data.")
+    # A schema is safe to take, as an agent is refused by any that isn't its own. Other files can't be told apart.
+    if origin.data not in task.data_names and not schema_file_of(origin.data):
+        raise InputError(
+            f"This agent learned from the path {origin.data!r}. Name its data with --data, as a path from this folder."
+        )
     return origin.data

@@ -40,6 +40,8 @@ class Origin(BaseModel):
     task: TaskName
     data: str
     """Where its labels came from."""
+    demonstrations: Literal["recorded", "scripted"] | None = None
+    """For a dialog policy, who gave those labels: people, or a script where the data has no recorded dialogs."""
     learner: str
     settings: dict[str, Any]
     seed: int

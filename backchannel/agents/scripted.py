@@ -14,6 +14,7 @@ from backchannel.data import dialog_acts as da
 from backchannel.data.features import Features
 from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.ontology import Ontology
+from backchannel.data.vocabulary import Vocabulary
 from backchannel.envs.rollout import FinishingKernel
 from backchannel.simulator.observation import as_rows
 from backchannel.simulator.script import decide_all, finish_dialogs, write_script
@@ -30,6 +31,7 @@ class Repertoire:
     def __init__(self, ontology: Ontology) -> None:
         self.ontology = ontology
         self.features = Features(ontology)
+        self.vocabulary = Vocabulary(ontology.act_names, self.features.names)
         self.n_acts = len(ontology.acts)
         self.script = write_script(ontology, self.features)
         self.no_matches = sorted({counts[0] for counts in self.features.counts if counts})

@@ -12,7 +12,7 @@ app = typer.Typer()
 human = typer.Typer(help="Have people compare two agents.", no_args_is_help=True)
 
 _SUITES = (
-    "policy-corpus, policy-logs, policy-noise, policy-rounds, policy-awkward, policy-online, "
+    "policy-corpus, policy-logs, policy-noise, policy-rounds, policy-awkward, policy-online, policy-schemas, "
     "slu-paper, slu-argmax, slu-noise or slu-awkward."
 )
 

@@ -78,6 +78,8 @@ def train(
             "--init with --log, or --init with an online --learner."
         )
     agent = fit(out=out, settings=changes, seed=seed, threads=threads, device=device, force=force, progress=True)
+    if init is None and agent.card.demonstrations == "scripted":
+        print(f"{data} has no recorded dialogs, so the agent imitates scripted demonstrations, which have faults.")
     for finding in agent.card.findings:
         print(finding)
     print(f"Wrote {out}. To see its curves: tensorboard --logdir {out}")

@@ -60,7 +60,7 @@ def log(
 def import_log(
     file: Annotated[Path, typer.Argument(help="Your own log: .jsonl, .csv, .tsv, .txt or .parquet.")],
     out: options.LogOut,
-    data: Annotated[str | None, typer.Option(help="The database that dialog turns given as acts are about.")] = None,
+    data: Annotated[str | None, typer.Option(help="The schema and database that dialog turns are about.")] = None,
     force: options.Force = False,
 ) -> None:
     """Turn your own dialog turns or SLU predictions into a log."""
@@ -82,11 +82,12 @@ def export(
 def estimate(
     agent: options.Agent,
     log: Annotated[Path, typer.Option(help="A log whose agent explored.")],
+    data: Annotated[str | None, typer.Option(help="For a scripted agent: the log's schema, if it has moved.")] = None,
     seed: options.Seed = 0,
     as_json: options.Json = False,
 ) -> None:
     """Estimate the feedback that an agent would have drawn on a log's turns."""
-    estimates = backchannel.estimate(agent, log, seed=seed)
+    estimates = backchannel.estimate(agent, log, data=data, seed=seed)
     if as_json:
         print(estimates.model_dump_json())
     else:

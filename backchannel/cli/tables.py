@@ -53,11 +53,17 @@ def print_metrics(results: Mapping[str, "Result"]) -> None:
     print_table(["Metric", *results], rows)
 
 
+def _note_scripted_demonstrations(result: "Result") -> None:
+    if result.began_with_scripted_demonstrations:
+        print("The agent's labelled dialogs were scripted demonstrations, not people's.\n")
+
+
 def print_result(result: "Result") -> None:
     seed = "" if result.seed is None else f", seed {result.seed}"
     cases = result.task_metrics.cases
     success = result.task_metrics.success
     print(f"{result.agent} on {result.data}: {result.count:,} {cases}{seed}, {result.scoring} scoring\n")
+    _note_scripted_demonstrations(result)
     print_metrics({"Mean (95% interval)": result})
     domains = [[name, f"{domain.count:,}", _cell(success, domain.success)] for name, domain in result.domains.items()]
     print_table(["Domain", cases.capitalize(), success.title], domains)
@@ -70,6 +76,7 @@ def print_demo(demo: "Demo") -> None:
     after = demo.after
     metrics = after.task_metrics
     print(f"\n{after.data}: {after.count:,} {metrics.cases}, {after.scoring} scoring, means with 95% intervals\n")
+    _note_scripted_demonstrations(demo.before)
     print_metrics({"Before feedback": demo.before, "After feedback": after})
     success = metrics.ranked_by[0]
     gain = 100 * (after.mean(success) - demo.before.mean(success))

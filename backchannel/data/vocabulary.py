@@ -1,8 +1,9 @@
 """The names of an action's and an observation's bits. The constants here are MultiWOZ's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,8 @@ from backchannel.data.features import Features
 from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.ontology import Ontology
 from backchannel.errors import InputError
+
+_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -54,12 +57,38 @@ class Vocabulary:
     def decode_action(self, action: NDArray[np.integer]) -> list[str]:
         return [self.acts[entry] for entry in np.flatnonzero(action)]
 
+    def require_same(self, other: "Vocabulary", owner: object, other_owner: object) -> None:
+        """Bits mean nothing under other names, even if there are as many. An owner is an agent, a log or data."""
+        if self == other:
+            return
+        if self.acts != other.acts:
+            difference = _difference("acts", self.acts, other.acts, owner, other_owner)
+        else:
+            difference = _difference("features", self.features, other.features, owner, other_owner)
+        raise InputError(
+            f"The vocabulary of {owner} doesn't fit that of {other_owner}. {difference} "
+            "An agent or a log serves only the schema that it was made with, though its tables' rows may change."
+        )
+
+
+def _difference(kind: str, names: Sequence[str], others: Sequence[str], owner: object, other_owner: object) -> str:
+    sentences = []
+    for own, theirs, who in ((names, set(others), owner), (others, set(names), other_owner)):
+        extra = [name for name in own if name not in theirs]
+        if extra:
+            shown = ", ".join(map(repr, extra[:_NAMES_SHOWN]))
+            rest = f" and {len(extra) - _NAMES_SHOWN:,} more" if len(extra) > _NAMES_SHOWN else ""
+            sentences.append(f"Only {who} has these {kind}: {shown}{rest}.")
+    if sentences:
+        return " ".join(sentences)
+    name, other = next((name, other) for name, other in zip_longest(names, others) if name != other)
+    return f"Their {kind} are in another order: {owner} has {name!r} where {other_owner} has {other!r}."
+
 
 MULTIWOZ_VOCABULARY = Vocabulary.of(MULTIWOZ)
 SYSTEM_ACTS = MULTIWOZ_VOCABULARY.acts
 FEATURES = MULTIWOZ_VOCABULARY.features
 N_ACTS = len(SYSTEM_ACTS)
 N_FEATURES = len(FEATURES)
-find_act = MULTIWOZ_VOCABULARY.find_act
 encode_action = MULTIWOZ_VOCABULARY.encode_action
 decode_action = MULTIWOZ_VOCABULARY.decode_action

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
-from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY, N_ACTS, Vocabulary
+from backchannel.data.vocabulary import Vocabulary
 from backchannel.envs.dialogs import Dialogs, Reply
 from backchannel.errors import InputError, require_range
 from backchannel.limits import MAX_BATCH_SIZE, MAX_SEED
@@ -68,26 +68,34 @@ class AnyWorldAgent(Protocol):
         """The same agent, with that world's acts and features."""
 
 
+@runtime_checkable
+class OneSchemaAgent(Protocol):
+    def require_vocabulary(self, vocabulary: Vocabulary, owner: object) -> None:
+        """Refuse the acts and features of another schema. `owner` is the data or the log that has them."""
+
+
 def agent_for(world: World, agent: T) -> T:
-    """A scripted agent is fitted to the world; any other is returned as it is."""
+    """A scripted agent is fitted to the world, and a trained one is refused unless it was made for its schema."""
+    if isinstance(agent, OneSchemaAgent):
+        agent.require_vocabulary(world.vocabulary, world.name)
     return agent.for_world(world) if isinstance(agent, AnyWorldAgent) else agent
 
 
-def check_probabilities(probabilities: Any, n_turns: int, n_acts: int = N_ACTS) -> NDArray[np.float32]:
+def check_probabilities(probabilities: Any, n_turns: int, n_acts: int) -> NDArray[np.float32]:
     array = np.require(probabilities, np.float32, ["C_CONTIGUOUS", "WRITEABLE"])
     if array.shape != (n_turns, n_acts) or not (array.min() >= 0 and array.max() <= 1):
         raise InputError(f"An agent's probabilities must be from 0 to 1, with shape {(n_turns, n_acts)}.")
     return array
 
 
-def draw(keys: Keys, probabilities: Any, n_acts: int = N_ACTS) -> Actions:
+def draw(keys: Keys, probabilities: Any, n_acts: int) -> Actions:
     probabilities = check_probabilities(probabilities, len(keys), n_acts)
     actions = np.empty(probabilities.shape, np.int8)
     streams.draw_acts(keys, probabilities, actions)
     return actions
 
 
-def chooser(agent: Agent | SamplingAgent, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> Chooser:
+def chooser(agent: Agent | SamplingAgent, vocabulary: Vocabulary) -> Chooser:
     acts = vocabulary.acts
     if isinstance(agent, SamplingAgent):
         return lambda observations, keys: Choice(draw(keys(), agent.probabilities(observations), len(acts)))

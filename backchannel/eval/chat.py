@@ -7,7 +7,7 @@ import numpy as np
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy, load_slu_agent
 from backchannel.arrays import Bits, Floats
 from backchannel.data.dialog_acts import Act
-from backchannel.envs.rollout import chooser
+from backchannel.envs.rollout import agent_for, chooser
 from backchannel.errors import InputError
 from backchannel.eval.chat_nlu import reader_for
 from backchannel.feedback.detectors.acts import ActsDetector
@@ -34,9 +34,9 @@ class Chat:
     ) -> None:
         policy = load_policy(agent)
         self._name = agent_name(agent)
-        self._choose = chooser(policy)
         self._world = load_world(data_for(policy, data))
         self._vocabulary = self._world.vocabulary
+        self._choose = chooser(agent_for(self._world, policy), self._vocabulary)
         self._reader = reader_for(self._world, progress) if slu is None else load_slu_agent(slu)
         self._conversation = Conversation(self._world)
         self._turns: list[_Turn] = []

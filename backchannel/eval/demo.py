@@ -6,6 +6,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from backchannel.agents.metadata import CHECKPOINT
+from backchannel.envs.worlds import keeping_worlds
 from backchannel.eval.evaluation import command_line, evaluate
 from backchannel.feedback.logs.format import LOG
 from backchannel.files import PathLike
@@ -34,6 +35,7 @@ class Demo(BaseModel):
     after: Result
 
 
+@keeping_worlds()
 def demo(
     data: str = "town",
     *,
@@ -50,6 +52,7 @@ def demo(
         if progress:
             print(message, file=sys.stderr)
 
+    data = str(data)
     task = task_of_data(data)
     task.require_test_set(data, needed_by="The demo")
     plan = task.demo_plan(data)

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, load_agent
+from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError, require_known
 from backchannel.files import PathLike, read_json_lines
 from backchannel.simulator.batch import SCORINGS
 from backchannel.simulator.metrics import plain_metrics
 from backchannel.simulator.transcripts import judge_transcripts
 from backchannel.simulator.user_presets import Users, resolve_users
-from backchannel.simulator.world import World, load_world
+from backchannel.simulator.world import World
 from backchannel.tasks.base import EvaluationOptions
 from backchannel.tasks.dialog.metrics import Verdicts, dialog_result
 from backchannel.tasks.registry import task_of_agent
@@ -79,7 +80,7 @@ def _judge(transcripts: Transcripts, world: World, scoring: str) -> Verdicts:
 
 def score(transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str = "strict") -> Result:
     """Score a JSON Lines file of transcripts, or transcripts in memory, against the database of `data`."""
-    world = load_world(data)
+    world = open_world(data)
     result = dialog_result("transcripts", world, scoring, _judge(transcripts, world, scoring))
     result.scoring_version = _TRANSCRIPT_SCORING_VERSIONS.get(scoring, 1)
     if isinstance(transcripts, str | Path):
@@ -92,4 +93,4 @@ def score_dialogs(
     transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str = "strict"
 ) -> list[dict[str, Any]]:
     """Like `score`, but each dialog's own metrics, in input order."""
-    return plain_metrics(_judge(transcripts, load_world(data), scoring), scoring)
+    return plain_metrics(_judge(transcripts, open_world(data), scoring), scoring)

@@ -22,8 +22,11 @@ _NOT_AS_STATED = (
 )
 
 
-def estimate(agent: AgentLike, log: Log | PathLike, *, seed: int = 0) -> Estimates:
-    """Estimates of the agent's mean feedback on the logged states, not on those that it would reach itself."""
+def estimate(agent: AgentLike, log: Log | PathLike, *, data: str | None = None, seed: int = 0) -> Estimates:
+    """Estimates of the agent's mean feedback on the logged states, not on those that it would reach itself.
+
+    `data` tells a scripted agent the log's schema, if that is no longer where the log says.
+    """
     require_range("seed", seed, 0, MAX_SEED)
     log = open_log(log)
     task = task_named(log.manifest.task)
@@ -36,7 +39,7 @@ def estimate(agent: AgentLike, log: Log | PathLike, *, seed: int = 0) -> Estimat
     rated = np.flatnonzero(sampled & columns["feedback"].is_valid().to_numpy())
     if not len(rated):
         return result.refuse("No sampled turn of the log has feedback.")
-    weights = task.importance_weights(loaded, log, sampled, rated, seed)
+    weights = task.importance_weights(loaded, log, sampled, rated, seed, data)
     if weights is None:
         return result.refuse(_NOT_AS_STATED)
     return fill_estimates(result, weights, seed)

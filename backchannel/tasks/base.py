@@ -37,7 +37,7 @@ Exporter = Callable[["pa.RecordBatch"], Iterable[dict[str, Any]]]
 class DataVersion:
     checksum: str
     size: int = 0
-    """How many examples there are to train on, if the default settings depend on that."""
+    """How many examples there are to train on."""
 
 
 @dataclass(frozen=True)
@@ -173,11 +173,6 @@ class Task(Protocol[AgentT, TrainedT]):
     @property
     def log_format(self) -> LogFormat: ...
 
-    def new_manifest(self, agent: str, detector: str) -> Manifest:
-        from backchannel.feedback.logs.format import Manifest
-
-        return Manifest(task=self.name, agent=agent, detector=detector)
-
     def simulate(
         self, agent: AgentT, data: str, manifest: Manifest, options: LoggingOptions, dialogs: int, greedy: bool
     ) -> LogRows:
@@ -207,7 +202,7 @@ class Task(Protocol[AgentT, TrainedT]):
         return [self.evaluate(agent, data, options).result]
 
     def importance_weights(
-        self, agent: AgentT, log: Log, sampled: Bools, rated: Ints, seed: int
+        self, agent: AgentT, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
     ) -> WeightedTurns | None:
         """The agent's weights on the `rated` rows of a log. None if the `sampled` rows belie their propensities."""
         raise InputError(f"There are no off-policy estimates for {self.agent_noun}. Use `backchannel evaluate`.")

@@ -19,10 +19,13 @@ MAX_SAMPLES = 1000
 
 
 def _manifest(task: AnyTask, agent: AgentLike, noise: Noise | None, options: LoggingOptions) -> Manifest:
-    manifest = task.new_manifest(agent_name(agent), detector_name(options.detector))
-    manifest.noise = noise or Noise()
-    manifest.seed = options.seed
-    return manifest
+    return Manifest(
+        task=task.name,
+        agent=agent_name(agent),
+        detector=detector_name(options.detector),
+        noise=noise or Noise(),
+        seed=options.seed,
+    )
 
 
 def log_dialogs(

@@ -5,9 +5,6 @@ from pathlib import Path
 import msgspec
 
 from backchannel.errors import InputError, choose
-from backchannel.feedback.logs.dialog_rows import (
-    open_dialog_log,
-)
 from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike, open_binary
 from backchannel.outputs import FileKind, Output, mentions
@@ -41,7 +38,7 @@ def _write_minari(log: Log, out: Path, force: bool) -> None:
         raise InputError(
             f"Exporting to Minari needs {error.name}. Install Backchannel with its extra [minari]."
         ) from None
-    export_minari(open_dialog_log(log), out, force)
+    export_minari(open_log(log, "dialog"), out, force)
 
 
 _WRITERS = {"jsonl": _write_json_lines, "minari": _write_minari}

@@ -23,7 +23,7 @@ _TRUTH_COLUMNS = ("truth_feedback", "truth_success")
 
 
 def import_log(file: PathLike, *, out: PathLike, data: str | None = None, force: bool = False) -> Log:
-    """Import dialog turns or SLU predictions. Turns with `user_acts` are tracked against the database of `data`."""
+    """Import dialog turns or SLU predictions. `data` has the turns' schema, and the database for tracking them."""
     path = Path(file)
     rows = read_rows(path)
     first = next(rows, None)
@@ -35,7 +35,7 @@ def import_log(file: PathLike, *, out: PathLike, data: str | None = None, force:
         raise InputError(f"{path} has no rows.")
     if manifest is None:
         task = _task_of_row(first)
-        manifest = task.new_manifest(agent=f"imported from {path.name}", detector="imported")
+        manifest = Manifest(task=task.name, agent=f"imported from {path.name}", detector="imported")
     else:
         task = task_named(manifest.task)
     blocks = _Blocks(task, task.importer(path, first, manifest, data))

@@ -114,6 +114,10 @@ class Result(Conditions):
     def task_metrics(self) -> Metrics:
         return task_named(self.task).metrics
 
+    @property
+    def began_with_scripted_demonstrations(self) -> bool:
+        return any(origin.demonstrations == "scripted" for origin in self.training)
+
     def mean(self, metric: str) -> float:
         mean = self.metrics[metric].mean if metric in self.metrics else None
         return np.nan if mean is None else mean

@@ -43,6 +43,11 @@ def train(
     return agent
 
 
+def _may_be_logged_on(log: Log, data: str) -> bool:
+    logged_on = log.manifest.data
+    return logged_on is None or Path(logged_on).resolve() == Path(data).resolve()
+
+
 def train_from_log(
     log: Log | PathLike,
     init: AgentLike,
@@ -65,7 +70,7 @@ def train_from_log(
     with run.running():
         start = load_agent(init)
         log = open_log(log)
-        if data is not None and log.manifest.data not in (None, data):
+        if data is not None and not _may_be_logged_on(log, data):
             raise InputError(f"{log.path} was logged on {log.manifest.data}, not on {data}. Leave out --data.")
         if origin_of(start) is None:
             raise run.nothing_to_improve()

@@ -11,9 +11,10 @@ from tqdm import tqdm
 
 from backchannel.agents.metadata import CHECKPOINT
 from backchannel.data.catalog import BUILT_IN, DATA_SETS, data_folder
+from backchannel.data.schema_file import schema_file_of
 from backchannel.errors import InputError
 from backchannel.eval.bench.runner import Runner
-from backchannel.eval.bench.trials import Trial, start_of
+from backchannel.eval.bench.trials import Trial, data_of
 from backchannel.outputs import Output
 from backchannel.scratch import scratch_folder
 
@@ -41,6 +42,8 @@ def _pack_data(data: str) -> tuple[Files, Files]:
         return public, {}
     if Path(data).is_absolute() or ".." in Path(data).parts:
         raise InputError(f"To send {data} to a cluster, give it as a relative path inside the working folder.")
+    if schema_file := schema_file_of(data):
+        return {}, _pack(Path(), [schema_file.parent])
     return public, _pack(Path(), [Path(data), Path(data).parent / "db"])
 
 
@@ -58,8 +61,9 @@ def _work(runner: Runner, trial: Trial, data: tuple[Files, Files], agents: Files
 
 
 def _keep(runner: Runner, trial: Trial, agent: Files, result: bytes) -> None:
-    with Output(runner.agent_path(trial), CHECKPOINT, force=True).staged() as draft:
-        _unpack(agent, draft)
+    if agent:  # a control has no files
+        with Output(runner.agent_path(trial), CHECKPOINT, force=True).staged() as draft:
+            _unpack(agent, draft)
     with runner.result_output(trial).staged() as draft:
         draft.write_bytes(result)
 
@@ -84,7 +88,7 @@ def run_on_ray(runner: Runner, waves: list[list[Trial]], address: str, progress:
             for trial in wave:
                 needed = [trial] if trial.parent is None else [trial.parent, trial]
                 agents = _pack(runner.folder, map(runner.agent_path, needed))
-                running[work.remote(runner, trial, data[start_of(trial).data], agents)] = trial
+                running[work.remote(runner, trial, data[data_of(trial)], agents)] = trial
             failures = []
             for _ in tqdm(wave, "Runs", leave=False, disable=None if progress else True):
                 [finished], _ = ray.wait(list(running))

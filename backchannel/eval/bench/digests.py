@@ -28,7 +28,8 @@ _DECIDES_NO_RUN = (
 def code_digest(package: Path = _PACKAGE) -> str:
     """Taken once, as a process goes on with the code that it has loaded."""
     digest = hashlib.sha256()
-    for name in sorted(path.relative_to(package).as_posix() for path in package.rglob("[!.]*.py")):
+    sources = [*package.rglob("[!.]*.py"), *package.rglob("[!.]*.yaml")]
+    for name in sorted(path.relative_to(package).as_posix() for path in sources):
         if not name.startswith(_DECIDES_NO_RUN):
             digest.update(f"{name}\0{(package / name).read_text(encoding='utf-8')}\0".encode())
     return digest.hexdigest()[:16]

@@ -11,11 +11,12 @@ from filelock import FileLock
 from pydantic import TypeAdapter, ValidationError
 
 from backchannel.agents.learners.online.training import train_online
-from backchannel.agents.loading import AnyAgent, load_agent
+from backchannel.agents.loading import AnyAgent, agent_name, load_agent
+from backchannel.envs.worlds import keeping_worlds
 from backchannel.errors import InputError, explain
 from backchannel.eval.bench.digests import code_digest
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
-from backchannel.eval.bench.trials import Logging, Online, Start, Trial, lineage, start_of
+from backchannel.eval.bench.trials import Control, Logging, Online, Start, Trained, Trial, data_of, lineage, start_of
 from backchannel.feedback.detectors.noise import Noise
 from backchannel.feedback.logs.format import Log
 from backchannel.outputs import FileKind, Output, any_content
@@ -23,6 +24,7 @@ from backchannel.scratch import scratch_folder
 from backchannel.simulator.user_presets import Users
 from backchannel.tasks.base import DataVersion, EvaluationOptions
 from backchannel.tasks.collecting import log_dialogs, log_replay
+from backchannel.tasks.registry import task_of_data
 from backchannel.tasks.results import Result, training_of
 from backchannel.tasks.training import train, train_from_log
 
@@ -42,7 +44,7 @@ class Runner:
     code: str = field(default_factory=code_digest)
 
     def _path(self, trial: Trial, kind: str, *details: int) -> Path:
-        data = self.checksums[start_of(trial).data]
+        data = self.checksums[data_of(trial)]
         description = json.dumps([self.code, trial.describe(data), *details], sort_keys=True)
         return self.folder / data.checksum / kind / hashlib.sha256(description.encode()).hexdigest()[:16]
 
@@ -67,6 +69,7 @@ class Runner:
                 f"Can't read {self.result_path(trial)}: {explain(error)}. Delete it to run it again."
             ) from None
 
+    @keeping_worlds()
     def carry_out(self, trials: list[Trial]) -> None:
         """Trials in a row that learn from the same log share it."""
         if self.code != code_digest():
@@ -77,18 +80,21 @@ class Runner:
         with scratch_folder() as scratch:
             logs = _Logs(scratch, self.device)
             for trial in trials:
-                results = self._evaluate(self._agent(trial, logs), start_of(trial))
+                results = self._evaluate(self._agent(trial, logs), data_of(trial))
                 with self.result_output(trial).staged() as draft:
                     draft.write_bytes(_RESULTS.dump_json(results))
 
-    def _evaluate(self, agent: AnyAgent, start: Start) -> list[Result]:
+    def _evaluate(self, agent: AnyAgent, data: str) -> list[Result]:
         options = EvaluationOptions(self.dialogs, self.evaluation_seed, Users(), threads=1, device=self.device)
-        results = start.task.evaluate_for_suite(agent, start.data, options)
+        results = task_of_data(data).evaluate_for_suite(agent, data, options)
         # Paths say only where the run happened to be done.
         training = [origin.model_copy(update={"init": None, "log": None}) for origin in training_of(agent)]
-        return [result.model_copy(update={"agent": training[0].learner, "training": training}) for result in results]
+        name = training[0].learner if training else agent_name(agent)
+        return [result.model_copy(update={"agent": name, "training": training}) for result in results]
 
     def _agent(self, trial: Trial, logs: "_Logs") -> AnyAgent:
+        if isinstance(trial, Control):
+            return load_agent(trial.agent)
         out = self.agent_path(trial)
         out.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(out.with_suffix(".lock")):  # another suite in this folder may need the same agent
@@ -96,7 +102,7 @@ class Runner:
                 self._train(trial, out, logs)
         return load_agent(out)
 
-    def _train(self, trial: Trial, out: Path, logs: "_Logs") -> None:
+    def _train(self, trial: Trained, out: Path, logs: "_Logs") -> None:
         start = start_of(trial)
         fit: Callable[..., AnyAgent]
         if isinstance(trial, Start):

@@ -7,6 +7,7 @@ import joblib
 from tqdm import tqdm
 
 from backchannel.envs.rollout import MAX_DIALOGS
+from backchannel.envs.worlds import keeping_worlds
 from backchannel.errors import InputError, choose, require_known, require_range
 from backchannel.eval.bench.digests import data_checksums
 from backchannel.eval.bench.lifeline import end_with, lifeline
@@ -14,7 +15,7 @@ from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.suites import SUITES, Plan, suite_markdown
 from backchannel.eval.bench.summary import MAIN, Summary, SummaryRow
 from backchannel.eval.bench.tables import draw_figure
-from backchannel.eval.bench.trials import Learned, Start, Trial, lineage, start_of
+from backchannel.eval.bench.trials import Learned, Start, Trial, data_of, lineage
 from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
 from backchannel.files import PathLike
@@ -56,6 +57,7 @@ def run_locally(runner: Runner, trials: Iterable[Trial], processes: int | None, 
             list(tqdm(finished, name, len(groups), leave=False, disable=None if progress else True))
 
 
+@keeping_worlds()
 def bench(
     suite: str,
     data: str | None = None,
@@ -82,7 +84,7 @@ def bench(
     folder = Path(out)
     for learner in learners or ():
         require_known("learner", learner, chosen.learners)
-    names = [data] if data else chosen.data
+    names = [str(data)] if data else chosen.data
     if seeds is None:
         seeds = chosen.seeds
     if task_of_data(names[0]) is not task:
@@ -101,15 +103,17 @@ def bench(
     tables.check()
     for name in names:
         task.require_test_set(name, needed_by=suite)
+    versions = data_checksums(names)
     table: dict[tuple[str, str, str], list[Trial]] = {}
     for name in names:
         for seed in range(first_seed, first_seed + seeds):
-            for condition, row, trial in chosen.cells(Plan(name, seed, learners, log_dialogs, encoder)):
-                table.setdefault((start_of(trial).data, condition, row), []).append(trial)
+            plan = Plan(name, versions[name].size, seed, learners, log_dialogs, encoder)
+            for condition, row, trial in chosen.cells(plan):
+                table.setdefault((data_of(trial), condition, row), []).append(trial)
     has_figure = chosen.has_figure and any(condition != MAIN for _, condition, _ in table)
     if has_figure:
         figure.check()
-    runner = Runner(folder, data_checksums(names), dialogs, first_seed, device)
+    runner = Runner(folder, versions, dialogs, first_seed, device)
     trials = [trial for own in table.values() for trial in own]
     if ray is None:
         run_locally(runner, trials, processes, progress)

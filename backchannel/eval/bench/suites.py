@@ -10,7 +10,7 @@ from backchannel.agents.learners.slu.blame import AUGMENTATION
 from backchannel.agents.learners.slu.registry import LEARNERS as SLU_LEARNERS
 from backchannel.eval.bench import tables
 from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, Summary
-from backchannel.eval.bench.trials import Learned, Logging, Online, Start, Trial
+from backchannel.eval.bench.trials import Control, Learned, Logging, Online, Start, Trained, Trial
 from backchannel.tasks.dialog.paper import LABELLED_DIALOGS
 from backchannel.tasks.slu.paper import LABELLED_UTTERANCES
 
@@ -22,6 +22,8 @@ GREEDY_DIALOGS = 30_000
 AWKWARD_ANSWERS = 3000
 _IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
 _IN_NOISE = tuple(learner for learner in LEARNERS if "-no-" not in learner)
+_ACROSS_SCHEMAS = ("positive", "ips-kl", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
+_SCHEMAS = ["camrest"]
 
 Cell = tuple[str, str, Trial]
 """A table's condition, its row, and one seed's trial for it."""
@@ -30,13 +32,19 @@ Cell = tuple[str, str, Trial]
 @dataclass(frozen=True)
 class Plan:
     data: str
+    n_examples: int
+    """The data's dialogs or utterances."""
     seed: int
     learners: Sequence[str] | None
     log_dialogs: int
     encoder: str | None
 
-    def start(self, labelled: float | None = LABELLED_DIALOGS) -> Start:
+    def start(self, labelled: float | None) -> Start:
         return Start(self.data, labelled, self.seed, encoder=self.encoder)
+
+    def dialog_start(self, labelled: int = LABELLED_DIALOGS) -> Start:
+        """Of a corpus that is too small for that many labelled dialogs, it gets half."""
+        return self.start(labelled if labelled < self.n_examples else 0.5)
 
     def chosen(self, usual: Iterable[str]) -> Iterable[str]:
         return dict.fromkeys(self.learners or usual)
@@ -48,29 +56,29 @@ class Plan:
 
 def _corpus(plan: Plan) -> Iterator[Cell]:
     yield MAIN, ALL_LABELS, plan.start(None)
-    yield from plan.learn(MAIN, Logging(plan.start(), "replay"))
+    yield from plan.learn(MAIN, Logging(plan.dialog_start(), "replay"))
     for share in LABEL_SHARES:
         yield from plan.learn(f"{share:.0%} labelled", Logging(plan.start(share), "replay"), _IN_FIGURE)
 
 
 def _logs(plan: Plan) -> Iterator[Cell]:
-    yield from plan.learn(MAIN, Logging(plan.start(), plan.log_dialogs))
+    yield from plan.learn(MAIN, Logging(plan.dialog_start(), plan.log_dialogs))
     if DEFAULT_LEARNER in plan.chosen(LEARNERS):
         yield (
             MAIN,
             f"{DEFAULT_LEARNER}, feedback shuffled",
-            Learned(Logging(plan.start(), plan.log_dialogs, edit="shuffled"), DEFAULT_LEARNER),
+            Learned(Logging(plan.dialog_start(), plan.log_dialogs, edit="shuffled"), DEFAULT_LEARNER),
         )
 
 
 def _noise(plan: Plan) -> Iterator[Cell]:
     for flips in FLIP_RATES:
-        yield from plan.learn(f"{flips:.0%} flipped", Logging(plan.start(), plan.log_dialogs, flips), _IN_NOISE)
+        yield from plan.learn(f"{flips:.0%} flipped", Logging(plan.dialog_start(), plan.log_dialogs, flips), _IN_NOISE)
 
 
 def _rounds(plan: Plan) -> Iterator[Cell]:
     for learner in plan.chosen([DEFAULT_LEARNER]):
-        agent: Trial = plan.start()
+        agent: Trained = plan.dialog_start()
         yield "round 0", learner, agent
         for number in range(1, ROUNDS + 1):
             agent = Learned(Logging(agent, plan.log_dialogs), learner)
@@ -78,8 +86,8 @@ def _rounds(plan: Plan) -> Iterator[Cell]:
 
 
 def _awkward(plan: Plan) -> Iterator[Cell]:
-    start = plan.start()
-    weak = plan.start(100)
+    start = plan.dialog_start()
+    weak = plan.dialog_start(100)
     # These rounds are those of policy-rounds, so that the two suites share them.
     good = Learned(Logging(start, plan.log_dialogs), DEFAULT_LEARNER)
     second_round = Logging(good, plan.log_dialogs)
@@ -104,8 +112,13 @@ def _awkward(plan: Plan) -> Iterator[Cell]:
 
 
 def _online(plan: Plan) -> Iterator[Cell]:
-    yield MAIN, LOGGING_POLICY, plan.start()
-    yield from ((MAIN, learner, Online(plan.start(), learner)) for learner in plan.chosen(REWARDS))
+    yield MAIN, LOGGING_POLICY, plan.dialog_start()
+    yield from ((MAIN, learner, Online(plan.dialog_start(), learner)) for learner in plan.chosen(REWARDS))
+
+
+def _schemas(plan: Plan) -> Iterator[Cell]:
+    yield from plan.learn(MAIN, Logging(plan.start(None), plan.log_dialogs), _ACROSS_SCHEMAS)
+    yield from ((MAIN, agent, Control(plan.data, agent)) for agent in ("expert", "recite"))
 
 
 def _slu_paper(plan: Plan) -> Iterator[Cell]:
@@ -175,6 +188,7 @@ SUITES = {
         _awkward, LEARNERS, "dialog", ["town", "multiwoz21-2k"], 5, tables.awkward_policy_tables, simulates=True
     ),
     "policy-online": _policy_suite(_online, REWARDS),
+    "policy-schemas": Suite(_schemas, LEARNERS, "dialog", _SCHEMAS, 3, tables.schema_table, simulates=True),
     "slu-paper": Suite(_slu_paper, SLU_LEARNERS, "slu", ["snips", "top"], 3, tables.slu_tables),
     "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, "slu", ["snips"], 1, tables.slu_tables),
     "slu-noise": Suite(_slu_noise, SLU_LEARNERS, "slu", ["snips"], 3, tables.slu_tables),

@@ -71,6 +71,10 @@ class SummaryRow(BaseModel):
     def agent(self) -> str:
         return self.result.agent
 
+    @property
+    def scorings(self) -> list[str]:
+        return [self.result.scoring, *self.other_scorings]
+
     def seed_scores(self) -> NDArray[np.float64]:
         """For each seed, the score that agents rank by."""
         means = [self.result.seed_means[metric] for metric in self.result.task_metrics.ranked_by]

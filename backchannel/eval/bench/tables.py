@@ -4,9 +4,9 @@ import statistics
 from collections.abc import Iterator
 from pathlib import Path
 
+from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.eval.bench.summary import LOGGING_POLICY, MAIN, Summary, SummaryRow
-from backchannel.eval.text_tables import markdown_table
-from backchannel.simulator.batch import SCORINGS
+from backchannel.eval.text_tables import markdown_table, markdown_text
 from backchannel.tasks.dialog import paper as dialog_paper
 from backchannel.tasks.slu import paper as slu_paper
 
@@ -23,13 +23,30 @@ def policy_tables(summary: Summary) -> Iterator[str]:
         f"Success (%) / Inform F1 on `{first.data}`: mean ± standard deviation over {_seeds(summary)}, "
         f"each on the same {first.count:,} goals."
     )
+    yield from _note_scripted_demonstrations(summary)
     yield from _main_table(summary)
     yield from _condition_tables(summary)
 
 
+def schema_table(summary: Summary) -> Iterator[str]:
+    """A row for each agent, and a column for each schema."""
+    yield (
+        f"Strict success (%) / Inform F1: the mean over {_seeds(summary)}, with the standard deviation of success, "
+        f"each on the same {summary.rows[0].result.count:,} goals."
+    )
+    yield from _note_scripted_demonstrations(summary)
+    schemas = list(dict.fromkeys(row.result.data for row in summary.rows))
+    lines: dict[str, list[str]] = {}
+    for row in summary.rows:
+        inform_f1, _ = row.spread("inform_f1")
+        lines.setdefault(row.agent, [row.agent]).append(f"{_percent(row, 'success')} / {inform_f1:.2f}")
+    yield markdown_table(["Agent", *schemas], list(lines.values()))
+
+
 def awkward_policy_tables(summary: Summary) -> Iterator[str]:
     measure = f"Strict success \u00d7 Inform F1 on the same {summary.rows[0].result.count:,} goals"
-    return _awkward_tables(summary, measure, scale=1, digits=4)
+    yield from _awkward_tables(summary, measure, scale=1, digits=4)
+    yield from _note_scripted_demonstrations(summary)
 
 
 def awkward_slu_tables(summary: Summary) -> Iterator[str]:
@@ -39,6 +56,12 @@ def awkward_slu_tables(summary: Summary) -> Iterator[str]:
 def _seeds(summary: Summary) -> str:
     n_seeds = len(summary.rows[0].result.training)
     return f"{n_seeds} training seeds" if n_seeds > 1 else "one training seed"
+
+
+def _note_scripted_demonstrations(summary: Summary) -> Iterator[str]:
+    names = dict.fromkeys(row.result.data for row in summary.rows if row.result.began_with_scripted_demonstrations)
+    if names:
+        yield f"On {markdown_text(' and '.join(names))}, the labelled dialogs are scripted demonstrations."
 
 
 def _percent(row: SummaryRow, metric: str, scoring: str = "strict") -> str:
@@ -51,14 +74,23 @@ def _cell(row: SummaryRow, scoring: str) -> str:
 
 
 def _main_table(summary: Summary) -> Iterator[str]:
+    rows = [row for row in summary.rows if row.condition == MAIN]
+    if not rows:
+        return
+    is_multiwoz = rows[0].result.environment == ENVIRONMENT
+    header = ["Agent", *rows[0].scorings, "Turns"]
+    if is_multiwoz:
+        header.append("Paper")
     lines = []
-    for row in (row for row in summary.rows if row.condition == MAIN):
-        paper = " / ".join(str(figure) for figure in dialog_paper.FIGURES.get(row.agent, ()) if figure)
+    for row in rows:
         turns = statistics.fmean(origin.simulator_turns or 0 for origin in row.result.training)
         name = f"{row.agent} (online, {turns:,.0f} turns)" if turns else row.agent
-        lines.append([name, *(_cell(row, scoring) for scoring in SCORINGS), f"{row.spread('turns')[0]:.1f}", paper])
-    if lines:
-        yield markdown_table(["Agent", *SCORINGS, "Turns", "Paper"], lines)
+        line = [name, *(_cell(row, scoring) for scoring in row.scorings), f"{row.spread('turns')[0]:.1f}"]
+        if is_multiwoz:
+            line.append(" / ".join(str(figure) for figure in dialog_paper.FIGURES.get(row.agent, ()) if figure))
+        lines.append(line)
+    yield markdown_table(header, lines)
+    if is_multiwoz:
         yield dialog_paper.NOTE
 
 
@@ -68,7 +100,7 @@ def _condition_tables(summary: Summary) -> Iterator[str]:
         return
     rows = {(row.agent, row.condition): row for row in summary.rows}
     agents = list(dict.fromkeys(agent for agent, condition in rows if condition != MAIN))
-    for scoring in SCORINGS:
+    for scoring in summary.rows[0].scorings:
         lines = [[agent, *(_cell(rows[agent, condition], scoring) for condition in conditions)] for agent in agents]
         yield markdown_table([f"{scoring} scoring", *conditions], lines)
 

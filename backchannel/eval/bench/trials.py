@@ -36,8 +36,21 @@ class Start:
 
 
 @dataclass(frozen=True)
+class Control:
+    """A scripted agent, which shows what the data allows."""
+
+    data: str
+    agent: str
+
+    parent = None
+
+    def describe(self, data: DataVersion) -> object:
+        return {"data": self.data, "control": self.agent}
+
+
+@dataclass(frozen=True)
 class Logging:
-    agent: "Trial"
+    agent: "Trained"
     dialogs: int | Literal["replay"]
     flips: float = 0.0
     edit: Edit | None = None
@@ -64,7 +77,7 @@ class Learned:
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     @property
-    def parent(self) -> "Trial":
+    def parent(self) -> "Trained":
         return self.log.agent
 
     def describe(self, data: DataVersion) -> object:
@@ -87,7 +100,8 @@ class Online:
         ]
 
 
-Trial = Start | Learned | Online
+Trained = Start | Learned | Online
+Trial = Trained | Control
 
 
 def lineage(trial: Trial) -> list[Trial]:
@@ -95,5 +109,9 @@ def lineage(trial: Trial) -> list[Trial]:
     return [trial] if trial.parent is None else [*lineage(trial.parent), trial]
 
 
-def start_of(trial: Trial) -> Start:
+def start_of(trial: Trained) -> Start:
     return trial if isinstance(trial, Start) else start_of(trial.parent)
+
+
+def data_of(trial: Trial) -> str:
+    return trial.data if isinstance(trial, Control) else start_of(trial).data

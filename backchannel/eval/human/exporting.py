@@ -7,8 +7,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
-from backchannel.envs.dialogs import ENVIRONMENT
+from backchannel.envs.dialogs import environment_of
 from backchannel.envs.rollout import Run
+from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
 from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, Side, is_key
@@ -16,7 +17,6 @@ from backchannel.eval.human.sources import visible_files
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
 from backchannel.protocols import Agent
-from backchannel.simulator.world import load_world
 from backchannel.tabular import read_rows
 from backchannel.tasks.dialog.examples import transcribe
 from backchannel.tasks.results import Example
@@ -82,7 +82,7 @@ def human_export(
     _refuse_answers(output)
     agents = [load_policy(first), load_policy(second)]
     names = (agent_name(first), agent_name(second))
-    run = Run(load_world(_shared_data(agents, data)), dialogs, seed)
+    run = Run(open_world(_shared_data(agents, data)), dialogs, seed)
     first_dialogs, second_dialogs = (transcribe(agent, run, np.arange(dialogs)) for agent in agents)
     pairs = list(zip(first_dialogs, second_dialogs, strict=True))
 
@@ -91,7 +91,9 @@ def human_export(
     study = f"study-{digest[:4].hex()}"
     items, sides = _assign_sides(study, pairs, np.random.default_rng(list(digest[4:])))
 
-    key = Key(agents=names, data=run.world.name, environment=ENVIRONMENT, seed=seed, first_agent_sides=sides)
+    key = Key(
+        agents=names, data=run.world.name, environment=environment_of(run.world), seed=seed, first_agent_sides=sides
+    )
     files = {
         PAGE: text_tables.render_page("judge.html", study=study, items=items),
         CROWD_TABLE: _crowd_table(items),

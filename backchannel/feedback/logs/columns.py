@@ -17,17 +17,31 @@ _TRUTH = [pa.field("truth_feedback", pa.bool_()), pa.field("truth_success", pa.b
 
 
 class LogFormat:
-    """One task's logs. `added_in` gives the format version that brought each column that version 1 lacks."""
+    """One task's logs. `added_in` gives the format version that brought each column that version 1 lacks.
 
-    def __init__(self, fields: Sequence[pa.Field], multi_turn: bool, added_in: Mapping[str, int] | None = None) -> None:
+    `widened_in` gives, for a column whose type has grown, the version that changed it and the type before that.
+    """
+
+    def __init__(
+        self,
+        fields: Sequence[pa.Field],
+        multi_turn: bool,
+        added_in: Mapping[str, int] | None = None,
+        widened_in: Mapping[str, tuple[int, pa.DataType]] | None = None,
+    ) -> None:
         self.schema: pa.Schema = pa.schema([*_SHARED, *fields, *_TRUTH])
         self.multi_turn = multi_turn
         """Whether an episode can have more than one row."""
         self._added_in = added_in or {}
-        self.version = max(self._added_in.values(), default=1)
+        self._widened_in = widened_in or {}
+        self.version = max([1, *self._added_in.values(), *(version for version, _ in self._widened_in.values())])
 
     def schema_at(self, version: int) -> pa.Schema:
-        return pa.schema([field for field in self.schema if self._added_in.get(field.name, 1) <= version])
+        fields = {field.name: field for field in self.schema if self._added_in.get(field.name, 1) <= version}
+        for name, (widening_version, earlier_type) in self._widened_in.items():
+            if version < widening_version:
+                fields[name] = fields[name].with_type(earlier_type)
+        return pa.schema(fields.values())
 
     def string_paths(self) -> list[str]:
         """Parquet's names for the columns that hold strings, or lists of them."""
@@ -43,13 +57,14 @@ def list_of(item: pa.DataType) -> pa.DataType:
 DIALOG_LOG = LogFormat(
     [
         pa.field("observation", pa.binary(), nullable=False),  # eight bits a byte, the first bit highest
-        pa.field("acts", list_of(pa.uint8()), nullable=False),
-        pa.field("listed_acts", list_of(pa.uint8()), nullable=False),
+        pa.field("acts", list_of(pa.uint16()), nullable=False),
+        pa.field("listed_acts", list_of(pa.uint16()), nullable=False),
         pa.field("probabilities", list_of(pa.float32()), nullable=False),  # of taking each listed act
         pa.field("other_probability", pa.float32(), nullable=False),  # of taking each act that isn't listed
         pa.field("scores", list_of(pa.float32())),  # the model's own, for each listed act
     ],
     multi_turn=True,
+    widened_in={"acts": (2, list_of(pa.uint8())), "listed_acts": (2, list_of(pa.uint8()))},
 )
 SLU_LOG = LogFormat(
     [

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from backchannel.arrays import Bits, Bools, Bytes, Floats, Ints
-from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY, Vocabulary
-from backchannel.errors import InputError, require_same
+from backchannel.arrays import ActNumbers, Bits, Bools, Bytes, Floats, Ints
+from backchannel.data.vocabulary import Vocabulary
+from backchannel.errors import InputError
 from backchannel.feedback.logs.columns import DIALOG_LOG
 from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
@@ -22,8 +22,6 @@ LOWEST_SCORE = 0.01
 POLICY_COLUMNS = ("listed_acts", "probabilities", "other_probability", "scores")
 
 _SCHEMA = DIALOG_LOG.schema
-_MAX_ACTS = 256
-"""The file stores an act's number in one byte."""
 
 Scalar = TypeVar("Scalar", bound=np.generic)
 
@@ -36,13 +34,13 @@ class Policy:
     """
 
     offsets: Ints
-    acts: Bytes
+    acts: ActNumbers
     probabilities: Floats
     other_probability: Floats
     """For each row, that of every act that it doesn't list."""
     scores: Floats | None
     """The model's own outputs, where they differ from the probabilities."""
-    n_acts: int = MULTIWOZ_VOCABULARY.n_acts
+    n_acts: int
 
     @classmethod
     def from_dense(cls, probabilities: Floats) -> "Policy":
@@ -52,7 +50,7 @@ class Policy:
         return cls(offsets, acts, probabilities[is_listed], other, None, n_acts=probabilities.shape[1])
 
     @classmethod
-    def from_block(cls, block: pa.RecordBatch, where: object, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> "Policy":
+    def from_block(cls, block: pa.RecordBatch, where: object, vocabulary: Vocabulary) -> "Policy":
         offsets = _offsets(block["listed_acts"])
         acts = block["listed_acts"].flatten().to_numpy()
         probabilities = block["probabilities"].flatten().to_numpy()
@@ -135,10 +133,10 @@ def _are_probabilities(values: Floats) -> bool:
 
 
 @kernel
-def _list_acts(taken: Bools) -> tuple[Ints, Bytes]:
+def _list_acts(taken: Bools) -> tuple[Ints, ActNumbers]:
     """The numbers of the acts taken, row after row, and the offset of each row among them."""
     offsets = np.zeros(len(taken) + 1, np.int64)
-    acts = np.empty(np.count_nonzero(taken) + 1, np.uint8)
+    acts = np.empty(np.count_nonzero(taken) + 1, np.uint16)
     count = 0
     for row in range(len(taken)):
         for act in range(taken.shape[1]):
@@ -161,13 +159,13 @@ def _gather(offsets: Ints, values: NDArray[Scalar], rows: Ints, gathered: NDArra
 
 
 @kernel
-def _scatter(offsets: Ints, acts: Bytes, values: Floats, rows: Ints, dense: Floats) -> None:
+def _scatter(offsets: Ints, acts: ActNumbers, values: Floats, rows: Ints, dense: Floats) -> None:
     for index, row in enumerate(rows):
         for position in range(offsets[row], offsets[row + 1]):
             dense[index, acts[position]] = values[position]
 
 
-def _list_column(name: str, offsets: Ints, values: Bytes | Floats) -> pa.Array:
+def _list_column(name: str, offsets: Ints, values: ActNumbers | Floats) -> pa.Array:
     return pa.ListArray.from_arrays(offsets.astype(np.int32), values, _SCHEMA.field(name).type)
 
 
@@ -178,8 +176,6 @@ def _offsets(column: pa.Array) -> Ints:
 
 
 def turn_columns(observations: Bits, actions: Bits) -> dict[str, pa.Array]:
-    if actions.shape[1] > _MAX_ACTS:
-        raise InputError(f"A log can hold up to {_MAX_ACTS} different acts, not {actions.shape[1]}.")
     packed = np.packbits(observations, axis=1)
     fixed_size = pa.Array.from_buffers(pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)])
     offsets, acts = _list_acts(actions.view(np.bool_))
@@ -190,9 +186,7 @@ def read_feedback(column: pa.Array) -> Floats:
     return np.asarray(pc.cast(column, pa.float32()).fill_null(np.nan))
 
 
-def read_packed_observations(
-    block: pa.RecordBatch, where: object, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY
-) -> Bytes:
+def read_packed_observations(block: pa.RecordBatch, where: object, vocabulary: Vocabulary) -> Bytes:
     n_bytes = (vocabulary.n_features + 7) // 8
     try:
         fixed_size = block["observation"].cast(pa.binary(n_bytes))
@@ -202,7 +196,7 @@ def read_packed_observations(
     return whole_buffer[fixed_size.offset : fixed_size.offset + len(fixed_size)]
 
 
-def read_actions(block: pa.RecordBatch, where: object, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> Bits:
+def read_actions(block: pa.RecordBatch, where: object, vocabulary: Vocabulary) -> Bits:
     acts = block["acts"].flatten().to_numpy()
     if acts.max(initial=0) >= vocabulary.n_acts:
         raise InputError(f"{where} is damaged: it has an act outside its vocabulary.")
@@ -212,20 +206,12 @@ def read_actions(block: pa.RecordBatch, where: object, vocabulary: Vocabulary = 
     return actions
 
 
-def unpack_observations(packed: Bytes, vocabulary: Vocabulary = MULTIWOZ_VOCABULARY) -> Bits:
+def unpack_observations(packed: Bytes, vocabulary: Vocabulary) -> Bits:
     return np.unpackbits(packed, axis=1, count=vocabulary.n_features).view(np.int8)
 
 
 def vocabulary_of(log: Log) -> Vocabulary:
     return Vocabulary(log.manifest.vocabulary, log.manifest.features)
-
-
-def open_dialog_log(log: Log | PathLike, expected: Vocabulary = MULTIWOZ_VOCABULARY) -> Log:
-    """Refuses a log whose numbers stand for other acts or features than the `expected` ones."""
-    opened = open_log(log, "dialog")
-    require_same("vocabulary", opened.manifest.vocabulary, expected.acts, opened.path)
-    require_same("observation", opened.manifest.features, expected.features, opened.path)
-    return opened
 
 
 @dataclass(frozen=True)
@@ -241,7 +227,7 @@ class LoggedTurns:
     terminated: Bools
     truncated: Bools
     policy: Policy | None
-    vocabulary: Vocabulary = MULTIWOZ_VOCABULARY
+    vocabulary: Vocabulary
 
     def __len__(self) -> int:
         return len(self.episodes)
@@ -253,10 +239,8 @@ class LoggedTurns:
         return np.unpackbits(self.packed_actions[rows], axis=1, count=self.vocabulary.n_acts).view(np.int8)
 
 
-def read_turns(
-    log: Log | PathLike, with_policy: bool = True, expected: Vocabulary = MULTIWOZ_VOCABULARY
-) -> LoggedTurns:
-    log = open_dialog_log(log, expected)
+def read_turns(log: Log | PathLike, with_policy: bool = True) -> LoggedTurns:
+    log = open_log(log, "dialog")
     if not log.n_turns:
         raise InputError(f"{log.path} has no turns.")
     columns = ["episode", "observation", "acts", "feedback", "sampled", "terminated", "truncated"]

@@ -10,9 +10,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from backchannel.arrays import Floats
+from backchannel.data.dialog_acts import MAX_ACTS
 from backchannel.errors import InputError, explain
 from backchannel.feedback.detectors.noise import Noise
 from backchannel.files import PathLike
@@ -28,7 +29,7 @@ T = TypeVar("T", bound=Sized)
 
 class Manifest(BaseModel):
     format_version: Literal[1, 2] = 1
-    """2 gave SLU logs the column `text`."""
+    """2 gave SLU logs the column `text`, and dialog logs room for more than 256 acts."""
     task: TaskName
     data: str | None = None
     data_checksum: str | None = None
@@ -39,7 +40,7 @@ class Manifest(BaseModel):
     noise: Noise = Noise()
     users: Users | None = None
     seed: int | None = None
-    vocabulary: tuple[str, ...] = ()
+    vocabulary: tuple[str, ...] = Field(default=(), max_length=MAX_ACTS)
     """The system acts that a dialog log's numbers stand for."""
     features: tuple[str, ...] = ()
     """The bits of a dialog log's observations."""
@@ -141,7 +142,7 @@ class Log:
         self.n_turns: int = metadata.num_rows
 
     def blocks(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """Columns that an earlier format lacks are null."""
+        """Columns that an earlier format lacks are null, and all have the current format's types."""
         schema = self.format.schema
         wanted = schema.names if columns is None else list(columns)
         try:
@@ -150,9 +151,11 @@ class Log:
                     table = file.read_row_group(group, [name for name in wanted if name in file.schema_arrow.names])
                     n_rows = file.metadata.row_group(group).num_rows
                     for position, name in enumerate(wanted):
+                        field = schema.field(name)
                         if name not in file.schema_arrow.names:
-                            field = schema.field(name)
                             table = table.add_column(position, field, pa.nulls(n_rows, field.type))
+                        elif table[name].type != field.type:
+                            table = table.set_column(position, field, table[name].cast(field.type))
                     yield from table.combine_chunks().to_batches()
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{self.path} is damaged: {error}") from None

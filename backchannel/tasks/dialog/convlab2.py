@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from backchannel.envs.convlab2.env import CONVLAB2_ENVIRONMENT, ConvLab2Env
-from backchannel.envs.rollout import chooser
+from backchannel.envs.rollout import agent_for, chooser
 from backchannel.errors import require_known, require_range
 from backchannel.limits import MAX_SEED
 from backchannel.protocols import Agent
@@ -24,7 +24,7 @@ def evaluate_in_convlab2(agent: Agent, data: str, dialogs: int, seed: int, scori
     require_range("dialogs", dialogs, 1, MAX_DIALOGS)
     require_range("seed", seed, 0, MAX_SEED)
     env = ConvLab2Env(data)
-    choose = chooser(agent)
+    choose = chooser(agent_for(env.world, agent), env.world.vocabulary)
     verdicts = []
     transcripts = []
     keys = streams.episode_keys(streams.root_key(seed, streams.EVALUATION), np.arange(dialogs))

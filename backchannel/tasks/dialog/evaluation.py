@@ -7,13 +7,12 @@ import numpy as np
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
 from backchannel.envs.dialogs import environment_of
 from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
-from backchannel.errors import require_known
+from backchannel.envs.worlds import open_world
 from backchannel.limits import count_threads
 from backchannel.protocols import Agent, CompiledAgent
 from backchannel.simulator import state
-from backchannel.simulator.batch import SCORINGS
+from backchannel.simulator.batch import SCORINGS, require_scoring
 from backchannel.simulator.user_presets import PRESETS
-from backchannel.simulator.world import load_world
 from backchannel.tasks.base import Evaluation, EvaluationOptions
 from backchannel.tasks.dialog.examples import transcribe
 from backchannel.tasks.dialog.metrics import Verdicts, dialog_result
@@ -59,8 +58,9 @@ def evaluate(agent: Agent, data: str | None, options: EvaluationOptions) -> Eval
         result = evaluate_in_convlab2(agent, data or "multiwoz21-2k", options.dialogs, options.seed, scoring)
         return Evaluation(result, {**flags, "user": options.user})
     scoring = options.scoring or "strict"
-    require_known("scoring", scoring, SCORINGS)
-    [result] = simulate(agent, _run(agent, data_for(agent, data), options), [scoring])
+    run = _run(agent, data_for(agent, data), options)
+    require_scoring(run.world, scoring)
+    [result] = simulate(agent, run, [scoring])
     for name, preset in PRESETS.items():
         if preset == options.users:
             return Evaluation(result, {**flags, "users": name})
@@ -68,7 +68,9 @@ def evaluate(agent: Agent, data: str | None, options: EvaluationOptions) -> Eval
 
 
 def evaluate_under_all_scorings(agent: Agent, data: str, options: EvaluationOptions) -> list[Result]:
-    return simulate(agent, _run(agent, data, options), SCORINGS)
+    """Those that are defined on the data."""
+    run = _run(agent, data, options)
+    return simulate(agent, run, SCORINGS if run.world.is_multiwoz else ("strict",))
 
 
 def _run(agent: Agent, data: str, options: EvaluationOptions) -> Run:
@@ -78,5 +80,5 @@ def _run(agent: Agent, data: str, options: EvaluationOptions) -> Run:
         batch_size = KERNEL_BATCH_SIZE if is_compiled else BATCH_SIZE
     threads = count_threads(options.threads, agent)
     return Run(
-        load_world(data), options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads
+        open_world(data), options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads
     )

@@ -10,19 +10,18 @@ import numpy as np
 import pyarrow as pa
 
 from backchannel.arrays import Bits
-from backchannel.data.vocabulary import SYSTEM_ACTS
-from backchannel.errors import InputError, require_same
+from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY, Vocabulary
+from backchannel.envs.worlds import open_world
+from backchannel.errors import InputError
 from backchannel.feedback.logs.dialog_rows import (
     Policy,
-    open_dialog_log,
     read_actions,
     read_packed_observations,
     unpack_observations,
+    vocabulary_of,
 )
 from backchannel.feedback.logs.format import Log, Manifest, plain_rows
 from backchannel.feedback.logs.import_dialog import dialog_columns
-from backchannel.simulator.observation import FEATURES
-from backchannel.simulator.world import load_world
 from backchannel.tabular import Row
 from backchannel.tasks.base import Exporter, Importer
 
@@ -32,20 +31,28 @@ _NUMBERED_COLUMNS = ["observation", "acts", "listed_acts", "probabilities", "sco
 
 
 def importer(path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
-    require_same("vocabulary", manifest.vocabulary, SYSTEM_ACTS, path)
-    require_same("observation", manifest.features, FEATURES, path)
-    world = None
-    if "observation" not in first.cells:
-        if data is None:
+    """The schema is that of `data`, or of an export's manifest, or else MultiWOZ's."""
+    world = None if data is None else open_world(data)
+    vocabulary = MULTIWOZ_VOCABULARY if world is None else world.vocabulary
+    if manifest.vocabulary and manifest.features:
+        exported = Vocabulary(manifest.vocabulary, manifest.features)
+        if world is not None:
+            exported.require_same(world.vocabulary, path, world.name)
+        vocabulary = exported
+    manifest.vocabulary = vocabulary.acts
+    manifest.features = vocabulary.features
+    is_tracked = "observation" not in first.cells
+    if is_tracked:
+        if world is None:
             raise InputError(f"The turns in {path} are tracked against a database. Name it with --data.")
-        world = load_world(data)
         manifest.data = world.name
         manifest.data_checksum = world.checksum
-    return Importer(_IMPORTED_COLUMNS, functools.partial(dialog_columns, world=world))
+    convert = functools.partial(dialog_columns, vocabulary=vocabulary, world=world, is_tracked=is_tracked)
+    return Importer(_IMPORTED_COLUMNS, convert)
 
 
 def exporter(log: Log) -> Exporter:
-    return functools.partial(_exported_rows, open_dialog_log(log))
+    return functools.partial(_exported_rows, log)
 
 
 def _names_of_set_bits(bits: Bits, names: Sequence[str]) -> list[list[str]]:
@@ -56,12 +63,12 @@ def _names_of_set_bits(bits: Bits, names: Sequence[str]) -> list[list[str]]:
 
 
 def _exported_rows(log: Log, block: pa.RecordBatch) -> Iterator[dict[str, Any]]:
-    vocabulary = log.manifest.vocabulary
-    observation_bits = unpack_observations(read_packed_observations(block, log.path))
-    observations = _names_of_set_bits(observation_bits, log.manifest.features)
-    actions = _names_of_set_bits(read_actions(block, log.path), vocabulary)
-    policy = Policy.from_block(block, log.path)
-    names = [vocabulary[act] for act in policy.acts.tolist()]
+    vocabulary = vocabulary_of(log)
+    observation_bits = unpack_observations(read_packed_observations(block, log.path, vocabulary), vocabulary)
+    observations = _names_of_set_bits(observation_bits, vocabulary.features)
+    actions = _names_of_set_bits(read_actions(block, log.path, vocabulary), vocabulary.acts)
+    policy = Policy.from_block(block, log.path, vocabulary)
+    names = [vocabulary.acts[act] for act in policy.acts.tolist()]
     offsets = policy.offsets.tolist()
     probabilities = policy.probabilities.tolist()
     scores = None if policy.scores is None else policy.scores.tolist()

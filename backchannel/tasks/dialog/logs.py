@@ -7,49 +7,52 @@ import numpy as np
 from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.demonstrations import load_examples
 from backchannel.agents.exploration import logging_chooser
-from backchannel.data.vocabulary import SYSTEM_ACTS
-from backchannel.envs.dialogs import ENVIRONMENT
-from backchannel.envs.rollout import Run
+from backchannel.envs.dialogs import environment_of
+from backchannel.envs.rollout import Run, agent_for
+from backchannel.envs.worlds import keeping_worlds, open_world
 from backchannel.errors import InputError
 from backchannel.feedback.logs.collect import replay_rows, simulate_rows
 from backchannel.feedback.logs.format import Manifest
 from backchannel.limits import count_threads
 from backchannel.protocols import Agent, SamplingAgent
-from backchannel.simulator.observation import FEATURES
 from backchannel.simulator.recorded import Examples
 from backchannel.simulator.streams import LOGGING
-from backchannel.simulator.world import load_world
+from backchannel.simulator.world import World
 from backchannel.tasks.base import LoggingOptions, LogRows
 
 
-def new_manifest(agent: str, detector: str) -> Manifest:
-    return Manifest(task="dialog", agent=agent, detector=detector, vocabulary=SYSTEM_ACTS, features=FEATURES)
+def _describe_data(manifest: Manifest, world: World) -> None:
+    manifest.data = world.name
+    manifest.data_checksum = world.checksum
+    manifest.vocabulary = world.vocabulary.acts
+    manifest.features = world.vocabulary.features
 
 
 def simulate(
     agent: Agent, data: str, manifest: Manifest, options: LoggingOptions, dialogs: int, greedy: bool
 ) -> LogRows:
-    world = load_world(data)
+    world = open_world(data)
+    agent = agent_for(world, agent)
     threads = count_threads(options.threads, agent, options.detector)
     run = Run(world, dialogs, options.seed, LOGGING, options.users, options.detector, threads=threads)
-    manifest.data = world.name
-    manifest.data_checksum = world.checksum
-    manifest.environment = ENVIRONMENT
+    _describe_data(manifest, world)
+    manifest.environment = environment_of(world)
     manifest.users = options.users
     explore = not greedy
     sampled = explore or isinstance(agent, SamplingAgent)
-    blocks = simulate_rows(run, logging_chooser(agent, explore, len(SYSTEM_ACTS)), sampled)
+    blocks = simulate_rows(run, logging_chooser(agent, explore, world.vocabulary), sampled)
     return LogRows(blocks, n_blocks=math.ceil(dialogs / run.batch_size))
 
 
+@keeping_worlds()
 def replay(agent: Agent, data: str, manifest: Manifest, options: LoggingOptions, samples: int | None) -> LogRows:
-    world = load_world(data)
-    manifest.data = world.name
-    manifest.data_checksum = world.checksum
+    world = open_world(data)
+    agent = agent_for(world, agent)
+    _describe_data(manifest, world)
     examples = _unlabelled_part(agent, load_examples(data), data)
     explore = samples is not None
     sampled = explore or isinstance(agent, SamplingAgent)
-    choose = logging_chooser(agent, explore, len(SYSTEM_ACTS))
+    choose = logging_chooser(agent, explore, world.vocabulary)
     return LogRows(replay_rows(examples, choose, sampled, samples or 1, options.detector, options.seed))
 
 

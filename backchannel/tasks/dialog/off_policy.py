@@ -1,11 +1,16 @@
 """A dialog policy's importance weights on a log's turns."""
 
+from pathlib import Path
+
 import numpy as np
 
+from backchannel.agents.scripted import ScriptedAgent
 from backchannel.arrays import Bits, Bools, Floats, Ints
-from backchannel.envs.rollout import check_probabilities
+from backchannel.data.catalog import DIALOG_DATA
+from backchannel.envs.rollout import OneSchemaAgent, agent_for, check_probabilities
+from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError
-from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns
+from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns, vocabulary_of
 from backchannel.feedback.logs.format import Log
 from backchannel.feedback.ope.estimators import WeightedTurns
 from backchannel.feedback.ope.importance_weights import weigh
@@ -16,12 +21,17 @@ from backchannel.simulator.batch import check_actions
 _CHECKED_TURNS = 10_000
 
 
-def importance_weights(agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int) -> WeightedTurns | None:
+def importance_weights(
+    agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
+) -> WeightedTurns | None:
+    vocabulary = vocabulary_of(log)
+    agent = _agent_for_log(agent, log, data)
+
     def probabilities(observations: Bits) -> Floats:
         if isinstance(agent, SamplingAgent):
-            return check_probabilities(agent.probabilities(observations), len(observations))
-        shape = (len(observations), len(log.manifest.vocabulary))
-        return check_actions(agent.act(observations), shape).astype(np.float32)
+            return check_probabilities(agent.probabilities(observations), len(observations), vocabulary.n_acts)
+        shape = (len(observations), vocabulary.n_acts)
+        return check_actions(agent.act(observations), shape, vocabulary.acts).astype(np.float32)
 
     turns = read_turns(log)
     checked = np.random.default_rng(seed).permutation(np.flatnonzero(sampled))[:_CHECKED_TURNS]
@@ -31,6 +41,22 @@ def importance_weights(agent: Agent, log: Log, sampled: Bools, rated: Ints, seed
     if not np.isfinite(weights.additive_weights).all():
         raise InputError(f"{log.path} is damaged: one of its turns has a propensity of zero.")
     return weights
+
+
+def _agent_for_log(agent: Agent, log: Log, data: str | None) -> Agent:
+    """A scripted agent needs the schema itself, of which a log holds only the names."""
+    vocabulary = vocabulary_of(log)
+    if isinstance(agent, OneSchemaAgent):
+        agent.require_vocabulary(vocabulary, log.name)
+    if data is None and isinstance(agent, ScriptedAgent) and agent.repertoire.vocabulary != vocabulary:
+        data = log.manifest.data
+        if data is None or not (data in DIALOG_DATA or Path(data).exists()):
+            raise InputError(f"A scripted agent needs the schema that {log.name} was made with. Name it with --data.")
+    if data is None:
+        return agent
+    world = open_world(data)
+    vocabulary.require_same(world.vocabulary, log.name, world.name)
+    return agent_for(world, agent)
 
 
 def _act_propensities(turns: LoggedTurns, rows: Ints) -> Floats:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from backchannel.data.catalog import BUILT_IN, DIALOG_DATA, is_dialog_data
+from backchannel.data.catalog import DIALOG_DATA, is_dialog_data
 from backchannel.protocols import Agent
 from backchannel.tasks.base import (
     DataVersion,
@@ -67,21 +67,22 @@ class DialogTask(Task[Agent, "Checkpoint"]):
         return is_dialog_data(str(path.absolute()))
 
     def data_version(self, data: str) -> DataVersion:
-        from backchannel.agents.demonstrations import load_examples
-        from backchannel.simulator.world import load_world
+        from backchannel.agents.demonstrations import SCRIPTED_DIALOGS, is_scripted, load_examples
+        from backchannel.envs.worlds import open_world
 
         # The world's own checksum covers its database, but not the labelled dialogs.
-        digest = hashlib.sha256(load_world(data).checksum.encode())
-        if data not in BUILT_IN:
-            examples = load_examples(data)
-            for array in (examples.observations, examples.actions, examples.dialogs):
-                digest.update(np.ascontiguousarray(array).data)
-        return DataVersion(digest.hexdigest()[:16])
+        digest = hashlib.sha256(open_world(data).checksum.encode())
+        if is_scripted(data):
+            return DataVersion(digest.hexdigest()[:16], SCRIPTED_DIALOGS)
+        examples = load_examples(data)
+        for array in (examples.observations, examples.actions, examples.dialogs):
+            digest.update(np.ascontiguousarray(array).data)
+        return DataVersion(digest.hexdigest()[:16], len(np.unique(examples.dialogs)))
 
     def require_test_set(self, data: str, needed_by: str) -> None:
-        from backchannel.simulator.world import load_world
+        from backchannel.envs.worlds import open_world
 
-        load_world(data)  # any world that loads can draw new goals
+        open_world(data)  # any world that loads can draw new goals
 
     def accepts(self, agent: object) -> bool:
         return isinstance(agent, Agent)
@@ -119,11 +120,6 @@ class DialogTask(Task[Agent, "Checkpoint"]):
 
         return DIALOG_LOG
 
-    def new_manifest(self, agent: str, detector: str) -> Manifest:
-        from backchannel.tasks.dialog import logs
-
-        return logs.new_manifest(agent, detector)
-
     def simulate(
         self, agent: Agent, data: str, manifest: Manifest, options: LoggingOptions, dialogs: int, greedy: bool
     ) -> LogRows:
@@ -159,13 +155,17 @@ class DialogTask(Task[Agent, "Checkpoint"]):
         return evaluation.evaluate_under_all_scorings(agent, data, options)
 
     def importance_weights(
-        self, agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int
+        self, agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
     ) -> WeightedTurns | None:
         from backchannel.tasks.dialog import off_policy
 
-        return off_policy.importance_weights(agent, log, sampled, rated, seed)
+        return off_policy.importance_weights(agent, log, sampled, rated, seed, data)
 
     def demo_plan(self, data: str) -> DemoPlan:
+        from backchannel.envs.worlds import open_world
+
+        if not open_world(data).is_multiwoz:
+            return DemoPlan(labelled=1.0, dialogs=100_000)
         if data == "town":
             # It is for a first look, so it gets a shorter run. Its regular demonstrator needs less feedback too.
             return DemoPlan(paper.LABELLED_DIALOGS, dialogs=40_000, settings={"max_steps": 2000})

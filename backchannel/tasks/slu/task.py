@@ -147,7 +147,7 @@ class SluTask(Task[SluAgent, "Tagger"]):
         return Evaluation(evaluate_slu(agent, data_for(agent, data), options.scoring or "strict"), flags={})
 
     def importance_weights(
-        self, agent: SluAgent, log: Log, sampled: Bools, rated: Ints, seed: int
+        self, agent: SluAgent, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
     ) -> WeightedTurns | None:
         from backchannel.tasks.slu import off_policy
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import nn
 
 from backchannel.agents.checkpoint import Card, Checkpoint
-from backchannel.agents.demonstrations import draw_labelled, load_examples
+from backchannel.agents.demonstrations import draw_labelled, is_scripted, load_examples
 from backchannel.agents.learners import trainer
 from backchannel.agents.learners.base import Learner, Step, TrainingData, build_mlp, linear_layers, to_layers, to_module
 from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
@@ -20,8 +20,9 @@ from backchannel.agents.learners.dialog.registry import find_learner
 from backchannel.agents.learners.dialog.supervised import Supervised
 from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.network import Layer
+from backchannel.envs.worlds import keeping_worlds, open_world
 from backchannel.errors import InputError
-from backchannel.feedback.logs.dialog_rows import LoggedTurns, open_dialog_log, read_turns
+from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns, vocabulary_of
 from backchannel.feedback.logs.format import Log
 
 _RARE_ACT_LOGIT = -3.0
@@ -30,17 +31,28 @@ _COUNTED_TURNS = 100_000
 """At most this many logged turns are added to a checkpoint's counts of the bits and acts that it has seen."""
 
 
+@keeping_worlds()
 def train_supervised(
     run: TrainingRun, data: str, labelled: float | None, settings: Mapping[str, Any] | None
 ) -> Checkpoint:
     resolved = Supervised.defaults.changed(settings)
+    vocabulary = open_world(data).vocabulary
     examples = load_examples(data)
     dialogs = draw_labelled(np.unique(examples.dialogs), labelled, run.seed)
     examples = examples.select(np.isin(examples.dialogs, dialogs))
     training_data = TrainingData(examples)
     policy = build_mlp([examples.observations.shape[1], *resolved.hidden, examples.actions.shape[1]])
     nn.init.constant_(linear_layers(policy)[-1].bias, _RARE_ACT_LOGIT)
-    card = Card(data=data, learner="supervised", settings=resolved.model_dump(), seed=run.seed, hidden=resolved.hidden)
+    card = Card(
+        data=data,
+        demonstrations="scripted" if is_scripted(data) else "recorded",
+        learner="supervised",
+        settings=resolved.model_dump(),
+        seed=run.seed,
+        hidden=resolved.hidden,
+        vocabulary=vocabulary.acts,
+        features=vocabulary.features,
+    )
     work = _work_folder(run, card, to_layers(policy), training_data)
     layers = _fit(run, Supervised(policy, resolved, training_data), training_data, work)
     return Checkpoint(card, layers, examples, examples.observations.sum(axis=0), examples.actions.sum(axis=0))
@@ -53,7 +65,7 @@ def train_from_log(
     learner: str | type,
     settings: Mapping[str, Any] | None,
 ) -> Checkpoint:
-    log = open_dialog_log(log)
+    start.require_vocabulary(vocabulary_of(log), log.name)
     explored = bool(log.n_turns and log.read(["sampled"])["sampled"].to_numpy().mean() > 0.5)
     is_replay = log.manifest.detector == "reference"
     if learner == DEFAULT_LEARNER and is_replay:

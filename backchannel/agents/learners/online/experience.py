@@ -9,7 +9,7 @@ from torch import Tensor
 
 from backchannel.agents.learners.base import as_tensor
 from backchannel.arrays import Bits, Bools, Floats, Ints
-from backchannel.envs.multiwoz_vector import MultiWOZVectorEnv
+from backchannel.envs.dialog_vector_env import DialogVectorEnv
 from backchannel.simulator.recorded import Examples
 from backchannel.simulator.state import MAX_TURNS
 
@@ -59,7 +59,7 @@ def _to_episodes(observations: Bits, actions: Bits, rewards: Floats, mask: Bools
     )
 
 
-def play(envs: MultiWOZVectorEnv, choose: Callable[[Bits], Bools], seed: int, device: torch.device) -> Episodes:
+def play(envs: DialogVectorEnv, choose: Callable[[Bits], Bools], seed: int, device: torch.device) -> Episodes:
     """The first dialog of each environment."""
     observations, _ = envs.reset(seed=seed)
     is_active = np.ones(envs.num_envs, bool)

@@ -16,7 +16,7 @@ from backchannel.agents.learners.online.rewards import DISCOUNT, LearnedReward, 
 from backchannel.agents.learners.terms import cross_entropies, log_probabilities
 from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable, TrainingStep
 from backchannel.arrays import Bits, Bools
-from backchannel.envs.multiwoz_vector import MultiWOZVectorEnv
+from backchannel.envs.dialog_vector_env import DialogVectorEnv
 
 _GAE_LAMBDA = 0.95
 _CLIP = 0.2
@@ -91,10 +91,11 @@ class Ppo(Trainable[OnlineSettings]):
         self.register_buffer("last_round", torch.tensor(-1))
         self.register_buffer("n_turns", torch.tensor(0))
         self.register_buffer("reward_scale", torch.tensor(0.0))
-        self._logging_policy = logging_chooser(start, explore=True, n_acts=start.n_acts)
+        self._logging_policy = logging_chooser(start, explore=True, vocabulary=start.vocabulary)
         self._labelled = start.labelled
         self._seed = seed
-        self._envs = MultiWOZVectorEnv(settings.dialogs, data)
+        self._envs = DialogVectorEnv(settings.dialogs, data)
+        start.require_vocabulary(self._envs.world.vocabulary, data)
         self._rollout: _Rollout | None = None
         self._human: Episodes | None = None
 

@@ -10,9 +10,10 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from backchannel.envs.dialog_env import load_multiwoz_world
 from backchannel.envs.episodes import Slots
-from backchannel.envs.multiwoz import load_multiwoz_world
 from backchannel.envs.seeding import Seeds, read_seeds, with_masks
+from backchannel.envs.worlds import open_world
 from backchannel.errors import require_known, require_range
 from backchannel.limits import MAX_BATCH_SIZE, count_threads
 from backchannel.protocols import Detector
@@ -20,7 +21,6 @@ from backchannel.simulator import state
 from backchannel.simulator.batch import check_actions
 from backchannel.simulator.state import Actions, Observations, Rows
 from backchannel.simulator.user_presets import Users
-from backchannel.simulator.world import load_world
 
 Flags = NDArray[np.bool_]
 
@@ -36,7 +36,7 @@ class DialogVectorEnv(VectorEnv[Observations, Actions, NDArray[Any]]):
         "render_fps": 1,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
-    _load = staticmethod(load_world)
+    _load = staticmethod(open_world)
 
     def __init__(
         self,

@@ -9,6 +9,7 @@ from gymnasium.spaces import MultiBinary
 from numpy.typing import NDArray
 
 from backchannel.envs.episodes import Slots
+from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError, require_known
 from backchannel.protocols import Detector
 from backchannel.simulator import state
@@ -17,7 +18,7 @@ from backchannel.simulator.goals import describe_goal
 from backchannel.simulator.metrics import plain_metrics
 from backchannel.simulator.state import Actions, Observations
 from backchannel.simulator.user_presets import Users
-from backchannel.simulator.world import World, load_world
+from backchannel.simulator.world import World
 
 _ROW = np.arange(1)
 
@@ -49,7 +50,7 @@ class DialogEnv(gymnasium.Env[Observations, Actions]):
     """
 
     metadata = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 1}  # noqa: RUF012
-    _load = staticmethod(load_world)
+    _load = staticmethod(open_world)
 
     def __init__(
         self,
@@ -122,7 +123,7 @@ class DialogEnv(gymnasium.Env[Observations, Actions]):
 
 
 def load_multiwoz_world(data: str | Path) -> World:
-    world = load_world(data)
+    world = open_world(data)
     if not world.is_multiwoz:
         raise InputError(f"{data} has a schema of its own. Play it in backchannel/Dialog-v0.")
     return world
