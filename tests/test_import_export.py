@@ -127,7 +127,7 @@ def test_turn_numbers_put_an_episode_in_order(tmp_path):
         ({"propensities": [0.5, 0.5]}, "propensities: expected a number for each"),
         ({"propensities": {PHONE: 1, NAME: 1}}, "propensities: .* wasn't taken"),
         ({"system_acts": ["Hotel-Inform-Fax-1"]}, "system_acts: 'Hotel-Inform-Fax-1' isn't"),
-        ({"system_acts": [["Inform", "Police", "Area", "x"]]}, "system_acts: .* has no entry"),
+        ({"system_acts": [["Inform", "Police", "Area", "x"]]}, "system_acts: .* isn.t one of"),
         ({"user_acts": [["Inform", "Bus", "Day", "x"]]}, "user_acts: The act"),
         ({"feedback": 4}, "feedback: expected 1"),
         ({"feedback": -1}, "feedback: the file has both 0 and -1"),
