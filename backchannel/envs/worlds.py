@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
-from backchannel.data.catalog import DIALOG_DATA
+from backchannel.data.catalog import BUILT_IN, DATA_SETS
 from backchannel.data.schema_file import schema_file_of
 from backchannel.simulator.world import World, load_world
 
@@ -36,4 +36,5 @@ def open_world(data: str | Path) -> World:
 def _tidy_name(data: str) -> str:
     """Results on `airline`, `airline/` and `./airline` belong in one table."""
     tidy = str(Path(data))
-    return tidy if schema_file_of(data) and tidy not in DIALOG_DATA else data
+    is_also_a_name = tidy in DATA_SETS or tidy in BUILT_IN
+    return tidy if not is_also_a_name and schema_file_of(data) else data

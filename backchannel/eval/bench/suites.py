@@ -8,6 +8,7 @@ from backchannel.agents.learners.dialog.registry import LEARNERS
 from backchannel.agents.learners.online.rewards import REWARDS
 from backchannel.agents.learners.slu.blame import AUGMENTATION
 from backchannel.agents.learners.slu.registry import LEARNERS as SLU_LEARNERS
+from backchannel.data.catalog import SCHEMA_DATA
 from backchannel.eval.bench import tables
 from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, Summary
 from backchannel.eval.bench.trials import Control, Learned, Logging, Online, Start, Trained, Trial
@@ -23,7 +24,6 @@ AWKWARD_ANSWERS = 3000
 _IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
 _IN_NOISE = tuple(learner for learner in LEARNERS if "-no-" not in learner)
 _ACROSS_SCHEMAS = ("positive", "ips-kl", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
-_SCHEMAS = ["camrest"]
 
 Cell = tuple[str, str, Trial]
 """A table's condition, its row, and one seed's trial for it."""
@@ -188,7 +188,7 @@ SUITES = {
         _awkward, LEARNERS, "dialog", ["town", "multiwoz21-2k"], 5, tables.awkward_policy_tables, simulates=True
     ),
     "policy-online": _policy_suite(_online, REWARDS),
-    "policy-schemas": Suite(_schemas, LEARNERS, "dialog", _SCHEMAS, 3, tables.schema_table, simulates=True),
+    "policy-schemas": Suite(_schemas, LEARNERS, "dialog", SCHEMA_DATA, 3, tables.schema_table, simulates=True),
     "slu-paper": Suite(_slu_paper, SLU_LEARNERS, "slu", ["snips", "top"], 3, tables.slu_tables),
     "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, "slu", ["snips"], 1, tables.slu_tables),
     "slu-noise": Suite(_slu_noise, SLU_LEARNERS, "slu", ["snips"], 3, tables.slu_tables),

@@ -6,7 +6,7 @@ import numpy as np
 
 from backchannel.agents.scripted import ScriptedAgent
 from backchannel.arrays import Bits, Bools, Floats, Ints
-from backchannel.data.catalog import DIALOG_DATA
+from backchannel.data.catalog import BUILT_IN, DATA_SETS
 from backchannel.envs.rollout import OneSchemaAgent, agent_for, check_probabilities
 from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError
@@ -50,7 +50,7 @@ def _agent_for_log(agent: Agent, log: Log, data: str | None) -> Agent:
         agent.require_vocabulary(vocabulary, log.name)
     if data is None and isinstance(agent, ScriptedAgent) and agent.repertoire.vocabulary != vocabulary:
         data = log.manifest.data
-        if data is None or not (data in DIALOG_DATA or Path(data).exists()):
+        if data is None or not (data in BUILT_IN or data in DATA_SETS or Path(data).exists()):
             raise InputError(f"A scripted agent needs the schema that {log.name} was made with. Name it with --data.")
     if data is None:
         return agent

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from backchannel.data.catalog import DIALOG_DATA, is_dialog_data
+from backchannel.data.catalog import DIALOG_DATA, SCHEMA_DATA, is_dialog_data
 from backchannel.protocols import Agent
 from backchannel.tasks.base import (
     DataVersion,
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 
 class DialogTask(Task[Agent, "Checkpoint"]):
     name = "dialog"
-    data_names = DIALOG_DATA
+    data_names = (*DIALOG_DATA, *SCHEMA_DATA)
     data_noun = "dialog data"
     agent_noun = "a dialog policy"
     agent_method = "act(observations)"
