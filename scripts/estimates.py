@@ -24,7 +24,7 @@ DIALOGS = 3000
 
 def true_value(logger, agent):
     world = load_world(DATA)
-    choose = logging_chooser(logger, explore=True, vocabulary=logger.vocabulary)
+    choose = logging_chooser(logger, explore=True, world=world)
     twin = Dialogs(world, BATCH_SIZE, backchannel.Users(), backchannel.load_detector("acts"))
 
     def answer_copies(cohort):

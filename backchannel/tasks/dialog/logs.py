@@ -40,7 +40,7 @@ def simulate(
     manifest.users = options.users
     explore = not greedy
     sampled = explore or isinstance(agent, SamplingAgent)
-    blocks = simulate_rows(run, logging_chooser(agent, explore, world.vocabulary), sampled)
+    blocks = simulate_rows(run, logging_chooser(agent, explore, world), sampled)
     return LogRows(blocks, n_blocks=math.ceil(dialogs / run.batch_size))
 
 
@@ -52,7 +52,7 @@ def replay(agent: Agent, data: str, manifest: Manifest, options: LoggingOptions,
     examples = _unlabelled_part(agent, load_examples(data), data)
     explore = samples is not None
     sampled = explore or isinstance(agent, SamplingAgent)
-    choose = logging_chooser(agent, explore, world.vocabulary)
+    choose = logging_chooser(agent, explore, world)
     return LogRows(replay_rows(examples, choose, sampled, samples or 1, options.detector, options.seed))
 
 

@@ -91,11 +91,11 @@ class Ppo(Trainable[OnlineSettings]):
         self.register_buffer("last_round", torch.tensor(-1))
         self.register_buffer("n_turns", torch.tensor(0))
         self.register_buffer("reward_scale", torch.tensor(0.0))
-        self._logging_policy = logging_chooser(start, explore=True, vocabulary=start.vocabulary)
         self._labelled = start.labelled
         self._seed = seed
         self._envs = DialogVectorEnv(settings.dialogs, data)
         start.require_vocabulary(self._envs.world.vocabulary, data)
+        self._logging_policy = logging_chooser(start, explore=True, world=self._envs.world)
         self._rollout: _Rollout | None = None
         self._human: Episodes | None = None
 
