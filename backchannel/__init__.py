@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from backchannel.eval.human.scoring import human_score as human_score
     from backchannel.eval.leaderboard.building import leaderboard as leaderboard
     from backchannel.eval.off_policy import estimate as estimate
+    from backchannel.eval.schema_report import check_schema as check_schema
     from backchannel.feedback.detectors.loading import load_detector as load_detector
     from backchannel.feedback.detectors.noise import Noise as Noise
     from backchannel.feedback.detectors.text import fit_text_detector as fit_text_detector
@@ -88,6 +89,7 @@ _EXPORTS = {
     "tasks.collecting": ("log_dialogs", "log_replay"),
     "tasks.training": ("train", "train_from_log"),
     "eval.off_policy": ("estimate",),
+    "eval.schema_report": ("check_schema",),
     "eval.demo": ("demo",),
     "eval.bench.running": ("bench",),
     "eval.evaluation": ("evaluate", "score", "score_dialogs"),

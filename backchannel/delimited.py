@@ -5,7 +5,9 @@ import functools
 import itertools
 import logging
 import re
-from collections.abc import Iterator
+import statistics
+import unicodedata
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,7 +29,7 @@ _USUAL_COLUMNS = frozenset(
 
 @functools.lru_cache(maxsize=1024)  # JSON Lines names its columns again in every row
 def column_name(name: str) -> str:
-    return re.sub(r"[\s-]+", "_", name.strip().lower())
+    return re.sub(r"[\s-]+", "_", unicodedata.normalize("NFC", name.strip().lower()))
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,10 @@ class _Header:
 
     @property
     def is_usual(self) -> bool:
-        return len(_USUAL_COLUMNS.intersection(self.names)) >= 2
+        return self.count_of(_USUAL_COLUMNS) >= 2
+
+    def count_of(self, names: Collection[str]) -> int:
+        return len(set(names).intersection(self.names))
 
 
 def _as_header(lines_above: int, line: str, delimiters: str) -> _Header:
@@ -70,18 +75,27 @@ def has_header(path: Path) -> bool:
     return any(header.is_usual for header in _possible_headers(path))
 
 
-def _find_header(path: Path) -> _Header:
+def _likeliest(possible: list[_Header], expected: Collection[str]) -> _Header:
+    """The first line that has the most expected names, or else usual ones, or else is about as wide as the rows."""
+    width = statistics.median_low(len(header.names) for header in possible) - 1  # row numbers may have no name
+    return max(
+        possible, key=lambda line: (line.count_of(expected), line.is_usual, line.is_usual or len(line.names) >= width)
+    )
+
+
+def _find_header(path: Path, expected: Collection[str]) -> _Header:
     possible = _possible_headers(path)
     if not possible:
         raise InputError(
             f"{path} needs a header in its first {_OPENING_LINES} lines: "
             "a row that names two columns or more, with commas, semicolons or tabs between them."
         )
-    header = next((header for header in possible if header.is_usual), possible[0])
+    header = _likeliest(possible, expected)
     if len(set(header.names)) < len(header.names):
         raise InputError(f"The first row of {path} must name each column once, but it is: {header.line.strip()[:200]}")
+    is_guess = not header.is_usual and not header.count_of(expected)
     for above in possible[: possible.index(header)]:
-        if len(above.names) >= len(header.names):
+        if is_guess or len(above.names) >= len(header.names):
             logger.warning("%s, line %d, is above the header, and isn't read.", path, above.lines_above + 1)
     return header
 
@@ -115,9 +129,9 @@ def _tsv_is_quoted(header: _Header, path: Path) -> bool:
     return quotes_were_needed
 
 
-def read_records(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def read_records(path: Path, expected: Collection[str] = ()) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's number, and its cells by the names of their columns."""
-    header = _find_header(path)
+    header = _find_header(path, expected)
     is_plain = header.delimiter == "\t" and not _tsv_is_quoted(header, path)
     reader = csv.reader(
         _lines_from(header, path),

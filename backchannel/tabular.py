@@ -6,7 +6,7 @@ import logging
 import math
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -150,13 +150,16 @@ def is_table(path: Path) -> bool:
     return has_header(path) if ending_of(path) == ".txt" else ending_of(path) in TABLE_ENDINGS
 
 
-def read_rows(path: Path) -> Iterator[Row]:
-    """The file's ending gives its format. Column names are taken in lower case."""
+def read_rows(path: Path, expected: Collection[str] = (), for_people: bool = False) -> Iterator[Row]:
+    """The file's ending gives its format. Column names are taken in lower case.
+
+    `expected` names help to find a header. Parquet's times are numbers, unless the cells are `for_people` to read.
+    """
     ending = ending_of(path)
     if ending in (".csv", ".tsv", ".txt"):
-        records = read_records(path)
+        records = read_records(path, expected)
     elif ending == ".parquet":
-        records = _parquet_records(path)
+        records = _parquet_records(path, _as_people_read if for_people else _with_times_as_numbers)
     elif ending in _JSON_ENDINGS:
         records = _json_records(path)
     else:
@@ -186,12 +189,24 @@ def _with_times_as_numbers(kind: pa.DataType) -> pa.DataType:
     return kind
 
 
-def _parquet_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+def _as_people_read(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    if pa.types.is_time64(kind):
+        return pa.time64("us")
+    if pa.types.is_duration(kind):
+        return pa.duration("us")
+    if pa.types.is_float32(kind):  # or 4.3 would be 4.300000190734863
+        return pa.string()
+    return _with_times_as_numbers(kind)
+
+
+def _parquet_records(path: Path, retype: Callable[[pa.DataType], pa.DataType]) -> Iterator[tuple[int, dict[str, Any]]]:
     try:
         with pq.ParquetFile(path) as file:
-            schema = pa.schema([(column.name, _with_times_as_numbers(column.type)) for column in file.schema_arrow])
+            schema = pa.schema([(column.name, retype(column.type)) for column in file.schema_arrow])
             names = [column_name(name) for name in schema.names]
-            blocks = (block.cast(schema).rename_columns(names) for block in file.iter_batches(4096))
+            blocks = (block.cast(schema, safe=False).rename_columns(names) for block in file.iter_batches(4096))
             rows = itertools.chain.from_iterable(block.to_pylist(maps_as_pydicts="strict") for block in blocks)
             yield from enumerate(rows, start=1)
     except (pa.ArrowException, OSError, KeyError, ValueError, OverflowError) as error:

@@ -60,7 +60,7 @@ def _domain_with_table(draw, folder, name, n_slots):
     with (folder / f"{name}.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([list(columns), *zip(*columns.values(), strict=True)])
     requests = names[draw.randint(0, n_constraints) :]
-    domain = {"table": f"{name}.csv", "constraints": constraints, "requests": requests, "booking": details}
+    domain = {"table": f"{name}.csv", "constraints": constraints, "requests": requests, "booking": details or None}
     if draw.random() < 0.8:
         domain["key"] = "id"
         if n_slots < 64 and draw.random() < 0.3:
@@ -72,7 +72,7 @@ def _domain_without_table(draw):
     constraints = {f"wish_{n}": {"values": _values(draw), "required": n == 0} for n in range(draw.choice([0, 2, 7]))}
     requests = {f"fact_{n}": _values(draw) for n in range(draw.choice([0, 0, 2]))}
     details = {f"detail_{n}": _values(draw) for n in range(draw.choice([0, 2] if requests else [1, 12]))}
-    return {"constraints": constraints, "requests": requests, "booking": details}
+    return {"constraints": constraints, "requests": requests, "booking": details or None}
 
 
 def write_random_schema(folder, seed, n_domains=None, n_slots=None):

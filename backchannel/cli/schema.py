@@ -7,6 +7,8 @@ import typer
 
 import backchannel
 from backchannel.cli import options
+from backchannel.data.problems import SchemaError
+from backchannel.errors import InputError
 
 app = typer.Typer(help="Draft and check the schema of your own domain.", no_args_is_help=True)
 
@@ -22,3 +24,12 @@ def init(
 ) -> None:
     """Draft a folder with a schema.yaml, its tables and any recorded dialogs."""
     print(backchannel.init_schema(source, out, services=service or (), force=force))
+
+
+@app.command()
+def check(folder: Annotated[str, typer.Argument(help="A folder with a schema.yaml.")]) -> None:
+    """Report every problem at once, or else show a summary and a sample dialog."""
+    try:
+        print(backchannel.check_schema(folder))
+    except SchemaError as error:
+        raise InputError(error.listing()) from None

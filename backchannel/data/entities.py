@@ -1,9 +1,11 @@
 """The rows of a schema's tables, a column at a time. Each different text is kept once, so a large table stays small."""
 
+import datetime
+import difflib
 import itertools
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +18,7 @@ from backchannel.data.ontology import Domain
 from backchannel.data.problems import Problems
 from backchannel.delimited import column_name
 from backchannel.errors import InputError
-from backchannel.tabular import read_rows
+from backchannel.tabular import Row, read_rows
 
 _ROWS_AT_ONCE = 512
 
@@ -39,11 +41,26 @@ class Table:
     """Where these rows are, for a message."""
 
 
-def cell_text(cell: Any) -> str:
-    """JSON and Parquet have cells of other types."""
-    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+def cell_text(cell: object) -> str:
+    """JSON and Parquet have cells of other types. Each is written as a person would."""
+    if cell is None:
         return ""
+    if isinstance(cell, float):  # one empty cell makes pandas store whole numbers so
+        return "" if math.isnan(cell) else str(cell).removesuffix(".0")
+    if isinstance(cell, datetime.datetime):
+        return f"{cell.date()} {cell_text(cell.time())}".removesuffix(" 00:00")
+    if isinstance(cell, datetime.time):
+        return cell.isoformat("seconds" if cell.second else "minutes")
+    if isinstance(cell, datetime.timedelta):
+        return f"{cell_text(cell.total_seconds() / 60)} minutes"
+    if isinstance(cell, bytes):
+        return cell.decode(errors="replace")
     return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, bool | list | dict) else str(cell)
+
+
+def entity_rows(path: Path, expected: Collection[str] = ()) -> Iterator[Row]:
+    """`expected` are names of columns, which tell the header from any lines above it."""
+    return read_rows(path, expected, for_people=True)
 
 
 def collect_columns(rows: Iterable[Mapping[str, Any]], names: Sequence[str]) -> tuple[list[Column], set[str], int]:
@@ -73,7 +90,7 @@ def read_table(folder: Path, domain: Domain, problems: Problems) -> Table | None
         return None
     names = [column_name(slot.name) for slot in domain.attributes]
     try:
-        columns, present, n_rows = collect_columns((row.cells for row in read_rows(path)), names)
+        columns, present, n_rows = collect_columns((row.cells for row in entity_rows(path, names)), names)
     except InputError as error:
         problems.at_key(key, str(error).removesuffix("."), "")
         return None
@@ -88,11 +105,12 @@ def read_table(folder: Path, domain: Domain, problems: Problems) -> Table | None
         if name in present:
             by_slot[slot.number] = column
         else:
-            remedy = f"Add it, or name one of these in domains.{domain.name}: {', '.join(sorted(present))}"
+            options = difflib.get_close_matches(name, present, n=1, cutoff=0.75) or sorted(present - {""})
+            remedy = f"Add it, or name one of these in domains.{domain.name}: {', '.join(options)}"
             problems.add(str(path), f"it has no column {slot.name}", remedy)
 
     def locate(wanted: Sequence[int]) -> list[str]:
-        rows = itertools.islice(read_rows(path), max(wanted) + 1)
+        rows = itertools.islice(entity_rows(path, names), max(wanted) + 1)
         places = {number: row.where for number, row in enumerate(rows) if number in wanted}
         return [places[number] for number in wanted]
 

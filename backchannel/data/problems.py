@@ -23,11 +23,16 @@ class SchemaError(InputError):
         super().__init__(problems)
         self.problems = list(problems)
 
-    def __str__(self) -> str:
-        lines = [str(problem) for problem in self.problems[:_MOST_SHOWN]]
-        if len(self.problems) > _MOST_SHOWN:
-            lines.append(f"There are {len(self.problems) - _MOST_SHOWN:,} more problems.")
+    def listing(self, most: int | None = None) -> str:
+        lines = [str(problem) for problem in self.problems[:most]]
+        if len(lines) < len(self.problems):
+            lines.append(
+                f"There are {len(self.problems) - len(lines):,} more. `backchannel schema check` lists them all."
+            )
         return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.listing(_MOST_SHOWN)
 
 
 class Problems:

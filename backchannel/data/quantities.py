@@ -7,6 +7,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from backchannel.data.schema import Range, SlotSettings
 
 MAX_LISTED_VALUES = 100_000
@@ -100,6 +103,55 @@ def choose_notation(texts: Sequence[str]) -> Notation:
     """The first that reads the most of a sample of them."""
     sample = texts[:: max(1, len(texts) // _SAMPLE)]
     return max(_NOTATIONS, key=lambda notation: sum(notation.read(text) is not None for text in sample))
+
+
+class Reading(NamedTuple):
+    """A column's texts as quantities."""
+
+    texts: Sequence[str]
+    notation: Notation
+    quantities: NDArray[np.float64]
+    """NaN for a text that isn't one."""
+    faults: Sequence[int] = ()
+    """The positions of the texts that keep the column from being ordered."""
+    cause: str = ""
+    remedy: str = ""
+
+    def describe_fault(self) -> str:
+        return f"{self.texts[self.faults[0]]!r} {self.cause}"
+
+
+def read_column(texts: Sequence[str]) -> Reading:
+    notation = choose_notation(texts)
+    quantities = _read_all(notation, texts)
+    rival = {DAY_FIRST: MONTH_FIRST, DECIMAL_POINT: DECIMAL_COMMA}.get(notation)
+    if rival and np.isnan(quantities).any() and not np.isnan(rivals := _read_all(rival, texts)).any():
+        notation = rival  # the sample had nothing that tells the two apart
+        quantities = rivals
+    reading = functools.partial(Reading, texts, notation, quantities)
+    unread = np.flatnonzero(~np.isfinite(quantities)).tolist()
+    if len(unread) == len(texts):
+        return reading([0], "isn't a time, date or number, nor is any other value", "Take match: off this slot")
+    if unread:
+        remedy = f"Write it like {notation.example}, leave the cell empty, or take match: off this slot"
+        return reading(unread, f"isn't a {notation.kind}", remedy)
+    if notation is DAY_FIRST and _is_in_another_order(quantities, _read_all(MONTH_FIRST, texts)):
+        return reading([0], "could have the day or the month first", "Write dates like 2025-03-31")
+    if notation.kind == "number":
+        units = [unit_of(text) for text in texts]
+        usual = next((unit for unit in units if unit), "")
+        others = [position for position, unit in enumerate(units) if unit not in ("", usual)]
+        if others:
+            return reading(others, f"isn't in {usual}", "Use one unit in the whole column")
+    return reading()
+
+
+def _read_all(notation: Notation, texts: Sequence[str]) -> NDArray[np.float64]:
+    return np.array([notation.read(text) for text in texts], np.float64)
+
+
+def _is_in_another_order(dates: NDArray[np.float64], rivals: NDArray[np.float64]) -> bool:
+    return not np.isnan(rivals).any() and not np.array_equal(np.argsort(dates), np.argsort(rivals))
 
 
 def listed_values(slot: SlotSettings) -> list[str]:

@@ -27,6 +27,14 @@ def _by_name(given: Any) -> Any:
     return {name: {"values": settings} if isinstance(settings, list) else settings for name, settings in given.items()}
 
 
+def _with_a_detail(given: Any) -> Any:
+    """Users ask for a booking by giving its details. Where the schema names none, they say that they want one."""
+    word = str(given).lower()
+    if word in ("{}", "[]", "true", "yes"):
+        return {"booking_count": {"values": ["1"], "noun": "quantity"}}
+    return {} if word in ("false", "no") else given
+
+
 def _with_one_gap(phrase: str) -> str:
     if phrase.count("{}") != 1:
         raise ValueError("a phrase needs one {} where the value goes")
@@ -123,7 +131,7 @@ class DomainSettings(Settings):
     key: Text | None = None
     constraints: Slots = {}
     requests: Slots = {}
-    booking: Slots = {}
+    booking: Annotated[Slots, BeforeValidator(_with_a_detail)] = {}
     columns: Slots = {}
     """Other facts that the system can state, though no user asks for them."""
     goals: DomainGoals = DomainGoals()

@@ -83,11 +83,21 @@ def _check_slots(ontology: Ontology, domain: Domain, problems: Problems) -> None
     for slot in domain.details:
         if slot in domain.attributes:
             cause = f"{slot.name} is both a booking detail and a fact of the entity"
-            problems.at_key(f"{key}.booking.{slot.name}", cause, "Keep it in one place, or rename the detail")
+            remedy = (
+                "If it tells which entity is booked, take it out of booking and make it a required constraint. "
+                "If users choose it freely, keep it only in booking"
+            )
+            problems.at_key(f"{key}.booking.{slot.name}", cause, remedy)
     for slot in domain.details if domain.has_table else (*domain.details, *domain.attributes):
-        if slot is not domain.key and slot not in domain.ends and not listed_values(slot.settings):
+        is_reported = slot in domain.details and slot in domain.attributes
+        if slot is not domain.key and slot not in domain.ends and not is_reported and not listed_values(slot.settings):
             remedy = f"List up to {MAX_LISTED_VALUES:,} as [a, b], or give a range from a first up to a last"
-            problems.at_key(f"{key}.{slot.name}", "it is in no table, and has no values", remedy)
+            cause = (
+                "this booking detail has no values"
+                if slot in domain.details
+                else "it is in no table, and has no values"
+            )
+            problems.at_key(f"{key}.{slot.name}", cause, remedy)
     for slot in domain.constraints:
         if slot in domain.requests and not domain.has_table:
             cause = "with no table, the system can't tell what only the user knows"
@@ -118,7 +128,7 @@ def _check_goals(domain: Domain, problems: Problems) -> None:
     asked = set(domain.requests) - unasked
     always_given = [{domain.find_slot(name) for name in names_in(names)} for names in goals.combinations]
     if any(asked <= given for given in always_given or [{*domain.required}]):
-        remedy = "Add a request that isn't a required constraint, or a booking with at least one detail"
+        remedy = "Add a request that isn't a required constraint, or a booking"
         problems.at_key(f"domains.{domain.name}", "its users would have nothing to ask for or to book", remedy)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import pydantic
 import yaml
+from pydantic_core import ErrorDetails
 
 from backchannel.data import schema
 from backchannel.data.catalog import SCHEMA_DATA, SCHEMA_FILE, locate
@@ -15,7 +16,23 @@ from backchannel.data.schema import Schema
 from backchannel.files import read_text
 
 _MAX_CHARACTERS = 16 << 20
-_SETTING_NAMES = sorted({name for model in schema.Settings.__subclasses__() for name in model.model_fields})
+_MOST_ROUNDS = 8
+"""Of mending. What stands under a misspelt name is checked in the next."""
+_SLOT_GROUPS = ("constraints", "requests", "booking", "columns")
+_ESSENTIAL = [(name,) for name in ("table", *_SLOT_GROUPS)]
+"""Without one of these, the rest of its domain would seem to be wrong."""
+_PARTS: dict[str, tuple[type[schema.Settings], bool]] = {
+    "domains": (schema.DomainSettings, True),
+    **dict.fromkeys(("slots", *_SLOT_GROUPS), (schema.SlotSettings, True)),
+    "goals": (schema.DomainGoals, False),
+    "refusals": (schema.Refusal, True),
+    "match_counts": (schema.MatchCounts, False),
+    "range": (schema.Range, False),
+    "links": (schema.Link, True),
+    "plus": (schema.Offset, False),
+    "demonstrator": (schema.Demonstrator, False),
+}
+"""The settings under each key, and whether a name or a position of the user's comes between."""
 
 
 def schema_file_of(data: str) -> Path | None:
@@ -26,21 +43,45 @@ def schema_file_of(data: str) -> Path | None:
 
 
 def read_schema(path: Path, problems: Problems) -> Schema:
-    """The schema without the domains that have problems. A problem outside the domains raises SchemaError."""
+    """The schema as it was probably meant, so that the rest can be checked. If that can't be told, SchemaError."""
     content = _read_yaml(path, problems)
-    try:
-        return Schema.model_validate(content)
-    except pydantic.ValidationError as error:
-        complaints = error.errors()
-    for complaint in complaints:
-        problems.at_key(".".join(map(str, complaint["loc"])) or "at the top", *_explain(complaint))
-    places = [complaint["loc"] for complaint in complaints]
-    if all(len(place) > 1 and place[0] == "domains" for place in places):
-        faulty = {place[1] for place in places}
-        sound = {name: domain for name, domain in content["domains"].items() if name not in faulty}
-        if sound:  # what spans domains can be checked only when all are there
-            return Schema.model_validate(content | {"domains": sound, "orderings": {}, "links": [], "acts": {}})
+    for _ in range(_MOST_ROUNDS):
+        try:
+            return Schema.model_validate(content)
+        except pydantic.ValidationError as error:
+            complaints = error.errors()
+        misspelt = {(*one["loc"][:-1], _meant_name(one)) for one in complaints if one["type"] == "extra_forbidden"}
+        complaints = [one for one in complaints if one["loc"] not in misspelt]
+        for complaint in complaints:
+            problems.at_key(".".join(map(str, complaint["loc"])) or "at the top", *_explain(complaint))
+        mended = [_mend(content, complaint) for complaint in complaints]
+        if not all(mended) or not content.get("domains"):
+            break
     raise SchemaError(problems.found)
+
+
+def _mend(content: Any, complaint: ErrorDetails) -> bool:
+    """Correct a misspelt name, or take out a faulty setting or else its domain. False if none of these can be done."""
+    place = complaint["loc"]
+    parent = content
+    for step in place[:-1]:
+        parent = parent.get(step) if isinstance(parent, dict) else None
+    is_of_domain = len(place) > 1 and place[0] == "domains"
+    is_found = bool(place) and isinstance(parent, dict) and place[-1] in parent
+    if is_found and complaint["type"] == "extra_forbidden":
+        setting = parent.pop(place[-1])
+        if meant := _meant_name(complaint):
+            parent.setdefault(meant, setting)
+    elif is_found and is_of_domain and len(place) == 4 and place[2] in _SLOT_GROUPS:
+        parent[place[-1]] = ["a value"]
+    elif is_found and is_of_domain and len(place) > 2 and place[2:] not in _ESSENTIAL:
+        del parent[place[-1]]  # its default will do
+    elif is_of_domain:
+        content["domains"].pop(place[1], None)
+        content.update(orderings={}, links=[], acts={})  # what spans domains can be checked only when all are there
+    else:
+        return bool(place) and place[0] != "domains" and content.pop(place[0], None) is not None
+    return True
 
 
 def _read_yaml(path: Path, problems: Problems) -> Any:
@@ -69,16 +110,30 @@ def _repeated_keys(node: yaml.Node | None, visited: set[int]) -> Iterator[yaml.N
         yield from _repeated_keys(value, visited)
 
 
-def _explain(complaint: Any) -> tuple[str, str]:
+def _meant_name(complaint: ErrorDetails) -> str | None:
+    """The closest of the settings that may stand where this unknown one does."""
+    *path, name = complaint["loc"]
+    model: type[schema.Settings] = Schema
+    is_users_name = False
+    for step in path:
+        if is_users_name:
+            is_users_name = False
+        elif step in _PARTS:
+            model, is_users_name = _PARTS[str(step)]
+    close = difflib.get_close_matches(str(name).lower(), model.model_fields, n=1)
+    return close[0] if close else None
+
+
+def _explain(complaint: ErrorDetails) -> tuple[str, str]:
     """The cause and the remedy."""
     if complaint["type"] == "extra_forbidden":
-        meant = [name for name in _SETTING_NAMES if name != complaint["loc"][-1]]
-        close = difflib.get_close_matches(str(complaint["loc"][-1]), meant, n=1)
-        return "there is no such setting here", f"Write {close[0]}, if you meant that" if close else "Remove it"
+        meant = _meant_name(complaint)
+        return "there is no such setting here", f"Write {meant}, if you meant that" if meant else "Remove it"
     if complaint["type"] == "missing":
         return "this is missing", "Add it"
     given = f", not {complaint['input']!r}" if isinstance(complaint["input"], str) else ""
     if complaint["type"] in ("model_type", "dict_type"):
-        return f"expected names with their settings{given}", "Write them as name: value, or a slot's values as [a, b]"
+        remedy = "Write settings like {required: true}, and a slot's values like [a, b]"
+        return f"expected names with their settings{given}", remedy
     message = complaint["msg"].removeprefix("Value error, ")
     return f"{message[0].lower()}{message[1:]}{given}", "Change it"

@@ -15,7 +15,7 @@ from backchannel.simulator.lexicon import Lexicon, Place, SlotWords
 
 Values = NDArray[np.int32]
 
-_ROWS_NAMED = 5
+_ROWS_NAMED = 20
 """Of the rows that have one problem in one column."""
 
 
@@ -107,37 +107,13 @@ def _report(source: _Source, faulty: list[int], cause: str, remedy: str, problem
         problems.add(where, f"{source.texts[position]!r} {cause}{more}", remedy)
 
 
-def _read_all(notation: q.Notation, texts: list[str]) -> NDArray[np.float64]:
-    """NaN for a text that it can't read."""
-    return np.array([notation.read(text) for text in texts], np.float64)
-
-
 def _read_quantities(source: _Source, problems: Problems) -> None:
-    notation = q.choose_notation(source.texts)
-    quantities = _read_all(notation, source.texts)
-    rival = {q.DAY_FIRST: q.MONTH_FIRST, q.DECIMAL_POINT: q.DECIMAL_COMMA}.get(notation)
-    if rival and np.isnan(quantities).any() and not np.isnan(rivals := _read_all(rival, source.texts)).any():
-        notation, quantities = rival, rivals  # the sample had nothing that tells the two apart
-    unread = np.flatnonzero(~np.isfinite(quantities)).tolist()
-    if unread:
-        kind = "time, date or number" if len(unread) == len(quantities) else notation.kind
-        remedy = f"Write it like {notation.example}, leave the cell empty, or don't order this slot with match:"
-        _report(source, unread, f"isn't a {kind}", remedy, problems)
-    elif notation is q.DAY_FIRST and _is_in_another_order(quantities, _read_all(q.MONTH_FIRST, source.texts)):
-        _report(source, [0], "could have the day or the month first", "Write dates like 2025-03-31", problems)
-    elif notation.kind == "number":
-        units = [q.unit_of(text) for text in source.texts]
-        usual = next((unit for unit in units if unit), "")
-        others = [position for position, unit in enumerate(units) if unit not in ("", usual)]
-        if others:
-            _report(source, others, f"isn't in {usual}", "Use one unit in the whole column", problems)
-    source.quantities = np.nan_to_num(quantities)
-    source.words.notation = notation
-    source.words.on_scale = notation is not q.CLOCK or bool((source.quantities % 1).any())
-
-
-def _is_in_another_order(dates: NDArray[np.float64], rivals: NDArray[np.float64]) -> bool:
-    return not np.isnan(rivals).any() and not np.array_equal(np.argsort(dates), np.argsort(rivals))
+    reading = q.read_column(source.texts)
+    if reading.faults:
+        _report(source, list(reading.faults), reading.cause, reading.remedy, problems)
+    source.quantities = np.nan_to_num(reading.quantities)
+    source.words.notation = reading.notation
+    source.words.on_scale = reading.notation is not q.CLOCK or bool((source.quantities % 1).any())
 
 
 def _encode(source: _Source, lexicon: Lexicon, keep_spelling: bool) -> Values:

@@ -79,6 +79,8 @@ def _write_domain(script: DomainScript, domain: Domain, ontology: Ontology, feat
     invented = [slot for slot in domain.requests if slot not in domain.constraints]
     if domain.key:
         introduction = entries(da.INFORM, [domain.key])
+    elif domain.has_table and domain.naming_slot in domain.attributes:
+        introduction = entries(da.INFORM, filter(None, [domain.naming_slot]))
     elif not domain.has_table and invented:
         introduction = entries(da.INFORM, invented)
     elif not domain.has_table and not domain.requests and domain.constraints == domain.required:

@@ -70,10 +70,18 @@ def sorted_values(values: Iterable[str]) -> list[str]:
     return sorted(distinct, key=lambda value: (len(value) if value.isdigit() else math.inf, value))
 
 
-def schema_text(domains: Sequence[DomainDraft], heading: str) -> str:
-    comments = [f"# {line}" for line in textwrap.wrap(heading, _LINE_WIDTH)]
-    lines = [line for domain in domains for line in _domain_lines(domain)]
-    return "\n".join([*comments, "domains:", *lines, ""])
+def singular(noun: str) -> str:
+    """Of a regular English plural. Any other word stays."""
+    return re.sub(r"(?<=bus)es$|(?<=ss|ch|sh)es$|(?<=\w\w[^siu])s$", "", re.sub(r"(?<=[^aeiouv])ies$", "y", noun))
+
+
+def schema_text(domains: Sequence[DomainDraft], heading: str, missing: Sequence[str] = ()) -> str:
+    lines = [f"# {_on_one_line(line)}" for line in textwrap.wrap(heading, _LINE_WIDTH)]
+    if missing:
+        lines += _list_lines("missing:", ["?", *missing], "what cells say where the value isn't known")
+    lines.append("domains:")
+    lines += [line for domain in domains for line in _domain_lines(domain)]
+    return "\n".join(lines) + "\n"
 
 
 def ontology_of(domains: Sequence[DomainDraft]) -> Ontology:
@@ -96,8 +104,13 @@ def _mapping(settings: Mapping[str, object]) -> str:
     return "{" + ", ".join(f"{_quoted(name)}: {value}" for name, value in settings.items()) + "}"
 
 
+def _on_one_line(comment: str) -> str:
+    """A cell or a file's name in a comment can't end it."""
+    return "".join(character if character.isprintable() else " " for character in comment)
+
+
 def _commented(line: str, comment: str) -> str:
-    return f"{line:<{_COMMENT_COLUMN}}  # {' '.join(comment.split())}" if comment else line
+    return f"{line:<{_COMMENT_COLUMN}}  # {_on_one_line(comment)}" if comment else line
 
 
 def _list_lines(opening: str, items: Iterable[str], comment: str = "") -> Iterator[str]:
@@ -141,4 +154,4 @@ def _domain_lines(domain: DomainDraft) -> Iterator[str]:
     if domain.constraint_rates:
         yield "    goals:"
         yield _commented(f"      constraints: {_mapping(domain.constraint_rates)}", "how often each is in a goal")
-    yield from (f"    # {hint}" for hint in domain.hints)
+    yield from (f"    # {_on_one_line(hint)}" for hint in domain.hints)

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from backchannel.data.drafting.dialogs import SourceAct, SourceDialog, SourceTurn
-from backchannel.data.drafting.draft import DomainDraft, Entity, ontology_of, sorted_values
+from backchannel.data.drafting.draft import DomainDraft, Entity, ontology_of, singular, sorted_values
 from backchannel.data.drafting.json_files import decode, read_bytes
 from backchannel.errors import InputError, require_known
 
@@ -17,6 +17,7 @@ _LAYOUT = "Schema-Guided Dialogue"
 _SPLITS = ("train", "dev", "test")
 _CHOSEN_RATE = 0.1
 """Of goals that name what SGD's users mostly choose from the offers, such as a restaurant or a bus's time."""
+_NAMING_SLOT = re.compile(r"(?<!station)(?<!airport)_name$|title$|^track$")
 
 _logger = logging.getLogger(__name__)
 
@@ -125,7 +126,7 @@ def read_sgd(
 ) -> tuple[list[DomainDraft], list[SourceDialog]]:
     """The named services, or all that can be domains. The dialogs are those of `files`, or else all."""
     splits = sgd_splits(folder)
-    services = {}
+    services: dict[str, _Service] = {}
     for split in splits:
         file = _schema_files(split)[0]
         services |= {one.service_name: one for one in decode(read_bytes(file), list[_Service], file, _LAYOUT)}
@@ -246,7 +247,7 @@ def _add_table(
     if not domain.requests and not domain.booking:
         domain.requests = {name: [] for name in optional}
 
-    names = [name for name in optional if re.search(r"(?<!station)(?<!airport)_name$|title$|^track$", name)]
+    names = [name for name in (*chosen, *optional) if _NAMING_SLOT.search(name)]
     if names and domain.has_unique(names[0]):
         domain.key = names[0]
     elif names:  # a chain has one name in many cities
@@ -257,7 +258,7 @@ def _add_table(
 def _noun_for(service: str) -> str:
     """RentalCars_2 is a rental car."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", re.sub(r"_\d+$", "", service)).lower()
-    return re.sub(r"(?<=bus)es$|(?<!s)s$", "", words)
+    return singular(words)
 
 
 def _share_no_nouns(domains: Sequence[DomainDraft]) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,6 +12,7 @@ from backchannel.data.drafting.convlab3 import is_unified, read_unified
 from backchannel.data.drafting.dialogs import ActShare, SourceDialog, convert_dialogs
 from backchannel.data.drafting.draft import DomainDraft, ontology_of, schema_text
 from backchannel.data.drafting.sgd import read_sgd, sgd_splits
+from backchannel.data.drafting.table import draft_from_table
 from backchannel.errors import InputError
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output
@@ -32,6 +34,10 @@ def _is_unedited(path: Path) -> bool:
 _DRAFT = FolderKind("schema folder, still unedited,", {SCHEMA_FILE: _is_unedited, "*": _is_unedited})
 
 
+def _rows(count: int) -> str:
+    return {0: "no table", 1: "one row"}.get(count, f"{count:,} rows")
+
+
 @dataclass(frozen=True)
 class Drafted:
     """What `init_schema` wrote."""
@@ -44,7 +50,7 @@ class Drafted:
     system_acts: ActShare
 
     def __str__(self) -> str:
-        tables = [f"{name} ({count:,} rows)" if count else f"{name} (no table)" for name, count in self.rows.items()]
+        tables = [f"{name} ({_rows(count)})" for name, count in self.rows.items()]
         lines = [f"Wrote {self.folder / SCHEMA_FILE}, with {', '.join(tables)}."]
         if not self.n_dialogs:
             return f"{lines[0]} It has no recorded dialogs, so training starts from scripted ones."
@@ -72,6 +78,10 @@ def init_schema(source: PathLike, out: PathLike, *, services: Sequence[str] = ()
         domains, dialogs = read_sgd(path, services)
     elif is_unified(path):
         domains, dialogs = read_unified(path, services)
+    elif not path.is_dir():
+        if services:
+            raise InputError(f"--service chooses among a corpus's services, but {path} is a table. Leave it out.")
+        return _write_from_table(output, path)
     else:
         raise InputError(
             f"{path} has neither Schema-Guided Dialogue's schema.json nor ConvLab-3's dialogues.json. "
@@ -97,6 +107,15 @@ def write_conversion(
         _finish(folder, schema_text(domains, heading))
     rows = {domain.name: len(domain.rows) for domain in domains}
     return Drafted(output.path, rows, len(conversion.lines), conversion.user, conversion.system)
+
+
+def _write_from_table(output: Output, table: Path) -> Drafted:
+    domain, missing, n_rows = draft_from_table(table)
+    heading = f"Drafted from {table.name}. Edit it, and then run `backchannel schema check` on this folder."
+    with output.staged() as folder:
+        shutil.copyfile(table, folder / table.name)
+        _finish(folder, schema_text([domain], heading, missing))
+    return Drafted(output.path, {domain.name: n_rows}, 0, ActShare(), ActShare())
 
 
 def _finish(folder: Path, schema: str) -> None:
