@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from backchannel.data.predictions import Entity as Entity
     from backchannel.data.predictions import Prediction as Prediction
     from backchannel.data.utterances import Utterance as Utterance
+    from backchannel.data.vocabulary import FEATURES as FEATURES
     from backchannel.data.vocabulary import SYSTEM_ACTS as SYSTEM_ACTS
     from backchannel.data.vocabulary import decode_action as decode_action
     from backchannel.data.vocabulary import encode_action as encode_action
@@ -48,7 +49,6 @@ if TYPE_CHECKING:
     from backchannel.protocols import Detector as Detector
     from backchannel.protocols import Exchange as Exchange
     from backchannel.protocols import SluAgent as SluAgent
-    from backchannel.simulator.observation import FEATURES as FEATURES
     from backchannel.simulator.user_presets import Users as Users
     from backchannel.tasks.collecting import log_dialogs as log_dialogs
     from backchannel.tasks.collecting import log_replay as log_replay

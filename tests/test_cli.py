@@ -43,7 +43,7 @@ def test_evaluate_prints_a_table_or_a_record(cli):
         "inform_f1",
         "turns",
     ]
-    assert {type(outcome) for outcome in record["outcomes"]["success"]} == {int}
+    assert {type(outcome) for outcome in record["outcomes"]["success"]} == {int, type(None)}  # gdpl skips some
     assert record["metrics"]["success"]["low"] < record["metrics"]["success"]["mean"] == 1
 
 

@@ -19,11 +19,11 @@ from backchannel.agents.scripted import Expert
 from backchannel.data import entities, quantities
 from backchannel.data.problems import SchemaError
 from backchannel.envs.rollout import Run
-from backchannel.eval.evaluation import play
 from backchannel.simulator import engine, state
 from backchannel.simulator.metrics import dialog_metrics
 from backchannel.simulator.transcripts import judge_transcripts
 from backchannel.simulator.world import load_world
+from backchannel.tasks.dialog.evaluation import play
 
 ID = "backchannel/Dialog-v0"
 AIRLINE = str(Path(__file__).parent / "cases" / "airline")
@@ -269,8 +269,9 @@ domains:
     expected = [
         "line 9: requests is given twice",
         "domains.bus.tabel: there is no such setting here. Write table",
+        "domains.bus: its users would have nothing to ask for",
         "domains.chat: its users would have nothing to ask for",
-        "domains.order.size: it is in no table, and has no values",
+        "domains.order.size: this booking detail has no values",
         "t.csv: it has no column price",
         "domains.tram.table: there is no file",
         "row 3, column departs: 'noonish' isn't a time",

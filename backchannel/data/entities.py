@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,9 @@ from backchannel.data.ontology import Domain
 from backchannel.data.problems import Problems
 from backchannel.delimited import column_name
 from backchannel.errors import InputError
-from backchannel.tabular import Row, read_rows
+
+if TYPE_CHECKING:
+    from backchannel.tabular import Row
 
 _ROWS_AT_ONCE = 512
 
@@ -58,8 +60,10 @@ def cell_text(cell: object) -> str:
     return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, bool | list | dict) else str(cell)
 
 
-def entity_rows(path: Path, expected: Collection[str] = ()) -> Iterator[Row]:
+def entity_rows(path: Path, expected: Collection[str] = ()) -> Iterator["Row"]:
     """`expected` are names of columns, which tell the header from any lines above it."""
+    from backchannel.tabular import read_rows  # which loads pyarrow, and MultiWOZ needs none
+
     return read_rows(path, expected, for_people=True)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backchannel.data.dialog_acts import INTENTS, Act
-from backchannel.data.vocabulary import SYSTEM_ACTS
 from backchannel.errors import InputError, require_known
 from backchannel.simulator import engine, published, strict
 from backchannel.simulator.acts import domain_of, intent_of, slot_of, value_of
@@ -34,7 +33,7 @@ def require_scoring(world: World, scoring: str) -> None:
         raise InputError(f"The {scoring} scoring is defined only on MultiWOZ's schema. Use strict for {world.name}.")
 
 
-def check_actions(actions: Any, shape: tuple[int, ...], names: Sequence[str] = SYSTEM_ACTS) -> Actions:
+def check_actions(actions: Any, shape: tuple[int, ...], names: Sequence[str]) -> Actions:
     """Compiled code trusts its input, so every action passes through here first. `names` are the acts."""
     try:
         array = np.asarray(actions)

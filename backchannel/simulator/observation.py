@@ -4,7 +4,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backchannel.data import dialog_acts as da
-from backchannel.data.vocabulary import FEATURES, N_FEATURES
 from backchannel.errors import InputError
 from backchannel.simulator import tracker
 from backchannel.simulator.acts import domain_of, each, holds_a_value, intent_of, is_real, slot_of
@@ -13,8 +12,6 @@ from backchannel.simulator.lowering import members
 from backchannel.simulator.state import Dialog, Observations
 from backchannel.simulator.structs import Span
 from backchannel.simulator.tables import WorldTable
-
-__all__ = ["FEATURES", "N_FEATURES", "as_rows", "observe"]
 
 
 @rule
@@ -85,7 +82,7 @@ def _observe_topic(world: WorldTable, dialog: Dialog, observation: Span[int]) ->
     observation[world.booked_feature] = state.referenced
 
 
-def as_rows(observations: ArrayLike, n_features: int = N_FEATURES) -> Observations:
+def as_rows(observations: ArrayLike, n_features: int) -> Observations:
     """One observation or many, as the rows that compiled agents trust."""
     array = np.asarray(observations)
     if array.shape[-1:] != (n_features,):
