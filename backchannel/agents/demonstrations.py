@@ -54,13 +54,15 @@ class Clerk:
 
 
 def _usual_habits(ontology: Ontology) -> Demonstrator:
-    """Like the town's: it volunteers one fact, and seldom gives one of the answers or refuses a booking."""
+    """Like the town's: it volunteers one fact, and seldom gives every third answer or refuses a booking."""
     adds = []
     neglects = [entry for entry, act in enumerate(ontology.acts) if act.intent == da.NO_BOOK]
     for domain in ontology.domains:
         optional = [slot for slot in domain.constraints if not slot.settings.required and slot is not domain.key]
         adds += [ontology.entry(da.INFORM, domain.number, slot.number) for slot in optional[:1]]
-        neglects += [ontology.entry(da.INFORM, domain.number, slot.number) for slot in domain.requests[1:][-1:]]
+        neglects += [ontology.entry(da.INFORM, domain.number, slot.number) for slot in domain.requests[::-3]]
+    if not any(domain.requests for domain in ontology.domains):  # refusals alone may be too rare to matter
+        neglects += [entry for entry, act in enumerate(ontology.acts) if act.intent == da.BOOK][::-3]
     names = ontology.act_names
     return Demonstrator(
         adds=[names[entry] for entry in adds if entry != da.ABSENT],

@@ -33,7 +33,7 @@ from backchannel.simulator.world import World
 FLOOR = 0.001
 MAX_STRAY_ACTS = 0.25
 """A large schema has a lower floor, so that a turn gets at most this many acts from it."""
-TOPIC_ACTS = 0.6
+TOPIC_ACTS = 1.0
 """How many acts of its topic a turn tries, on average."""
 CEILING = np.float32(0.75)
 EXTRA_ACTS = 1.5
