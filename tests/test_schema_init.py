@@ -183,6 +183,12 @@ def test_sgd_searches_give_constraints_and_transactions_give_bookings(beside_dat
     assert books.sum() > 100
     assert examples.observations[books, world.vocabulary.features.index("details_complete")].all()
 
+    # A bus that doesn't run at that time is no match, and not a refusal of the number of seats.
+    finds_none = examples.actions[:, world.vocabulary.find_act("Buses_2-NoOffer-none-none")] == 1
+    assert finds_none.sum() > 10
+    assert examples.observations[finds_none, world.vocabulary.features.index("matches:0")].all()
+    assert not examples.observations[books, world.vocabulary.features.index("unavailable")].any()
+
 
 def test_an_sgd_service_with_no_search_has_no_table(tmp_path):
     intent = {"name": "GetRide", "is_transactional": True, "required_slots": ["to"], "result_slots": ["to", "fare"]}

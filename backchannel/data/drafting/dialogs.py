@@ -5,7 +5,7 @@ become one.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ import msgspec
 
 from backchannel.data import dialog_acts as da
 from backchannel.data.dialog_acts import Act
+from backchannel.data.drafting.draft import DomainDraft, ontology_of
 from backchannel.data.ontology import Domain, Ontology
 
 
@@ -98,11 +99,15 @@ class _Side:
         return {"text": " ".join(self.texts), "dialog_act": groups}
 
 
-def convert_dialogs(dialogs: Iterable[SourceDialog], ontology: Ontology) -> Conversion:
+def convert_dialogs(dialogs: Sequence[SourceDialog], domains: Sequence[DomainDraft]) -> Conversion:
     """Turns about other domains, and dialogs with no system act left, are passed over."""
+    ontology = ontology_of(domains)
+    drafts = {domain.name: domain for domain in domains}
+    user_acts = (act for dialog in dialogs for turn in dialog.turns if turn.by_user for act in turn.acts)
+    asked_by_name = {(act.domain, act.slot) for act in user_acts if act.intent == "request"}
     conversion = Conversion()
     for dialog in dialogs:
-        converter = _DialogConverter(ontology, conversion)
+        converter = _DialogConverter(ontology, drafts, asked_by_name, conversion)
         for turn in dialog.turns:
             converter.add(turn)
         if converter.log:
@@ -112,8 +117,16 @@ def convert_dialogs(dialogs: Iterable[SourceDialog], ontology: Ontology) -> Conv
 
 
 class _DialogConverter:
-    def __init__(self, ontology: Ontology, conversion: Conversion) -> None:
+    def __init__(
+        self,
+        ontology: Ontology,
+        drafts: Mapping[str, DomainDraft],
+        asked_by_name: Collection[tuple[str, str]],
+        conversion: Conversion,
+    ) -> None:
         self._ontology = ontology
+        self._drafts = drafts
+        self._asked_by_name = asked_by_name
         self._conversion = conversion
         self._user = _Side()
         self._said: dict[tuple[str, str], str] = {}
@@ -157,29 +170,52 @@ class _DialogConverter:
                 self._hear_parameters(called, parameters)
         system = _Side([turn.text])
         for source, domain in self._relevant(turn.acts):
-            act = _system_act(source, domain)
-            if act and self._ontology.spoken_entries([act]) == [None]:
-                act = None
+            act = self._system_act(source, domain, turn)
             _count(self._conversion.system, source, act)
             if act:
                 system.add(act)
-            if act and domain and act[0] == "NoBook":
-                self._note_refusal(domain)
+            if act and domain:
+                self._hear_implied_request(source, domain)
+                self._note_booking(act, domain)
         if system.values:
             self.log += [self._user.as_entry(), system.as_entry()]
             self._user = _Side()
 
+    def _system_act(self, source: SourceAct, domain: Domain | None, turn: SourceTurn) -> Act | None:
+        has_failed = any(act.intent == "notify_failure" and act.domain == source.domain for act in turn.acts)
+        if domain and has_failed and source.intent == "offer":
+            return None  # our acts speak only of what matches, never of an alternative
+        if domain and source.intent == "notify_failure":
+            # SGD has one act for a refused booking and for an entity that doesn't exist.
+            wanted = turn.calls.get(source.domain, {})
+            if not (wanted and domain.details and self._drafts[domain.name].has_entity(wanted)):
+                source = source._replace(intent="nooffer")
+        act = _named_system_act(source, domain)
+        return act if act and self._ontology.spoken_entries([act]) != [None] else None
+
     def _hear_parameters(self, domain: Domain, parameters: dict[str, str]) -> None:
-        """The user agreed to these details and required constraints, or gave them to another service."""
-        for slot in (*domain.required, *domain.details):
+        """The user agreed to these details and changes, or gave these required constraints to another service."""
+        stated = [slot for slot in domain.constraints if (domain.label, slot.label) in self._said]
+        for slot in (*domain.required, *stated, *domain.details):
             value = parameters.get(slot.name)
             if value and self._said.get((domain.label, slot.label)) != value:
                 self._hear(("Inform", domain.label, slot.label, value))
 
-    def _note_refusal(self, domain: Domain) -> None:
+    def _hear_implied_request(self, source: SourceAct, domain: Domain) -> None:
+        """Nobody in SGD requests a balance. The intent to check it is that request."""
+        if source.intent == "offer" and (source.domain, source.slot) not in self._asked_by_name:
+            request = _user_act(source._replace(intent="request"), domain)
+            if request:
+                self._hear(request)
+
+    def _note_booking(self, act: Act, domain: Domain) -> None:
+        """The first details that were refused are unavailable, unless they are booked after all."""
         given = [slot for slot in domain.details if (domain.label, slot.label) in self._said]
-        details = {slot.name: self._said[domain.label, slot.label] for slot in given}
-        self.refusals.setdefault(domain.name, {"fail_book": details})
+        refusal = {"fail_book": {slot.name: self._said[domain.label, slot.label] for slot in given}}
+        if act[0] == "NoBook":
+            self.refusals.setdefault(domain.name, refusal)
+        elif act[0] == "Book" and self.refusals.get(domain.name) == refusal:
+            del self.refusals[domain.name]
 
 
 def _count(share: ActShare, source: SourceAct, act: Act | None) -> None:
@@ -206,7 +242,7 @@ def _user_act(source: SourceAct, domain: Domain | None) -> Act | None:
     return None
 
 
-def _system_act(source: SourceAct, domain: Domain | None) -> Act | None:
+def _named_system_act(source: SourceAct, domain: Domain | None) -> Act | None:
     if source.intent in _SYSTEM_GENERAL:
         return _SYSTEM_GENERAL[source.intent], da.PSEUDO_DOMAINS[da.GENERAL], "none", "none"
     if domain is None:

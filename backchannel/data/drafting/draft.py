@@ -53,6 +53,11 @@ class DomainDraft:
         values = {row[column].casefold() for row in self.rows} - {"", "?"}
         return len(values) == len(self.rows)
 
+    def has_entity(self, wanted: Entity) -> bool:
+        """Whether a row has those of the values that are in its columns. With no table, anything can be had."""
+        wishes = [(name, value) for name, value in wanted.items() if name in self.constraints]
+        return not self.rows or any(all(row[name] == value for name, value in wishes) for row in self.rows)
+
     def write_table(self, path: Path) -> None:
         # A table's header has two names at least, so a lone column gets the rows' numbers beside it.
         columns = list(self.rows[0])

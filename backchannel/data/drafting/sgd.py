@@ -164,16 +164,13 @@ def _read_turn(turn: _Turn, usages: dict[str, _Usage]) -> SourceTurn:
     read = SourceTurn(turn.speaker == "USER", turn.utterance, [], {})
     for frame in turn.frames:
         usage = usages.get(frame.service)
-        is_search = False
         if usage:
             usage.note(frame, read.by_user)
-        if usage and frame.service_call:
+        if frame.service_call:
             read.calls[frame.service] = frame.service_call.parameters
-            is_search = not usage.is_transaction(frame.service_call)
+        is_search = usage and frame.service_call and not usage.is_transaction(frame.service_call)
         for action in frame.actions:
-            # SGD has one act for a search that finds nothing and for a refused transaction.
-            found_nothing = action.act == "NOTIFY_FAILURE" and (is_search or frame.service_call is None)
-            intent = "nooffer" if found_nothing else action.act.lower()
+            intent = "nooffer" if is_search and action.act == "NOTIFY_FAILURE" else action.act.lower()
             values = action.canonical_values or action.values or [""]
             read.acts.append(SourceAct(intent, frame.service, action.slot, values[0]))
     return read

@@ -10,7 +10,7 @@ from pathlib import Path
 from backchannel.data.catalog import CONVERTED_DIALOGS, SCHEMA_FILE
 from backchannel.data.drafting.convlab3 import is_unified, read_unified
 from backchannel.data.drafting.dialogs import ActShare, SourceDialog, convert_dialogs
-from backchannel.data.drafting.draft import DomainDraft, ontology_of, schema_text
+from backchannel.data.drafting.draft import DomainDraft, schema_text
 from backchannel.data.drafting.sgd import read_sgd, sgd_splits
 from backchannel.data.drafting.table import draft_from_table
 from backchannel.errors import InputError
@@ -97,7 +97,7 @@ def draft_output(folder: Path, force: bool, inputs: Sequence[Path] = ()) -> Outp
 def write_conversion(
     output: Output, domains: Sequence[DomainDraft], dialogs: Sequence[SourceDialog], heading: str
 ) -> Drafted:
-    conversion = convert_dialogs(dialogs, ontology_of(domains))
+    conversion = convert_dialogs(dialogs, domains)
     with output.staged() as folder:
         for domain in domains:
             if domain.table:
