@@ -11,7 +11,7 @@ from backchannel.agents.demonstrations import load_examples
 from backchannel.data.corpus import read_corpus
 from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.town import build_town
-from backchannel.language.nlu import parse_user_text
+from backchannel.language.nlu import Context, Reader
 from backchannel.language.spelling import spelling_key
 from backchannel.simulator import state
 from backchannel.simulator.transcripts import judge_transcripts
@@ -80,21 +80,20 @@ class Misreader:
         ("Train", "leaving at 9.15 and getting there before noon", {"Leave": "09:15", "Arrive": "12:00"}),
         ("Train", "no later than half past six in the evening", {"Arrive": "18:30"}),
         ("Train", "after 10, for an 11:45AM arrival", {"Leave": "10:00", "Arrive": "11:45"}),
-        ("Train", "for 5 people, at 4.40 pounds each", {}),
+        ("Train", "for 5 people, at 4.40 pounds each", {"People": "5"}),
         ("Taxi", "a taxi to pick me up at quarter to 8 pm", {"Leave": "19:45"}),
-        ("Restaurant", "the restaurant for 4 at 7", {"Time": "19:00"}),
+        ("Restaurant", "the restaurant for 4 at 7", {"People": "4", "Time": "19:00"}),
         ("Restaurant", "we arrive at the restaurant at 11:30", {"Time": "11:30"}),
     ],
 )
 def test_times_are_read_as_typed(topic, text, times):
-    acts = parse_user_text(Misreader(), load_world("town"), text, topic)
+    acts = Reader(load_world("town"), Misreader()).read(text, Context(topic)).acts
     assert {slot: value for _, _, slot, value in acts if slot != "none"} == times
 
 
 def test_a_bare_time_answers_the_question():
-    assert parse_user_text(Misreader(), load_world("town"), "9:30", "Train", "Arrive") == [
-        ("Inform", "Train", "Arrive", "09:30")
-    ]
+    reading = Reader(load_world("town"), Misreader()).read("9:30", Context("Train", ["Arrive"]))
+    assert reading.acts == [("Inform", "Train", "Arrive", "09:30")]
 
 
 def write_corpus(folder, user, system, copies=1):

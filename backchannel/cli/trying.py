@@ -79,7 +79,7 @@ def chat(
     agent: options.Agent,
     data: options.AgentData = None,
     slu: Annotated[
-        str | None, typer.Option(help="Read your text with this model, which has town-slu's labels.")
+        str | None, typer.Option(help="Also read your text with this model, whose tags are the slots' labels.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Save the exchange as this log.")] = None,
     show_acts: Annotated[bool, typer.Option("--show-acts", help="Also print how your text was read.")] = False,
@@ -90,9 +90,8 @@ def chat(
         from backchannel.feedback.logs.format import LOG
 
         Output(out, LOG, force).check()
-    print("Getting ready; a first chat also trains the model that reads your text.", file=sys.stderr)
-    talk = backchannel.Chat(agent, data, slu=slu, progress=True)
-    print("Ask for a hotel, restaurant, attraction, train, taxi, hospital or the police.", file=sys.stderr)
+    talk = backchannel.Chat(agent, data, slu=slu)
+    print(talk.services, file=sys.stderr)
     while not talk.has_ended:
         try:
             text = input("You:    ").strip()
@@ -101,6 +100,8 @@ def chat(
                 if show_acts:
                     print(f"Heard:  {talk.understood}")
                 print(f"System: {reply}")
+                if talk.hint:
+                    print(f"        ({talk.hint})")
         except InputError as error:
             print(error, file=sys.stderr)
         except (EOFError, KeyboardInterrupt):

@@ -1,4 +1,4 @@
-"""A person talks to a dialog policy in writing. An SLU model turns their words into acts."""
+"""A person talks to a dialog policy in writing. Rules turn their words into acts."""
 
 from typing import NamedTuple
 
@@ -7,15 +7,17 @@ import numpy as np
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy, load_slu_agent
 from backchannel.arrays import Bits, Floats
 from backchannel.data.dialog_acts import Act
+from backchannel.data.ontology import Domain, Slot
 from backchannel.envs.rollout import agent_for, chooser
 from backchannel.errors import InputError
-from backchannel.eval.chat_nlu import reader_for
 from backchannel.feedback.detectors.acts import ActsDetector
 from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
 from backchannel.feedback.logs.format import Log, Manifest, feedback_column, make_rows, write_log
 from backchannel.files import PathLike
+from backchannel.language.names import listed
 from backchannel.language.nlg import English
-from backchannel.language.nlu import parse_user_text
+from backchannel.language.nlu import Context, Reader, Reading
+from backchannel.language.wording import wording_of
 from backchannel.protocols import ActsSeen, Exchange, detect
 from backchannel.simulator.conversation import Conversation
 from backchannel.simulator.world import load_world
@@ -28,34 +30,89 @@ class _Turn(NamedTuple):
     """What stood out in the person's words that led to the observation."""
 
 
+def _options(verb: str, items: list[str]) -> list[str]:
+    return [f"You can {verb} {listed(items, 'or')}."] if items else []
+
+
 class Chat:
-    def __init__(
-        self, agent: AgentLike, data: str | None = None, *, slu: AgentLike | None = None, progress: bool = False
-    ) -> None:
+    def __init__(self, agent: AgentLike, data: str | None = None, *, slu: AgentLike | None = None) -> None:
         policy = load_policy(agent)
         self._name = agent_name(agent)
         self._world = load_world(data_for(policy, data))
         self._vocabulary = self._world.vocabulary
         self._choose = chooser(agent_for(self._world, policy), self._vocabulary)
-        self._reader = reader_for(self._world, progress) if slu is None else load_slu_agent(slu)
+        self._reader = Reader(self._world, None if slu is None else load_slu_agent(slu))
+        self._english = English(self._world)
+        self._wording = wording_of(self._world)
         self._conversation = Conversation(self._world)
         self._turns: list[_Turn] = []
-        self._asked_time: str | None = None
+        self._asked: list[str] = []
+        self._stated: set[tuple[str, str]] = set()
         self.understood: list[Act] = []
+        self.hint = ""
         self.has_ended = False
 
+    @property
+    def services(self) -> str:
+        """A sentence that says what can be asked for."""
+        return f"You can ask for {listed([*map(self._wording.thing, self._world.ontology.domains)], 'or')}."
+
     def say(self, text: str) -> str:
-        """The agent's reply. `understood` then has the acts that the text was read as."""
-        self.understood = parse_user_text(self._reader, self._world, text, self._conversation.topic, self._asked_time)
+        """The reply. `understood` then has the acts that the text was read as, and `hint` any advice to the person.
+
+        A greeting, or a line of which nothing was understood, never reaches the agent and is no turn of the log.
+        """
+        reading = self._reader.read(text, Context(self._conversation.topic, self._asked, self._stated))
+        self.understood = reading.acts
+        self._stated |= {(domain, slot) for intent, domain, slot, _ in reading.acts if intent == "Inform"}
+        self.hint = self._hint(reading)
+        if not reading.acts:
+            return "Sorry, I can't search by that." if reading.unusable else "Sorry, I didn't understand that."
+        if reading.acts[0][0] == "greet":
+            return f"Hello. {self.services}"
         observation = self._conversation.hear(self.understood)
         random_keys = np.array([len(self._turns)], np.uint64)
         action = self._choose(observation[None], random_keys.copy).actions[0]
         self._turns.append(_Turn(observation, action, self._conversation.cues))
         self.has_ended = any(intent == "bye" for intent, *_ in self.understood)
         reply = self._conversation.say(action)
-        asked_times = {slot for intent, _, slot, _ in reply if intent == "Request"} & {"Leave", "Arrive"}
-        self._asked_time = asked_times.pop() if len(asked_times) == 1 else None
-        return English(self._world).system_text(reply)
+        self._asked = [slot for intent, _, slot, _ in reply if intent == "Request"]
+        if reading.wants_to_book and reading.domain:
+            self._asked += [slot.label for slot in self._missing_details(reading.domain)]
+        return self._english.system_text(reply)
+
+    def _missing_details(self, domain: Domain) -> list[Slot]:
+        return [slot for slot in domain.details if (domain.label, slot.label) not in self._stated]
+
+    def _hint(self, reading: Reading) -> str:
+        domain = reading.domain
+        if domain is None:
+            return "" if reading.acts else self.services
+        hints = []
+        if reading.unusable:
+            quoted = [f'"{wish}"' for wish in reading.unusable]
+            hints.append(f"I couldn't use {listed(quoted)}.")
+        is_lost = not reading.acts
+        requested = {slot for intent, _, slot, _ in reading.acts if intent == "Request"}
+        if is_lost or reading.unusable:
+            hints += _options("say", [self._wish(domain, slot) for slot in (*domain.constraints, *domain.details)])
+        if is_lost or requested - {"Ref", *(slot.label for slot in (*domain.requests, domain.key) if slot)}:
+            hints += _options("ask", [self._fact(domain, slot) for slot in domain.requests])
+        if reading.wants_to_book and (missing := self._missing_details(domain)):
+            hints.append(f"A booking needs {listed([self._fact(domain, slot) for slot in missing])}.")
+        return " ".join(hints)
+
+    def _fact(self, domain: Domain, slot: Slot) -> str:
+        wording = self._wording.slot(domain, slot)
+        return f"whether {wording.yes_or_no.facts[True]}" if wording.yes_or_no else f"the {wording.noun}"
+
+    def _wish(self, domain: Domain, slot: Slot) -> str:
+        """Such as "the earliest departure time", since an ordered slot takes a bound on one side only."""
+        wording = self._wording.slot(domain, slot)
+        if not slot.is_ordered or wording.notation is None:
+            return self._fact(domain, slot)
+        extremes = ("lowest", "highest") if wording.notation.kind == "number" else ("earliest", "latest")
+        return f"the {extremes[slot.settings.match == 'at_most']} {wording.noun}"
 
     def save(self, out: PathLike, force: bool = False) -> Log:
         """Write the exchange as a log. The `acts` detector reads each turn's feedback from the reply to it."""

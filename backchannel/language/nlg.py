@@ -7,25 +7,19 @@ from typing import Any, NamedTuple
 from backchannel.data import dialog_acts as da
 from backchannel.data.dialog_acts import Act
 from backchannel.data.ontology import Domain, Slot
+from backchannel.language.names import Property, listed, possession, with_article
+from backchannel.language.wording import NO, YES, SlotWording, wording_of
 from backchannel.simulator import values as v
 from backchannel.simulator.world import World
 
 Phrase = list[tuple[str, str | None]]
 """Pieces of text, each with the slot that it stands for, if any."""
 
-# How users ask for a value, unless the slot has its own phrases.
-_EQUAL_PHRASES = ("with NOUN {}", "with {} as the NOUN")
-_ORDERED_PHRASES = {
-    ("at_least", "number"): ("with NOUN at least {}", "with NOUN {} or more"),
-    ("at_most", "number"): ("with NOUN at most {}", "with NOUN {} or less"),
-    ("at_least", "time"): ("with NOUN {} or later", "with NOUN no earlier than {}"),
-    ("at_most", "time"): ("with NOUN {} or earlier", "with NOUN no later than {}"),
-}
-_YES = ("yes", "true", "1")
-_NO = ("no", "false", "0")
 _OPENINGS = ("I'm looking for {}", "I need {}", "Please help me find {}", "I'd like {}")
 _ADDITIONS = ("I want {}", "I'm after {}", "It has to be {}", "Make it {}")
 _BOOKINGS = ("Please book the {}", "I'd like to reserve the {}", "Go ahead and book the {}")
+_SERVICE_OPENINGS = ("I'd like to arrange {}", "I need {}", "Please help me with {}", "I'd like {}")
+_SERVICE_ORDERS = ("Please arrange the {}", "I'd like the {}", "Go ahead with the {}")
 _QUESTIONS = ("What is the", "Can I get the", "Could you tell me the", "May I have the")
 _AMENITY_QUESTIONS = ("Does it have", "Is there", "Do they offer")
 _INDIFFERENCE = ("Any {} is fine.", "The {} doesn't matter.", "I don't mind about the {}.")
@@ -49,17 +43,32 @@ class _Item(NamedTuple):
     label: str
     slot: Slot | None
     """None for a pseudo-slot."""
+    wording: SlotWording
     value: str
     special: int | None
     """The special value that this is, such as NONE."""
 
     @property
     def noun(self) -> str:
-        return self.slot.noun if self.slot else "reference number"
+        return self.wording.noun
 
     @property
     def is_amenity(self) -> bool:
-        return self.slot is not None and self.slot.settings.amenity
+        """Whether it is a thing that an entity has or not, so that several can be listed in one question."""
+        return self.wording.yes_or_no == possession(self.noun)
+
+
+class _Group(NamedTuple):
+    intent: str
+    domain: Domain
+    noun: str
+    thing: str
+    service: str | None
+    """What a booking arranges, if it doesn't reserve the entity."""
+    items: list[_Item]
+
+
+_REFERENCE = SlotWording("reference number", (), None)
 
 
 def _pick(options: Sequence[str], variant: int) -> str:
@@ -71,16 +80,28 @@ def _fill(template: str, text: str, tag: str | None) -> Phrase:
     return [(before, None), (text, tag), (after, None)]
 
 
-def _listed(items: Sequence[str], word: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else items[0]
-
-
-def _thing(domain: Domain) -> str:
-    return domain.settings.thing or f"{'an' if domain.noun[0].lower() in 'aeiou' else 'a'} {domain.noun}"
-
-
-def _with_or_without(slot: Slot, value: str) -> str:
-    return f"{'with' if value.lower() in _YES else 'without'} {slot.noun}"
+def _wishes(items: list[tuple[int, _Item]], variant: int, comma: str = "") -> Phrase:
+    """Each item comes with its place in the turn. `comma` stands between phrases that the schema itself gives."""
+    phrase: Phrase = []
+    last_opener = ""
+    for position, item in sorted(items, key=lambda pair: pair[1].wording.is_clause):
+        wording = item.wording
+        if wording.yes_or_no:
+            template = "{}"
+            text = wording.yes_or_no.wishes[item.value.lower() in YES]
+        else:
+            template = _pick(wording.phrases, variant if wording.is_clause else variant + position)
+            template = template.replace("(s)", "" if item.value == "1" else "s")
+            text = item.value
+        if wording.is_clause:
+            opener = template.replace("{}", text).partition(" ")[0] + " "
+            if last_opener:
+                template = "and " + template.removeprefix(last_opener)
+            last_opener = opener
+        is_given = item.slot is not None and bool(item.slot.settings.phrases or item.slot.settings.amenity)
+        link = comma if phrase and is_given and not wording.is_clause else ""
+        phrase += _fill(f"{link} {template}", text, item.label.lower())
+    return phrase
 
 
 def plain(phrase: Phrase) -> str:
@@ -88,89 +109,52 @@ def plain(phrase: Phrase) -> str:
 
 
 class English:
-    """The wording of one world: its schema's own, or else made from the names of its domains and slots."""
+    """What the users and the system of one world say."""
 
     def __init__(self, world: World) -> None:
         self._ontology = world.ontology
         self._lexicon = world.lexicon
+        self._wording = wording_of(world)
 
-    def _groups(self, acts: Sequence[Act]) -> list[tuple[str, Domain, list[_Item]]]:
+    def _groups(self, acts: Sequence[Act]) -> list[_Group]:
         groups = []
         for (intent, label), group in itertools.groupby(acts, key=lambda act: act[:2]):
             domain = self._ontology.labelled(label)
-            groups.append((intent, domain, [self._item(domain, slot, value) for _, _, slot, value in group]))
+            items = [self._item(domain, slot, value) for _, _, slot, value in group]
+            noun = self._wording.noun(domain)
+            thing = self._wording.thing(domain)
+            groups.append(_Group(intent, domain, noun, thing, self._wording.service(domain), items))
         return groups
 
     def _item(self, domain: Domain, label: str, value: str) -> _Item:
         number = domain.find_label(label)
         assert number is not None
         slot = domain.slots[number] if number < da.REF else None
-        return _Item(label, slot, value, self._lexicon.special(value, (domain.number, number)))
-
-    def _template(self, domain: Domain, slot: Slot, value: str, variant: int) -> str:
-        if slot.settings.phrases:
-            return _pick(slot.settings.phrases, variant).replace("(s)", "" if value == "1" else "s")
-        words = self._lexicon.slots.get((domain.number, slot.number))
-        kind = "number" if words and words.notation and words.notation.kind == "number" else "time"
-        phrases = _ORDERED_PHRASES.get((slot.settings.match, kind), _EQUAL_PHRASES)
-        return _pick(phrases, variant).replace("NOUN", slot.noun)
+        wording = self._wording.slot(domain, slot) if slot else _REFERENCE
+        return _Item(label, slot, wording, value, self._lexicon.special(value, (domain.number, number)))
 
     def user_phrase(self, acts: Sequence[Act], variant: int, retrying: bool = False) -> Phrase:
         """A user turn. The next `variant` words the same acts differently, so a retry is a paraphrase."""
         interrupts = any(intent == "interrupt" for intent, *_ in acts)
         phrase: Phrase = [(_pick(_RETRIES, variant) + " ", None)] if retrying and not interrupts else []
-        for intent, domain, items in self._groups(acts):
-            if domain.number == da.GENERAL:
-                phrase.append((_pick(_USER_LINES[intent], variant) + " ", None))
-            elif intent == "Request":
-                phrase += _user_requests(domain, items, variant)
+        for group in self._groups(acts):
+            if group.domain.number == da.GENERAL:
+                phrase.append((_pick(_USER_LINES[group.intent], variant) + " ", None))
+            elif group.intent == "Request":
+                phrase += _user_requests(group, variant)
             else:
-                phrase += self._user_informs(domain, items, variant)
+                phrase += _user_informs(group, variant)
         return phrase
-
-    def _user_informs(self, domain: Domain, items: list[_Item], variant: int) -> Phrase:
-        remarks: Phrase = []
-        wishes: Phrase = []
-        stated: list[Slot | None] = []
-        for position, item in enumerate(items):
-            tag = item.label.lower()
-            if item.slot is None and item.label in _USER_LINES:
-                remarks.append((_pick(_USER_LINES[item.label], variant) + " ", None))
-            elif item.slot is None:
-                stated.append(None)  # the opener
-            elif item.special == v.DONTCARE:
-                remarks += _fill(_pick(_INDIFFERENCE, variant) + " ", item.noun, f"any_{tag}")
-            elif item.is_amenity:
-                stated.append(item.slot)
-                wishes += _fill(" {}", _with_or_without(item.slot, item.value), tag)
-            else:
-                stated.append(item.slot)
-                link = " and " if wishes and not item.slot.settings.phrases else " "
-                template = self._template(domain, item.slot, item.value, variant + position)
-                wishes += _fill(link + template, item.value, tag)
-        if not stated:
-            return remarks
-        if all(slot in domain.details for slot in stated):
-            lead = _pick(_BOOKINGS, variant).format(domain.noun)
-        else:
-            lead = _pick(_OPENINGS if None in stated else _ADDITIONS, variant).format(_thing(domain))
-        return [*remarks, (lead, None), *wishes, (". ", None)]
 
     def system_text(self, acts: Sequence[Act]) -> str:
         lines = []
-        for intent, domain, items in self._groups(acts):
-            lines += _system_group(intent, domain, [item for item in items if item.label != "none"])
+        for group in self._groups(acts):
+            lines += _system_group(group._replace(items=[item for item in group.items if item.label != "none"]))
         return " ".join(lines) or "..."
 
     def _wishes(self, domain: Domain, values: Mapping[str, str]) -> str:
-        wishes = []
-        for name, value in values.items():
-            slot = domain.slot(name)
-            if slot.settings.amenity:
-                wishes.append(_with_or_without(slot, value))
-            else:
-                wishes.append(self._template(domain, slot, value, 0).replace("{}", value))
-        return ", ".join(wishes)
+        items = (self._item(domain, domain.slot(name).label, value) for name, value in values.items())
+        return plain(_wishes([(0, item) for item in items], 0, comma=","))
 
     def goal_lines(self, goal: Mapping[str, Mapping[str, Any]]) -> list[str]:
         """A line for each domain."""
@@ -178,34 +162,99 @@ class English:
 
     def _goal_line(self, domain: Domain, parts: Mapping[str, Any]) -> str:
         first_try = parts.get("fail_info") or parts["info"]
-        line = f"Find {_thing(domain)}{' ' + self._wishes(domain, first_try) if first_try else ''}."
+        first_booking = parts.get("book", {}) | parts.get("fail_book", {})
+        service = self._wording.service(domain)
+        if first_booking and not domain.has_table:
+            lines = [f"Arrange {self._wording.thing(domain)} {self._wishes(domain, first_try | first_booking)}."]
+        else:
+            lines = [f"Find {self._wording.thing(domain)} {self._wishes(domain, first_try)}".rstrip() + "."]
         if parts.get("fail_info"):
-            line += f" If there is none, take one {self._wishes(domain, parts['info']) or 'of any kind'}."
-        if parts.get("reqt"):
-            line += f" Ask for the {_listed([domain.slot(name).noun for name in parts['reqt']])}."
-        if parts.get("book"):
-            line += f" Book it {self._wishes(domain, parts['book'] | parts.get('fail_book', {}))}."
+            lines.append(f"If there is none, take one {self._wishes(domain, parts['info']) or 'of any kind'}.")
+        lines += self._questions(domain, [domain.slot(name) for name in parts.get("reqt", ())])
+        if first_booking and domain.has_table:
+            order = f"Arrange {with_article(service)}" if service else "Book it"
+            lines.append(f"{order} {self._wishes(domain, first_booking)}.")
         if parts.get("fail_book"):
             second_try = {name: parts["book"][name] for name in parts["fail_book"]}
-            line += f" If that fails, try {self._wishes(domain, second_try)}."
-        return line
+            retry = "try one" if service else "try"
+            lines.append(f"If that fails, {retry} {self._wishes(domain, second_try)}.")
+        return " ".join(lines)
+
+    def _questions(self, domain: Domain, slots: list[Slot]) -> list[str]:
+        nouns = []
+        claims = []
+        for slot in slots:
+            wording = self._wording.slot(domain, slot)
+            if yes_or_no := _own_sentences(slot, wording):
+                claims.append(yes_or_no.facts[True])
+            else:
+                nouns.append(wording.noun)
+        leads = {"Ask for the": nouns, "Ask whether": claims}
+        return [f"{lead} {listed(asked)}." for lead, asked in leads.items() if asked]
 
 
-def _user_requests(domain: Domain, items: list[_Item], variant: int) -> Phrase:
+def _own_sentences(slot: Slot | None, wording: SlotWording) -> Property | None:
+    """A yes or no is spoken of in a sentence of its own, unless the schema calls it an amenity and a noun names it."""
+    is_noun = slot is not None and slot.settings.amenity and "_" not in slot.name
+    return None if is_noun and wording.yes_or_no == possession(wording.noun) else wording.yes_or_no
+
+
+def _user_informs(group: _Group, variant: int) -> Phrase:
+    remarks: Phrase = []
+    stated: list[Slot | None] = []
+    wished: list[tuple[int, _Item]] = []
+    for position, item in enumerate(group.items):
+        if item.slot is None and item.label in _USER_LINES:
+            remarks.append((_pick(_USER_LINES[item.label], variant) + " ", None))
+        elif item.slot is None:
+            stated.append(None)  # the opener
+        elif item.special == v.DONTCARE:
+            remarks += _indifference(item, variant)
+        else:
+            stated.append(item.slot)
+            wished.append((position, item))
+    if not stated:
+        return remarks
+    return [*remarks, (_lead(group, stated, variant), None), *_wishes(wished, variant), (". ", None)]
+
+
+def _indifference(item: _Item, variant: int) -> Phrase:
+    tag = f"any_{item.label.lower()}"
+    if yes_or_no := _own_sentences(item.slot, item.wording):
+        return _fill("I don't mind whether {}. ", yes_or_no.facts[True], tag)
+    return _fill(_pick(_INDIFFERENCE, variant) + " ", item.noun, tag)
+
+
+def _lead(group: _Group, stated: list[Slot | None], variant: int) -> str:
+    if all(slot in group.domain.details for slot in stated):
+        return _pick(_SERVICE_ORDERS if group.service else _BOOKINGS, variant).format(group.service or group.noun)
+    openings = _SERVICE_OPENINGS if group.service and not group.domain.has_table else _OPENINGS
+    return _pick(openings if None in stated else _ADDITIONS, variant).format(group.thing)
+
+
+def _user_requests(group: _Group, variant: int) -> Phrase:
     phrase: Phrase = []
+    by_noun = []
+    for item in group.items:
+        if yes_or_no := _own_sentences(item.slot, item.wording):
+            phrase += _fill("{} ", yes_or_no.question.replace("{}", f"the {group.noun}"), f"ask_{item.label.lower()}")
+        else:
+            by_noun.append(item)
     for amenities, leads in ((False, _QUESTIONS), (True, _AMENITY_QUESTIONS)):
-        asked = [item for item in items if item.is_amenity == amenities]
+        asked = [item for item in by_noun if item.is_amenity == amenities]
         for position, item in enumerate(asked):
             link = _pick(leads, variant) if position == 0 else " and" if position == len(asked) - 1 else ","
             phrase += [(link + " ", None), (item.noun, f"ask_{item.label.lower()}")]
         if asked:
-            phrase.append((f" {'at' if amenities else 'of'} the {domain.noun}? ", None))
+            phrase.append((f" {'at' if amenities else 'of'} the {group.noun}? ", None))
     return phrase
 
 
 def _fact(item: _Item) -> str:
-    if item.is_amenity and item.value.lower() in (*_YES, *_NO):
-        return f"it has {'' if item.value.lower() in _YES else 'no '}{item.noun}"
+    if item.wording.yes_or_no and item.value.lower() in (*YES, *NO):
+        return item.wording.yes_or_no.facts[item.value.lower() in YES]
+    if item.special in (v.NONE, v.UNKNOWN) and (yes_or_no := _own_sentences(item.slot, item.wording)):
+        return f"I can't say whether {yes_or_no.facts[True]}"
     if item.special == v.NONE:
         return f"I have no {item.noun}"
     if item.special == v.UNKNOWN:
@@ -213,37 +262,50 @@ def _fact(item: _Item) -> str:
     return f"the {item.noun} is {'flexible' if item.special == v.DONTCARE else item.value}"
 
 
-def _statements(intent: str, domain: Domain, items: list[_Item]) -> list[str]:
+def _statements(group: _Group) -> list[str]:
+    intent, domain, noun, thing, service, items = group
     counts = dict.fromkeys(item.value for item in items if item.label == "Choice")
     named = [item for item in items if item.slot and item.slot is domain.naming_slot and item.special != v.NONE]
-    names = [item.value for item in named]
+    names = [f"{noun} {item.value}" if item.wording.is_code else item.value for item in named]
     facts = [_fact(item) for item in items if item.label != "Choice" and item not in named]
-    lines = [f"I found {count} {domain.noun} option{'' if count == '1' else 's'}." for count in counts]
-    if intent in ("Book", "OfferBooked"):
-        lines.append(f"I've booked {_listed(names) if names else 'it'} for you.")
+    lines = [f"I found {count} {noun} option{'' if count == '1' else 's'}." for count in counts]
+    if intent == "Book" and service:
+        lines.append(f"I've arranged the {service}.")
+    elif intent in ("Book", "OfferBooked"):
+        lines.append(f"I've booked {listed(names) if names else 'it'} for you.")
     elif names:
-        lines.append(f"{'I recommend' if intent == 'Recommend' else 'There is'} {_listed(names)}.")
+        lines.append(f"{'I recommend' if intent == 'Recommend' else 'There is'} {listed(names)}.")
     if facts:
-        sentence = _listed(facts)
+        sentence = listed(facts)
         lines.append(f"{sentence[0].upper()}{sentence[1:]}.")
     if intent == "OfferBook" or (intent == "Inform" and domain.number == da.BOOKING):
         lines.append("Shall I book it?")
-    return lines or [f"I can help with {_thing(domain)}."]
+    return lines or [f"I can help with {thing}."]
 
 
-def _system_group(intent: str, domain: Domain, items: list[_Item]) -> list[str]:
-    known = [item.value for item in items if item.special not in (v.NONE, v.DONTCARE)]
-    if domain.number == da.GENERAL:
-        return [_SYSTEM_LINES[intent]]
-    if intent == "Request":
-        subject = "booking" if domain.number == da.BOOKING else domain.noun
-        return [f"What {_listed([item.noun for item in items])} would you like for the {subject}?"]
-    if intent == "Select":
-        return [
-            f"Would you prefer {_listed(list(dict.fromkeys(known)), 'or')}?" if known else "Which would you prefer?"
-        ]
-    if intent == "NoOffer":
-        return [f"Sorry, I found no {domain.noun} that matches{' ' + _listed(known) if known else ''}."]
-    if intent == "NoBook":
-        return [f"Sorry, I couldn't make that booking{' for ' + _listed(known) if known else ''}."]
-    return _statements(intent, domain, items)
+def _system_requests(group: _Group) -> list[str]:
+    nouns = []
+    offers = []
+    for item in group.items:
+        if yes_or_no := _own_sentences(item.slot, item.wording):
+            offers.append(yes_or_no.offer)
+        else:
+            nouns.append(item.noun)
+    return [f"What {listed(nouns)} would you like for the {group.noun}?", *offers] if nouns else offers
+
+
+def _system_group(group: _Group) -> list[str]:
+    known = [item.value for item in group.items if item.special not in (v.NONE, v.DONTCARE)]
+    if group.domain.number == da.GENERAL:
+        return [_SYSTEM_LINES[group.intent]]
+    if group.intent == "Request":
+        return _system_requests(group)
+    if group.intent == "Select":
+        return [f"Would you prefer {listed(list(dict.fromkeys(known)), 'or')}?" if known else "Which would you prefer?"]
+    if group.intent == "NoOffer":
+        return [f"Sorry, I found no {group.noun} that matches{' ' + listed(known) if known else ''}."]
+    if group.intent == "NoBook" and group.service:
+        return [f"Sorry, I couldn't arrange that {group.service}."]
+    if group.intent == "NoBook":
+        return [f"Sorry, I couldn't make that booking{' for ' + listed(known) if known else ''}."]
+    return _statements(group)

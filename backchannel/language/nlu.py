@@ -1,121 +1,169 @@
-"""From a person's text to user acts, by an SLU model with the labels of `town-slu` and a few rules around it."""
+"""From a person's text to user acts, by rules that take all their domains, slots and values from the schema."""
 
-import numpy as np
+import re
+from collections.abc import Collection
+from typing import NamedTuple
 
-from backchannel.data.dialog_acts import PSEUDO_SLOTS, Act
-from backchannel.data.multiwoz import MULTIWOZ
-from backchannel.data.ontology import Domain
-from backchannel.data.utterances import Utterance, Words, check_words, split_words
-from backchannel.language.spoken_times import SpokenTime, is_time_verb, rewrite_times, spoken_times
-from backchannel.protocols import SluAgent, TrainedSluAgent, tag_checked
+from backchannel.data.dialog_acts import Act
+from backchannel.data.ontology import Domain, Slot
+from backchannel.data.utterances import Utterance, check_words, split_words
+from backchannel.language.glossary import Glossary
+from backchannel.language.line import Line, key_of
+from backchannel.language.slot_filling import DONTCARE, Filling, SlotFiller
+from backchannel.protocols import SluAgent, tag_checked
 from backchannel.simulator.world import World
 
-_CONFIDENT = 0.95
-_DOMAINS = tuple(MULTIWOZ.schema.domains)
-_SLOTS = {name.lower(): name for name in (*(slot.label for slot in MULTIWOZ.domains[0].slots), *PSEUDO_SLOTS.values())}
-_REMARKS = {"choice": ("Choice", "any"), "notbook": ("NotBook", "none")}
-"""The slot and value of intents that come without tags."""
-_IN_MANY_DOMAINS = ("ask_", "any_", "area", "price", "day", "people", "leave", "arrive")
-_TIMED_DOMAINS = ("Restaurant", "Taxi", "Train")
-_LOOKED_UP_SLOTS = ("name", "area", "pricerange", "food", "type")
+
+def _pattern(alternatives: str) -> re.Pattern[str]:
+    return re.compile(rf"\b({alternatives})\b", re.IGNORECASE)
 
 
-def parse_user_text(reader: SluAgent, world: World, text: str, topic: str, asked: str | None = None) -> list[Act]:
-    """`topic` is the domain so far. `asked` is Leave or Arrive, if the system has just asked for one of them."""
-    check_words(split_words(text), "That")
-    times = spoken_times(text)
-    parsed, confidence = _tag(reader, split_words(rewrite_times(text, times)))
-    about = world.ontology.labelled(_topic(parsed, confidence, topic.lower(), bool(times)))
-    domain = about.label
-    acts = _with_times(_tagged_acts(parsed, domain), text, times, domain, asked)
-    acts += _untagged_acts(parsed, about, world, acts)
-    if acts:
-        return acts
-    intent = parsed.intent.partition("_")[2]
-    if parsed.domain == "general":
-        return [(intent, "general", "none", "none")]
-    slot, value = _REMARKS.get(intent, ("none", "none"))
-    return [("Inform", domain, slot, value)]
+_GOODBYE = r"(good ?)?bye"
+_SOCIAL = {
+    "bye": _pattern(rf"{_GOODBYE}|that('?s| is| will be|'ll be) (all|everything)|leave it there|^(quit|exit)(?=\W*$)"),
+    "thank": _pattern(r"thanks?|thx|cheers|perfect"),
+    "interrupt": _pattern(r"^(no|nope|stop|wait)|hold on|wrong|not what i|not it"),
+    "greet": _pattern(r"hello|hi|hey|hiya|greetings|good (morning|afternoon|evening|day)|^help|what can you do"),
+    "acknowledge": _pattern(r"^(ok|okay|yes|yeah|yep|sure|fine|good|great|mm-hm|i see|alright|sounds good)"),
+}
+"""The first that a line has is its intent, if it says nothing else."""
+_ANY_CHOICE = _pattern(r"any of (them|those) (will|would|is)|(you|just) (choose|pick)|(pick|choose|recommend) one")
+_NO_BOOKING = _pattern(r"(not|no|don'?t|never) (\w+ ){0,3}(book|booking|reserve|reservation)|cancel")
+_BOOKING = _pattern(r"book|reserve|reservation|buy|order|i'?ll take")
+_REFERENCE = _pattern(r"reference|(confirmation|booking) (number|code)")
+
+# What counts towards a domain, beside one for each value and slot that it explains.
+_NAMED = 3.0
+_REFERRED_TO = 1.25
+_HINTED = 1.0
+_CURRENT = 0.9
 
 
-def _tag(reader: SluAgent, words: Words) -> tuple[Utterance, float]:
-    """The model's answer, and its confidence in the domain."""
-    if isinstance(reader, TrainedSluAgent):
-        [(parsed, probabilities)] = reader.answer([words], None)
-        return parsed, probabilities[0]
-    return tag_checked(reader, [words])[0], 1.0
+class Context(NamedTuple):
+    topic: str = "general"
+    """The label of the domain so far."""
+    asked: Collection[str] = ()
+    """The labels of the slots that the system has just asked for."""
+    stated: Collection[tuple[str, str]] = ()
+    """The labels of the domains and slots that the user has given values for."""
 
 
-def _topic(parsed: Utterance, confidence: float, topic: str, has_times: bool) -> str:
-    """A domain that is named wins. A guess changes the topic only if it is confident, and could fit no other."""
-    named = [word for word in map(str.lower, parsed.words) if word in _DOMAINS]
-    if "taxi" in named:  # as in "a taxi to the hotel"
-        return "taxi"
-    if named:
-        return parsed.domain if parsed.domain in named else named[0]
-    if parsed.domain not in _DOMAINS:
-        return topic
-    slots = [slot for slot, _ in parsed.slots()]
-    has_details = bool(slots) or has_times or parsed.intent.endswith(tuple(_REMARKS))
-    is_vague = has_details and all(slot.startswith(_IN_MANY_DOMAINS) for slot in slots)
-    if topic == "general" or (confidence >= _CONFIDENT and not is_vague):
-        return parsed.domain
-    return topic
+class Reading(NamedTuple):
+    acts: list[Act]
+    """Empty if nothing was understood."""
+    domain: Domain | None = None
+    unusable: Collection[str] = ()
+    """Wishes that the schema has no constraint for, as they were typed."""
+    wants_to_book: bool = False
 
 
-def _tagged_acts(parsed: Utterance, domain: str) -> list[Act]:
+class Reader:
+    def __init__(self, world: World, model: SluAgent | None = None) -> None:
+        """A `model` tags what the rules find no value for. Its tags are slots' labels, as in `town-slu`."""
+        self._world = world
+        self._model = model
+        self._glossaries = [Glossary(world, domain) for domain in world.ontology.domains]
+
+    def read(self, text: str, context: Context) -> Reading:
+        words = split_words(text)
+        check_words(words, "That")
+        line = Line(text)
+        tagged = tag_checked(self._model, [words])[0] if self._model else None
+        domain, filling, is_named = self._best_filling(line, context, tagged)
+        social = [intent for intent, pattern in _SOCIAL.items() if pattern.search(line.text.strip())]
+        if domain is None:
+            return Reading(_general(social[:1]))
+        if tagged:
+            _add_tags(filling, tagged, domain)
+        if filling.entity and not self._single_out(domain, filling, filling.entity):
+            return Reading([], domain, [filling.entity])
+        acts: list[Act] = [("Inform", domain.label, slot.label, value) for slot, value in filling.stated.items()]
+        acts += [("Request", domain.label, slot.label, "?") for slot in filling.requested]
+        acts += _remarks(line, domain)
+        wants_to_book = bool(domain.details and _BOOKING.search(line.text) and not _NO_BOOKING.search(line.text))
+        if _pattern(_GOODBYE).search(line.text):
+            return Reading([*acts, *_general(["bye"])], domain, filling.unusable)
+        if not acts and (not filling.unusable or domain.label != context.topic):
+            opener: Act = ("Inform", domain.label, "none", "none")
+            acts = [opener] if is_named or wants_to_book else _general(social[:1])
+        return Reading(acts, domain, filling.unusable, wants_to_book)
+
+    def _best_filling(
+        self, line: Line, context: Context, tagged: Utterance | None
+    ) -> tuple[Domain | None, Filling, bool]:
+        """The domain that explains most of the line, what the line says about it, and whether it names it."""
+        best: tuple[Domain | None, Filling, bool] = None, Filling(), False
+        best_score = 0.0
+        for glossary in self._glossaries:
+            domain = glossary.domain
+            is_current = domain.label == context.topic
+            slots = (*domain.constraints, *domain.details)
+            asked = [slot for slot in slots if is_current and slot.label in context.asked]
+            known = [slot for slot in slots if (domain.label, slot.label) in context.stated]
+            filling = SlotFiller(line, glossary, asked, known).fill()
+            naming = _naming(line, glossary)
+            if tagged and tagged.domain.lower() == domain.label.lower():
+                naming = max(naming, _HINTED)
+            score = naming + filling.evidence + (_CURRENT if is_current else 0)
+            if score > best_score:
+                best = domain, filling, naming > 0
+                best_score = score
+        return best
+
+    def _single_out(self, domain: Domain, filling: Filling, key: str) -> bool:
+        """State the constraints of the entity that has this key, if that makes it the first match."""
+        assert domain.key is not None
+        place = domain.number, domain.key.number
+        rows = (self._world.column(*place) == self._world.lexicon.fork().encode(key, place)).nonzero()[0]
+        if not len(rows):
+            return False
+        entity = self._world.entity(domain.name, int(rows[0]))
+        wishes = {slot: entity[slot.name] for slot in domain.constraints}
+        filling.stated |= wishes
+        return self._world.query(domain.name, {slot.name: wishes[slot] for slot in wishes})[:1] == [rows[0]]
+
+
+def _general(intents: list[str]) -> list[Act]:
+    return [(intent, "general", "none", "none") for intent in intents]
+
+
+def _naming(line: Line, glossary: Glossary) -> float:
+    """ "A hotel" names a domain more surely than "the hotel", which may only be where a taxi goes."""
+    strengths = [0.0]
+    for extent, words in line.runs():
+        if words[0] == "the":
+            continue
+        if key_of(words) in glossary.names:
+            is_definite = line.words_in(0, extent.start)[-1:] in (["the"], ["my"], ["that"], ["this"], ["our"])
+            is_unique = (glossary.domain.settings.thing or "").startswith("the ")
+            strengths.append(_REFERRED_TO if is_definite and not is_unique else _NAMED)
+        elif key_of(words) in glossary.hints:
+            strengths.append(_HINTED)
+    return max(strengths)
+
+
+def _remarks(line: Line, domain: Domain) -> list[Act]:
+    acts: list[Act] = []
+    if domain.details and _NO_BOOKING.search(line.text):
+        acts.append(("Inform", domain.label, "NotBook", "none"))
+    elif domain.details and _REFERENCE.search(line.text):
+        acts.append(("Request", domain.label, "Ref", "?"))
+    if _ANY_CHOICE.search(line.text):
+        acts.append(("Inform", domain.label, "Choice", "any"))
+    return acts
+
+
+def _add_tags(filling: Filling, tagged: Utterance, domain: Domain) -> None:
     """A tag such as `area` informs, `ask_area` requests, and `any_area` says that the user doesn't mind."""
-    acts: list[Act] = []
-    for tag, value in parsed.slots():
-        kind, _, name = tag.rpartition("_")
-        if name not in _SLOTS:
+    by_tag: dict[str, Slot] = {slot.label.lower(): slot for slot in (*domain.attributes, *domain.details)}
+    for tag, value in tagged.slots():
+        kind, _, name = ("", "", tag) if tag in by_tag else tag.partition("_")
+        slot = by_tag.get(name)
+        if slot is None or slot in filling.stated or slot in filling.requested:
             continue
-        slot = _SLOTS[name]
         if kind == "ask":
-            acts.append(("Request", domain, slot, "?"))
+            filling.requested.append(slot)
         elif kind == "any":
-            acts.append(("Inform", domain, slot, "dontcare"))
-        elif name in ("internet", "parking") and not kind:
-            is_unwanted = value.lower().startswith(("without", "no"))
-            acts.append(("Inform", domain, slot, "no" if is_unwanted else "yes"))
-        else:
-            acts.append(("Inform", domain, slot, value))
-    return acts
-
-
-def _with_times(tagged: list[Act], text: str, times: list[SpokenTime], domain: str, asked: str | None) -> list[Act]:
-    """The times of `text`, in place of whatever the model made of them and of the verbs that lead to them."""
-    stated = dict(time.slot_and_value(domain, asked) for time in times) if domain in _TIMED_DOMAINS else {}
-    outside_times = "".join(split_words(rewrite_times(text, times, blank=True)))
-
-    def is_kept(act: Act) -> bool:
-        intent, _, slot, value = act
-        if slot in stated:
-            return False
-        if intent == "Request" or value in ("dontcare", "yes", "no"):
-            return True
-        if slot in ("Leave", "Arrive", "Time"):
-            return False
-        if not times:
-            return True
-        return "".join(split_words(value)) in outside_times and not is_time_verb(value)
-
-    return [*filter(is_kept, tagged), *(("Inform", domain, slot, value) for slot, value in stated.items())]
-
-
-def _untagged_acts(parsed: Utterance, domain: Domain, world: World, tagged: list[Act]) -> list[Act]:
-    """The database's own values among the words that the model passed over, as in "an italian restaurant"."""
-    rest = " ".join(word.lower() if tag == "O" else "|" for word, tag in zip(parsed.words, parsed.tags, strict=True))
-    tagged_slots = {slot for _, _, slot, _ in tagged}
-    acts: list[Act] = []
-    for slot in map(domain.slot, _LOOKED_UP_SLOTS):
-        if slot not in domain.constraints or slot.label in tagged_slots:
-            continue
-        codes = np.unique(world.column(domain.number, slot.number)).tolist()
-        values = (world.lexicon.decode(code).lower() for code in codes)
-        said = [value for value in values if f" {value} " in f" {rest} " and value not in ("", *_DOMAINS)]
-        if said:
-            longest = max(said, key=len)
-            acts.append(("Inform", domain.label, slot.label, longest))
-            rest = rest.replace(longest, "|")
-    return acts
+            filling.stated[slot] = DONTCARE
+        elif not kind and not (slot.is_ordered or slot.settings.amenity):  # only the rules can read those
+            filling.stated[slot] = value
