@@ -1,39 +1,51 @@
 """Speed, beside a yardstick measured in the same run. Needs multiwoz21-2k; run it on an otherwise idle machine.
 
     python scripts/benchmark.py [simulator] [logging] [training] [slu] [commands]
+    python scripts/benchmark.py schemas [NAME_OR_FOLDER ...]
 
 ConvLab-2 ran 122 turns/s with its rule policy, and 25.5 with a 340-100-100-209 network, on a core where
 CartPole-v1 ran 105,000 steps/s. Its rates here are those, scaled by CartPole's rate here.
 """
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+from numba.core import event
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
+from backchannel.data.dialog_acts import MAX_DOMAINS, MAX_SLOTS
+from backchannel.envs.rollout import KERNEL_BATCH_SIZE, Run
 from backchannel.simulator.batch import SCORINGS
+from backchannel.simulator.world import load_world
+from backchannel.tasks.dialog.evaluation import simulate
 
 LEARNERS = ("positive", "fixmatch", "banditnet-kl", "banditmatch", "blame")  # one of each loss
 DATA = "multiwoz21-2k"
 ID = "backchannel/MultiWOZ-v0"
 CARTPOLE_THEN = 105_000
+TESTS = Path(__file__).parents[1] / "tests"
+AIRLINE = TESTS / "cases" / "airline"
 
 
-def fastest(work, repeats=5):
+def fastest(work, repeats=5, clock=time.perf_counter):
     """The result, and the seconds of the quickest call. The first call may compile."""
     seconds = []
     for _ in range(repeats + 1):
-        started = time.perf_counter()
+        started = clock()
         result = work()
-        seconds.append(time.perf_counter() - started)
+        seconds.append(clock() - started)
     return result, min(seconds)
 
 
@@ -56,7 +68,7 @@ def report_command(what, *arguments, repeats=1):
     return seconds
 
 
-def single_rate(env, choose, steps=20_000):
+def single_rate(env, choose, steps=20_000, clock=time.perf_counter):
     def play():
         observation, _ = env.reset(seed=0)
         for _ in range(steps):
@@ -64,7 +76,7 @@ def single_rate(env, choose, steps=20_000):
             if terminated or truncated:
                 observation, _ = env.reset()
 
-    return steps / fastest(play, 3)[1]
+    return steps / fastest(play, 3, clock)[1]
 
 
 def vector_rate(agent, size=512, steps=1000):
@@ -87,13 +99,19 @@ def batched_rate(agent, dialogs, **options):
     return result.mean("turns") * dialogs / seconds
 
 
-def simulator(start, _):
-    yardstick = single_rate(gymnasium.make("CartPole-v1"), lambda observation: int(observation[2] > 0), 100_000)
+def report_yardstick(clock=time.perf_counter):
+    """CartPole's rate, and ConvLab-2's with its rule policy and with a network."""
+    yardstick = single_rate(gymnasium.make("CartPole-v1"), lambda observation: int(observation[2] > 0), 100_000, clock)
     rule, network = (rate * yardstick / CARTPOLE_THEN for rate in (122, 25.5))
     report(
         "CartPole-v1, the yardstick",
         f"{yardstick:,.0f} steps/s, so ConvLab-2 would do {rule:.0f} and {network:.0f} turns/s",
     )
+    return yardstick, rule, network
+
+
+def simulator(start, _):
+    yardstick, rule, network = report_yardstick()
 
     def report_rate(what, rate, peer):
         report(what, f"{rate:,.0f} turns/s, {rate / peer:,.0f}x ConvLab-2")
@@ -125,6 +143,69 @@ def simulator(start, _):
     report_command("`backchannel evaluate expert --dialogs 1000`", "evaluate", "expert", "--data", DATA, repeats=3)
     report_command("The same with the network", "evaluate", start, "--data", DATA, repeats=3)
     report_command("`backchannel --help`", "--help", repeats=5)
+
+
+def write_million_flights(folder, n_rows=1_000_000):
+    """The airline example, with 300 airports and 20 airlines."""
+    draw = np.random.default_rng(0)
+
+    def column(texts):
+        return pa.array(texts).take(draw.integers(len(texts), size=n_rows))
+
+    airports = [f"Airport {number}" for number in range(300)]
+    times = [f"{minutes // 60:02}:{minutes % 60:02}" for minutes in range(0, 24 * 60, 5)]
+    columns = {
+        "number": [f"F{row}" for row in range(n_rows)],
+        "origin": column(airports),
+        "destination": column(airports),
+        "airline": column([f"Airline {number}" for number in range(20)]),
+        "departs": column(times),
+        "arrives": column(times),
+        "price": column([f"${cents / 100:.2f}" for cents in range(3000, 150_000, 50)]),
+        "gate": column([f"G{number}" for number in range(90)]),
+    }
+    folder.mkdir()
+    pyarrow.csv.write_csv(pa.table(columns), folder / "flights.csv")
+    (folder / "schema.yaml").write_bytes((AIRLINE / "schema.yaml").read_bytes())
+    return folder
+
+
+def measure_schema(data):
+    """To be run in a process of its own, so that the memory and the compilations are this schema's alone."""
+    expert = backchannel.load_agent("expert")
+
+    def play(dialogs):
+        [result] = simulate(expert, Run(world, dialogs, 0, batch_size=KERNEL_BATCH_SIZE), ["strict"])
+        return result
+
+    with event.install_recorder("numba:compile") as compilations:
+        world, load_seconds = fastest(lambda: load_world(data), 0, time.process_time)
+        seconds = fastest(lambda: play(5000), 1, time.process_time)[1]
+        dialogs = int(5000 * 0.5 / seconds)  # for about half a second
+        result, seconds = fastest(lambda: play(dialogs), 2, time.process_time)
+    peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "HWM" in line)
+    figures = (
+        f"{len(world.vocabulary.acts):,} acts; {result.mean('success'):.1%} success; loads in {load_seconds:.2f} s; "
+        f"{int(peak.split()[1]) / 1024:,.0f} MB; {len(compilations.buffer) // 2} compilations"
+    )
+    return result.mean("turns") * dialogs / seconds, figures
+
+
+def schemas(named, folder):
+    """`expert` on one thread, in CPU time. Only the town has been played before, so nothing else may compile."""
+    sys.path.append(str(TESTS))
+    from random_schemas import write_random_schema
+
+    command("evaluate", "expert", "--data", "town", "--dialogs", 10)
+    rule = report_yardstick(time.process_time)[1]
+    workloads = {f"`{data}`": data for data in named} or {"The airline example": AIRLINE}
+    at_limits = write_random_schema(folder / "limits", 0, MAX_DOMAINS, MAX_SLOTS)
+    workloads[f"A random schema, {MAX_DOMAINS} domains of {MAX_SLOTS} slots"] = at_limits
+    workloads["The airline example with a million flights"] = write_million_flights(folder / "million")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        for what, data in workloads.items():
+            rate, figures = pool.submit(measure_schema, data).result()
+            report(what, f"{rate:,.0f} turns/s, {rate / rule:,.0f}x ConvLab-2; {figures}")
 
 
 def logging(start, folder):
@@ -232,8 +313,11 @@ def commands(start, folder):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (simulator, logging, training, slu, commands)}
     with tempfile.TemporaryDirectory() as scratch:
-        agent = Path(scratch) / "start"
-        command("train", "--data", DATA, "--labelled", 843, "--out", agent)
         print(f"| Workload ({os.cpu_count()} cores) | Measured |\n| --- | --- |")
-        for name in sys.argv[1:] or parts:
-            parts[name](agent, Path(scratch))
+        if sys.argv[1:2] == ["schemas"]:
+            schemas(sys.argv[2:], Path(scratch))
+        else:
+            agent = Path(scratch) / "start"
+            command("train", "--data", DATA, "--labelled", 843, "--out", agent)
+            for name in sys.argv[1:] or parts:
+                parts[name](agent, Path(scratch))
