@@ -150,9 +150,9 @@ def test_a_booking_needs_no_details(tmp_path, cli, booking):
 
 
 def test_a_header_is_found_by_the_schemas_own_names(tmp_path):
-    write(tmp_path / "p.csv", "Menu, spring, 2025\nname,cre\u0300me\nBianca,yes\n")
+    write(tmp_path / "p.csv", "Menu, spring, 2025\nname,cre\u0300me\nLa\xa0Bianca,yes\n")
     write(tmp_path / "schema.yaml", "domains: {pizza: {table: p.csv, key: name, requests: [cr\xe8me]}}")
-    assert load_world(tmp_path).entity("pizza", 0) == {"cr\xe8me": "yes", "name": "Bianca"}
+    assert load_world(tmp_path).entity("pizza", 0) == {"cr\xe8me": "yes", "name": "La Bianca"}
 
 
 def test_a_schemas_dialogs_keep_slots_that_multiwoz_would_rename(tmp_path):
@@ -183,8 +183,8 @@ def test_sgd_searches_give_constraints_and_transactions_give_bookings(beside_dat
     assert books.sum() > 100
     assert examples.observations[books, world.vocabulary.features.index("details_complete")].all()
 
-    # A bus that doesn't run at that time is no match, and not a refusal of the number of seats.
-    finds_none = examples.actions[:, world.vocabulary.find_act("Buses_2-NoOffer-none-none")] == 1
+    # A restaurant that isn't in that city is no match, and not a refusal of the details.
+    finds_none = examples.actions[:, world.vocabulary.find_act("Restaurants_1-NoOffer-none-none")] == 1
     assert finds_none.sum() > 10
     assert examples.observations[finds_none, world.vocabulary.features.index("matches:0")].all()
     assert not examples.observations[books, world.vocabulary.features.index("unavailable")].any()

@@ -15,10 +15,20 @@ import backchannel
 from backchannel.data.catalog import DATA_SETS, is_dialog_data
 
 ROOT = Path(__file__).parents[1]
+GUIDES = ("your-domain.md",)
+"""Pages whose blocks each go on from the one before."""
+HERE_DOCUMENT = re.compile(r"<<'END'\n(.*?\n)END$", re.DOTALL | re.MULTILINE)
+
+
+def blocks_of(page):
+    blocks = re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    return ["".join(blocks)] if page.name in GUIDES else blocks
+
+
 BLOCKS = {
     f"{page.name}-{number}": block
     for page in sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-    for number, block in enumerate(re.findall(r"```sh\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL))
+    for number, block in enumerate(blocks_of(page))
 }
 NOT_RUN = {
     "make demo": "It installs packages. Other tests run `backchannel demo`.",
@@ -36,7 +46,8 @@ TRANSCRIPTS = ROOT / "tests" / "cases" / "value-spelling-in-score" / "dialogs.js
 
 
 def lines_of(block):
-    """The words of each command, without comments."""
+    """The words of each command, without comments. A here-document is its command's last word, in JSON."""
+    block = HERE_DOCUMENT.sub(lambda found: shlex.quote(json.dumps(found[1])), block)
     lines = (shlex.split(line, comments=True) for line in block.replace("\\\n", " ").splitlines())
     return [words for words in lines if words]
 
@@ -53,7 +64,7 @@ class Command:
 
     @property
     def name(self):
-        return " ".join(self.words[:2]) if self.words[0] in ("human", "data") else self.words[0]
+        return " ".join(self.words[:2]) if self.words[0] in ("human", "data", "schema") else self.words[0]
 
     def option(self, name):
         return self.words[self.words.index(name) + 1] if name in self.words else None
@@ -149,7 +160,12 @@ def check_human_score(command):
     assert all(text in command.printed for text in ("ana.jsonl", "batch.csv", "75.0", "25.0"))
 
 
+def check_schema_check(command):
+    assert all(text in command.printed for text in ("has no problems", "100.0%", "Goal:", "User:"))
+
+
 CHECKS = {
+    "schema check": check_schema_check,
     "train": check_train,
     "log": check_log,
     "evaluate": check_evaluate,
@@ -165,9 +181,13 @@ def expand(word):
 
 
 def run(words, cli, start):
-    """As much of a shell as the manual needs: `mkdir -p`, patterns, and `>` at the end."""
+    """As much of a shell as the manual needs: `mkdir -p`, `cat` to a file, patterns, and `>` at the end."""
     if words[:2] == ["mkdir", "-p"]:
         Path(words[2]).mkdir(parents=True, exist_ok=True)
+        return
+    if words[0] == "cat":
+        with Path(words[2]).open({">": "w", ">>": "a"}[words[1]], encoding="utf-8") as file:
+            file.write(json.loads(words[3]))
         return
     assert words[0] == "backchannel", f"Teach this test `{words[0]}`, or list the line in NOT_RUN with the reason."
     redirected = None

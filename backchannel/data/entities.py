@@ -107,7 +107,9 @@ def read_table(folder: Path, domain: Domain, problems: Problems) -> Table | None
     by_slot = {}
     for slot, name, column in zip(domain.attributes, names, columns, strict=True):
         if name in present:
-            by_slot[slot.number] = column
+            by_slot[slot.number] = Column(
+                [text.replace("\N{NO-BREAK SPACE}", " ") for text in column.texts], column.codes
+            )
         else:
             options = difflib.get_close_matches(name, present, n=1, cutoff=0.75) or sorted(present - {""})
             remedy = f"Add it, or name one of these in domains.{domain.name}: {', '.join(options)}"

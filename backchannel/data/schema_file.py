@@ -91,7 +91,8 @@ def _read_yaml(path: Path, problems: Problems) -> Any:
         content = None if root is None else loader.construct_document(root)
     except (yaml.YAMLError, RecursionError) as error:
         cause = " ".join(str(error).replace('in "<unicode string>", ', "at ").split())
-        raise SchemaError([Problem(str(path), f"this isn't valid YAML: {cause}", "Mend that line")]) from None
+        remedy = "Indent with plain spaces, and put quotes around a value with any of : # [ ] { } in it"
+        raise SchemaError([Problem(str(path), f"this isn't valid YAML: {cause}", remedy)]) from None
     for key in _repeated_keys(root, set()):
         problems.add(f"{path}, line {key.start_mark.line + 1}", f"{key.value} is given twice", "Keep one of them")
     return content

@@ -4,6 +4,7 @@ import csv
 import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,7 +51,7 @@ class DomainDraft:
         self.table = re.sub(r"\W+", "_", self.name) + ".csv"
 
     def has_unique(self, column: str) -> bool:
-        values = {row[column].casefold() for row in self.rows} - {"", "?"}
+        values = {unicodedata.normalize("NFKC", row[column].casefold()) for row in self.rows} - {"", "?"}
         return len(values) == len(self.rows)
 
     def has_entity(self, wanted: Entity) -> bool:

@@ -58,7 +58,7 @@ class _Column:
 
     @cached_property
     def n_values(self) -> int:
-        return len({unicodedata.normalize("NFC", text.casefold()) for text in self.texts})
+        return len({unicodedata.normalize("NFKC", text.casefold()) for text in self.texts})
 
     @cached_property
     def is_free_text(self) -> bool:
