@@ -68,6 +68,8 @@ def read(world, text, topic, asked=()):
         ("to Oslo for under $100", {"destination": "Oslo"}, ["under $100"]),
         ("not with Petrel", {}, ["not with Petrel"]),
         ("with Ryanair", {}, ["Ryanair"]),
+        ("economy or business", {"cabin": "economy"}, ["business"]),
+        ("a cheaper one", {}, []),
         ("is that the one?", {}, []),
     ],
 )  # fmt: skip

@@ -17,6 +17,8 @@ from backchannel.simulator.world import World
 
 _MOST_INDEXED = 20_000
 """A slot with more values is looked up in the lexicon, which forgives only their case."""
+_MOST_CATEGORIES = 30
+"""A fact with so few values is one that people may wish for, though they can't search by it."""
 _VAGUE_WORDS = {*COMMON_WORDS, "number", "per", "place", "point", "range", "total"} - {"type"}
 _BOUND_WORDS = {"after", "before", "by", "earlier", "later", "least", "most", "less", "than"}
 
@@ -51,7 +53,7 @@ class Glossary:
         self._own_words = folded_words(noun)
         thing = re.sub(r"^(an?|the) ", "", self._wording.thing(domain))
         other_names = thesaurus.other_names(self._own_words[-1:])
-        self.names = _keys([noun, thing, domain.name, domain.label, *self._own_words[-1:]])
+        self.names = _keys([noun, thing, domain.name, domain.label, *filter(str.isalpha, self._own_words[-1:])])
         self.hints = _keys([*other_names, *self._own_words]) - self.names
         """Words that suggest the domain without naming it."""
         self.entries = [self._entry(slot) for slot in (*domain.attributes, *domain.details)]
@@ -112,7 +114,8 @@ class Glossary:
             for text in self._wording.texts(self.domain, slot, sample):
                 if (quantity := entry.notation.read(text)) is not None:
                     entry.quantities[quantity] = text
-        if not (entry.can_be_stated or slot is self.domain.key) or slot.is_ordered:
+        is_category = len(entry.values) <= _MOST_CATEGORIES
+        if not (entry.can_be_stated or slot is self.domain.key or is_category) or slot.is_ordered:
             return
         if len(entry.values) > _MOST_INDEXED:
             self._large.append(entry)

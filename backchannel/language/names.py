@@ -35,7 +35,8 @@ _VERBS = ("accepts", "allows", "delivers", "includes", "needs", "offers", "provi
 _PERMISSIONS = ("accepted", "allowed", "available", "included", "permitted", "provided", "required", "welcome")
 _ADJECTIVE = re.compile(
     r"(?:in|on|good for|suitable for) .*|(?:.*[ -])?"
-    r"(?:\w+(?:[ai]ble|[^e]ed|less)|free|friendly|direct|electric|halal|kosher|nonstop|open|organic|spicy|vegan|vegetarian)"
+    r"(?:\w+(?:[ai]ble|[^e]ed|less)|active|automatic|direct|electric|free|friendly|halal|kosher|manual|new|nonstop"
+    r"|online|open|organic|private|remote|spicy|vegan|vegetarian|waterproof)"
 )
 
 
@@ -78,6 +79,9 @@ def entity_noun(name: str) -> str:
 def slot_noun(name: str, holds_counts: bool) -> str:
     """A noun that reads well in "the ... is". `holds_counts` says that the slot's values are whole numbers."""
     noun = " ".join(words_of(name)).replace("check in ", "check-in ").replace("check out ", "check-out ")
+    noun = re.sub(r" (no|nr)\.?$", " number", noun)
+    if noun.endswith(" phone"):
+        return f"{noun} number"
     if noun in _NOUNS:
         return _NOUNS[noun]
     measure, _, unit = noun.rpartition(" ")

@@ -17,7 +17,9 @@ _UPPER_BOUND = (
 _BOUND_BEFORE = re.compile(
     rf"\b(?:(?P<at_least>{_LOWER_BOUND})|(?P<at_most>{_UPPER_BOUND})|(?P<by>by))(?:imum)?(?: of| about| the)?\s*$", re.I
 )
-_BOUND_AFTER = re.compile(r" ?(?:(?P<at_least>\+|or (?:later|more|after))|(?P<at_most>or (?:earlier|less)))", re.I)
+_BOUND_AFTER = re.compile(
+    r" ?(?:(?P<at_least>\+|or (?:later|more|after|newer))|(?P<at_most>or (?:earlier|less|older)))", re.I
+)
 _ASKS = re.compile(
     r"\b(what|whats|which|how|when|where is|tell me|give me|know|(get|need|have|like|want) (the|their|its))\b", re.I
 )
@@ -137,6 +139,8 @@ class SlotFiller:
         shared = set.intersection(*(entry.before for entry in options)) if options[1:] else set()
         if mention.is_quantity and not mention.needs_cue:
             shared |= {"to", "into", "from"}  # they lead to places and verbs more often than to times
+        if self._line.at(mention.extent).lower() == "one" and before[-1:] not in (["for"], ["of"]):
+            before = []  # as in "a cheaper one"
         scores = {}
         for entry in options:
             ahead = _distance(entry.before - shared, before, backwards=True)
@@ -179,7 +183,9 @@ class SlotFiller:
             filling.unusable.append(self._line.at(extent))
             return
         slot = entry.slot
-        self._spoken_for.add(slot)
+        if entry.can_be_stated or mention.is_quantity:
+            self._spoken_for.add(slot)
+        is_second = filling.stated.get(slot, mention.options[entry]) != mention.options[entry]
         is_reversed = bound in ("at_least", "at_most") and slot.is_ordered and slot.settings.match != bound
         is_open_ended = bound in ("at_least", "at_most") and not slot.is_ordered and mention.needs_cue
         exclusion = _EXCLUSION.search(self._line.text, 0, extent.start)
@@ -187,10 +193,10 @@ class SlotFiller:
             filling.entity = mention.options[entry]
         elif exclusion and not bound:
             filling.unusable.append(self._line.at(Extent(exclusion.start(), extent.end)))
-        elif not entry.can_be_stated or is_reversed or is_open_ended:
+        elif not entry.can_be_stated or is_reversed or is_open_ended or is_second:
             filling.unusable.append(self._line.at(extent))
         else:
-            filling.stated.setdefault(slot, mention.options[entry])
+            filling.stated[slot] = mention.options[entry]
         is_clear = is_cued or len(mention.options) == 1 or slot in self._asked
         filling.evidence += 1 if is_clear and mention.is_known and entry.can_be_stated else 0.4
 

@@ -16,7 +16,7 @@ def _table(entries: dict[str, str]) -> dict[str, list[str]]:
 _NAMES = _table(
     {
         "price fare cost fee rent": "price, pricing, cost, fare, fee, how much, how expensive, charge, rent",
-        "phone telephone": "phone, phone number, telephone, telephone number, contact number, their number",
+        "phone telephone": "phone, phone number, telephone, telephone number, contact, contact number, their number",
         "postcode zip": "post code, postal code, zip, zip code",
         "address": "where is it, where it is, where is that",
         "area": "part of town, side of town, area of town, location, part of the city",

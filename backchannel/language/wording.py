@@ -172,6 +172,8 @@ def _idiomatic_phrases(domain: Domain, slot: Slot, noun: str, notation: Notation
         preposition = "at" if last_word == "time" else "on"
         moments = (f"{preposition} {bound}" if bound.startswith("{}") else bound for bound in bounds)
         return tuple(f"{_EVENTS.get(event, '')} {moment}".strip() for moment in moments)
+    if noun == "year":
+        return tuple(f"from {bound}" for bound in _BOUNDS.get((slot.settings.match, "time"), bounds))
     if noun.startswith("number of "):
         counted = noun.removeprefix("number of ")
         if counted == f"{names.singular(counted)}s":
