@@ -9,12 +9,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from backchannel.arrays import Ints
 from backchannel.data.features import Features
 from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.ontology import Ontology
 from backchannel.errors import InputError
 
 _NAMES_SHOWN = 3
+_BITS_AT_ONCE = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Vocabulary:
     @property
     def n_features(self) -> int:
         return len(self.features)
+
+    def split(self, rows: Ints) -> list[Ints]:
+        """The numbers of turns, in blocks whose unpacked observations and actions take little memory."""
+        turns_at_once = max(_BITS_AT_ONCE // (self.n_features + self.n_acts), 1)
+        return np.split(rows, range(turns_at_once, len(rows), turns_at_once))
 
     @cached_property
     def _entries(self) -> dict[str, int]:

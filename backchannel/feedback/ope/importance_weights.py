@@ -14,6 +14,8 @@ from backchannel.feedback.ope.estimators import WeightedTurns
 
 _FITTED_TURNS = 50_000
 _TURNS_AT_ONCE = 4096
+_MAX_PAIRS = 4_194_301
+"""In a large schema, pairs of a feature and an act share this many weights. It is a prime, so few collide."""
 
 FeedbackModel = Callable[[Bits, Bits], Floats]
 """From observations and actions to the probability of positive feedback."""
@@ -67,7 +69,8 @@ def _fit_feedback_model(turns: LoggedTurns, rows: Ints, generator: np.random.Gen
     model = SGDClassifier(
         "log_loss", alpha=1e-4, learning_rate="constant", eta0=0.02, max_iter=4, tol=None, random_state=0
     )
-    model.fit(_pair_features(turns.observations(rows), turns.actions(rows)), feedback)
+    blocks = [_pair_features(turns.observations(block), turns.actions(block)) for block in turns.vocabulary.split(rows)]
+    model.fit(sparse.vstack(blocks, format="csr"), feedback)
     return lambda observations, actions: special.expit(model.decision_function(_pair_features(observations, actions)))
 
 
@@ -80,9 +83,10 @@ def _pair_features(observations: Bits, actions: Bits) -> sparse.csr_matrix:
     # A copy of the observation for each act taken, shifted to that act's columns. One turn's copies make one row.
     rows, acts = np.nonzero(actions)
     copies = sparse.csr_matrix(observations, dtype=np.float32)[rows]
-    shifts = np.repeat(acts * n_features, np.diff(copies.indptr)).astype(np.int32)
+    shifts = np.repeat(acts * n_features, np.diff(copies.indptr))
+    columns = ((copies.indices + shifts) % _MAX_PAIRS).astype(np.int32)
     row_starts = copies.indptr[np.searchsorted(rows, np.arange(n_turns + 1))]
-    return sparse.csr_matrix((copies.data, copies.indices + shifts, row_starts), shape=(n_turns, n_acts * n_features))
+    return sparse.csr_matrix((copies.data, columns, row_starts), shape=(n_turns, min(n_acts * n_features, _MAX_PAIRS)))
 
 
 def _with_constant(bits: Bits) -> Bits:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from backchannel.agents.network import Network
-from backchannel.arrays import Floats, Ints
+from backchannel.arrays import Bools, Floats, Ints
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
 MIN_HELD_OUT_TURNS = 1000
@@ -52,27 +52,58 @@ def held_out_rows(log: LoggedTurns, every: int) -> Ints:
     return np.flatnonzero((log.episodes % every == 0) & ~np.isnan(log.feedback))
 
 
+class _Answers(NamedTuple):
+    """For each logged turn, how the two policies would have answered."""
+
+    differs: Bools
+    old_is_logged: Bools
+    new_is_logged: Bools
+    n_old_acts: Ints
+    n_dropped_acts: Ints
+
+    @classmethod
+    def of(cls, log: LoggedTurns, rows: Ints, start: Network, retrained: Network) -> "_Answers":
+        def compare(block: Ints) -> "_Answers":
+            observations = log.observations(block)
+            logged = log.actions(block)
+            old = start.act(observations)
+            new = retrained.act(observations)
+            return cls(
+                differs=(old != new).any(axis=1),
+                old_is_logged=(old == logged).all(axis=1),
+                new_is_logged=(new == logged).all(axis=1),
+                n_old_acts=old.sum(axis=1),
+                n_dropped_acts=(old > new).sum(axis=1),
+            )
+
+        blocks = map(compare, log.vocabulary.split(rows))
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def _propensities(log: LoggedTurns, rows: Ints) -> Floats:
+    """Of each whole turn."""
+    assert log.policy is not None
+    probabilities = log.policy.dense_probabilities(rows)
+    propensities: Floats = np.where(log.actions(rows), probabilities, 1 - probabilities).prod(axis=1, dtype=float)
+    return propensities
+
+
 def check_on_explored(log: LoggedTurns, rows: Ints, start: Network, retrained: Network) -> Check:
     """It must be liked more where the two differ, and do without much of what the start says.
 
     Retraining also swaps acts that users like equally well, which feedback can't judge. Only a start with much to
     prune gains more than those swaps may cost.
     """
-    assert log.policy is not None
     rows = rows[log.sampled[rows]][:_MAX_HELD_OUT_TURNS]
-    observations = log.observations(rows)
-    logged = log.actions(rows)
-    old_actions = start.act(observations)
-    new_actions = retrained.act(observations)
-    differs = (old_actions != new_actions).any(axis=1)
+    answers = _Answers.of(log, rows, start, retrained)
+    differs = answers.differs
 
     # Self-normalised IPS, over the turns where the two differ.
-    probabilities = log.policy.dense_probabilities(rows)
-    propensities = np.where(logged, probabilities, 1 - probabilities).prod(axis=1, dtype=float)
+    propensities = np.concatenate([_propensities(log, block) for block in log.vocabulary.split(rows)])
     weights = differs / np.maximum(propensities, 1 / _MAX_WEIGHT)
-    old = _Rate.of(log.feedback[rows], weights * (logged == old_actions).all(axis=1))
-    new = _Rate.of(log.feedback[rows], weights * (logged == new_actions).all(axis=1))
-    pruned_share = (old_actions > new_actions).sum() / max(old_actions.sum(), 1)
+    old = _Rate.of(log.feedback[rows], weights * answers.old_is_logged)
+    new = _Rate.of(log.feedback[rows], weights * answers.new_is_logged)
+    pruned_share = answers.n_dropped_acts.sum() / max(answers.n_old_acts.sum(), 1)
 
     differences = f"It differs from the start in {differs.mean():.0%} of {len(rows):,} held-out turns"
     if min(old.effective_turns, new.effective_turns) < _MIN_EFFECTIVE_TURNS:
@@ -90,10 +121,9 @@ def check_on_explored(log: LoggedTurns, rows: Ints, start: Network, retrained: N
 def check_on_replay(log: LoggedTurns, rows: Ints, start: Network, retrained: Network) -> Check:
     """It must keep the start's right answers far more often than its wrong ones."""
     rows = rows[:_MAX_HELD_OUT_TURNS]
-    observations = log.observations(rows)
-    logged = log.actions(rows)
-    is_start_answer = (start.act(observations) == logged).all(axis=1)
-    is_kept = (retrained.act(observations) == logged).all(axis=1).astype(float)
+    answers = _Answers.of(log, rows, start, retrained)
+    is_start_answer = answers.old_is_logged
+    is_kept = answers.new_is_logged.astype(float)
     liked = _Rate.of(is_kept, is_start_answer * log.feedback[rows])
     disliked = _Rate.of(is_kept, is_start_answer * (1 - log.feedback[rows]))
     kept = (

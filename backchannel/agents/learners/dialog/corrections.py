@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
-from backchannel.agents.learners.dialog.tallies import Counts, LikeRates, Tallies, separation
+from backchannel.agents.learners.dialog.tallies import Counts, LikeRates, Tallies, column_at, separation, sparse_bits
 from backchannel.agents.network import Layer, Network
-from backchannel.arrays import Bits, Floats, Ints
+from backchannel.arrays import Floats, Ints
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
 _HELD_OUT_EVERY = 4
@@ -52,7 +52,7 @@ class Proposal:
 
     def rows_in(self, tallies: Tallies) -> Ints:
         rows = tallies.rows_with(self.feature)
-        conditions_hold = tallies.sparse_observations[rows] @ self.conditions == self.n_required
+        conditions_hold = tallies.observations[rows] @ self.conditions == self.n_required
         return rows[conditions_hold]
 
 
@@ -78,10 +78,9 @@ def find_corrections(log: LoggedTurns, policy: Network) -> list[Correction]:
     training = Tallies.of(log, rated[~is_held_out])
     held_out = Tallies.of(log, rated[is_held_out])
     rates = training.like_rates()
-    logits = policy.logits(held_out.observations)
     corrections = []
     for proposal in _propose(training, policy, rates):
-        correction = _confirm(proposal, held_out, logits, rates)
+        correction = _confirm(proposal, held_out, policy, rates)
         if correction is not None:
             corrections.append(correction)
     return sorted(corrections, key=lambda correction: float(correction.without_act.turns), reverse=True)
@@ -89,38 +88,45 @@ def find_corrections(log: LoggedTurns, policy: Network) -> list[Correction]:
 
 def _propose(tallies: Tallies, policy: Network, rates: LikeRates) -> Iterator[Proposal]:
     """The clearest omission first. The turns that it explains are then set aside, so that they count only once."""
-    blocks = np.array_split(tallies.observations, 16)  # the logits of all at once would take much memory
-    policy_actions = np.vstack([policy.act(block) for block in blocks])
+    features, acts = tallies.liked_pairs()
+    if not len(features):
+        return
+    all_rows = np.arange(len(tallies))
+    policy_actions = sparse_bits(
+        lambda rows: policy.act(tallies.dense_observations(rows)), all_rows, tallies.vocabulary
+    ).tocsc()
     is_unexplained = np.ones(len(tallies), bool)
-    pairs = tallies.by_decision(np.arange(len(tallies)))
-    is_untried = np.ones(pairs.turns.shape[1:], bool)
+    pairs = tallies.by_decision(all_rows, features, acts)
+    is_untried = np.ones(len(features), bool)
     for _ in range(_MAX_PROPOSALS):
         left_out = pairs.select(0)
         taken = pairs.select(1)
         is_needed = (left_out.rate < rates.at(_OMISSION_AT_MOST)) & (taken.rate > rates.at(_REMEDY_AT_LEAST))
-        features, acts = np.nonzero(is_untried & is_needed)
-        scores = separation(left_out.select((features, acts)), taken.select((features, acts)))
+        candidates = np.flatnonzero(is_untried & is_needed)
+        scores = separation(left_out.select(candidates), taken.select(candidates))
         if scores.max(initial=0) < _TO_PROPOSE:
             return
-        best = scores.argmax()
+        best = candidates[scores.argmax()]
         feature = int(features[best])
         act = int(acts[best])
-        is_untried[feature, act] = False
+        is_untried[best] = False
         proposal = _narrow(tallies, policy_actions, rates, feature, act)
         if proposal is None or not _resolves_feature(proposal, tallies):
             continue
         rows = proposal.rows_in(tallies)
-        explained = rows[is_unexplained[rows] & (tallies.actions[rows, act] == 0)]
+        explained = rows[is_unexplained[rows] & ~tallies.has_act(rows, act)]
         is_unexplained[explained] = False
-        pairs = pairs.minus(tallies.by_decision(explained))
+        pairs = pairs.minus(tallies.by_decision(explained, features, acts))
         yield proposal
 
 
-def _narrow(tallies: Tallies, policy_actions: Bits, rates: LikeRates, feature: int, act: int) -> Proposal | None:
+def _narrow(
+    tallies: Tallies, policy_actions: sparse.csc_array, rates: LikeRates, feature: int, act: int
+) -> Proposal | None:
     """Allow only the values of each feature with which the act has worked, and the policy's own answer hasn't."""
     rows = tallies.rows_with(feature)
-    has_act = tallies.actions[rows, act] == 1
-    would_change = policy_actions[rows, act] == 0
+    has_act = tallies.has_act(rows, act)
+    would_change = ~column_at(policy_actions, rows, act)
     with_act = tallies.by_feature_value(rows[has_act])
     without_act = tallies.by_feature_value(rows[~has_act & would_change])
     usual_rate = np.clip(
@@ -140,16 +146,24 @@ def _resolves_feature(proposal: Proposal, tallies: Tallies) -> bool:
     Where users complain and move on, any act would end the complaint, even an unwanted fact.
     """
     rows = proposal.rows_in(tallies)
-    has_act = tallies.actions[rows, proposal.act] == 1
+    has_act = tallies.has_act(rows, proposal.act)
     without_act = tallies.persisting_share(rows[~has_act], proposal.feature)
     with_act = tallies.persisting_share(rows[has_act], proposal.feature)
     return without_act - with_act >= _MIN_RESOLVED_SHARE
 
 
-def _confirm(proposal: Proposal, held_out: Tallies, logits: Floats, rates: LikeRates) -> Correction | None:
+def _logits_of_act(policy: Network, tallies: Tallies, rows: Ints, act: int) -> Floats:
+    weights, biases = policy.layers[-1]
+    only_that_act = Network([*policy.layers[:-1], (weights[:, [act]], biases[[act]])])
+    blocks = map(tallies.dense_observations, tallies.vocabulary.split(rows))
+    return np.concatenate([only_that_act.logits(block)[:, 0] for block in blocks])
+
+
+def _confirm(proposal: Proposal, held_out: Tallies, policy: Network, rates: LikeRates) -> Correction | None:
     rows = proposal.rows_in(held_out)
-    has_act = held_out.actions[rows, proposal.act] == 1
-    would_change = logits[rows, proposal.act] <= 0
+    has_act = held_out.has_act(rows, proposal.act)
+    logits = _logits_of_act(policy, held_out, rows, proposal.act)
+    would_change = logits <= 0
     without_act = held_out.total(rows[~has_act & would_change])
     with_act = held_out.total(rows[has_act])
     is_needed = without_act.rate < rates.at(_HELD_OUT_OMISSION_AT_MOST)
@@ -157,7 +171,7 @@ def _confirm(proposal: Proposal, held_out: Tallies, logits: Floats, rates: LikeR
     is_significant = separation(without_act, with_act) > _TO_CONFIRM
     if not (is_needed and helps and is_significant):
         return None
-    lowest_logit = float(logits[rows, proposal.act].min())
+    lowest_logit = float(logits.min())
     return Correction(proposal, without_act, with_act, _LOGIT_MARGIN - lowest_logit)
 
 

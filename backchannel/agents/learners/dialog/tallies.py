@@ -1,13 +1,15 @@
 """A dialog log's feedback, counted for each distinct pair of an observation and an action."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse, special
 
-from backchannel.arrays import Bits, Floats, Ints
+from backchannel.arrays import Bits, Bools, Floats, Ints
+from backchannel.data.vocabulary import Vocabulary
 from backchannel.feedback.logs.dialog_rows import LoggedTurns
 
 _EM_STEPS = 200
@@ -31,7 +33,7 @@ class Counts(NamedTuple):
         """The log of how much likelier the counts are under one rate of positive feedback than under another."""
         return self.log_likelihood(rate) - self.log_likelihood(against)
 
-    def select(self, index: int | tuple[Ints, ...]) -> "Counts":
+    def select(self, index: int | Ints) -> "Counts":
         return Counts(self.turns[index], self.liked[index])
 
     def minus(self, other: "Counts") -> "Counts":
@@ -56,22 +58,34 @@ class LikeRates(NamedTuple):
         return self.bad + good_share * (self.good - self.bad)
 
 
-def _persisting_features(log: LoggedTurns, rows: Ints) -> sparse.csr_array:
+def sparse_bits(bits_of: Callable[[Ints], Bits], rows: Ints, vocabulary: Vocabulary) -> sparse.csr_array:
+    """A block at a time, as the bits of a large schema's turns wouldn't fit in memory all at once."""
+    return sparse.vstack([sparse.csr_array(bits_of(block)) for block in vocabulary.split(rows)], format="csr")
+
+
+def column_at(bits: sparse.csc_array, rows: Ints, column: int) -> Bools:
+    is_on = np.zeros(bits.shape[0], bool)
+    is_on[bits.indices[bits.indptr[column] : bits.indptr[column + 1]]] = True
+    return is_on[rows]
+
+
+def _persisting_features(log: LoggedTurns, rows: Ints) -> Bits:
     """The features of each turn that are still on at the next. After a disliked last turn, all of them are."""
     next_rows = np.minimum(rows + 1, len(log) - 1)
     continues = (next_rows > rows) & (log.episodes[next_rows] == log.episodes[rows])
     persisting = log.observations(next_rows)
     persisting[~continues] = (log.feedback[rows[~continues]] == 0)[:, None]
     persisting &= log.observations(rows)
-    return sparse.csr_array(persisting)
+    return persisting
 
 
 @dataclass(frozen=True)
 class Tallies:
     """One row for each distinct pair of an observation and an action."""
 
-    observations: Bits
-    actions: Bits
+    vocabulary: Vocabulary
+    observations: sparse.csr_array
+    actions: sparse.csr_array
     counts: Counts
     persisting: sparse.csr_array
     """For each feature, in how many of those turns it was still on at the next, or the dialog ended in dislike."""
@@ -84,19 +98,29 @@ class Tallies:
         turns = np.bincount(groups).astype(float)
         liked = np.bincount(groups, log.feedback[rows]).astype(float)
         membership = sparse.csr_array((np.ones(len(rows), np.float32), (groups, np.arange(len(rows)))))
-        persisting = membership @ _persisting_features(log, rows)
-        return cls(log.observations(rows[firsts]), log.actions(rows[firsts]), Counts(turns, liked), persisting)
+        vocabulary = log.vocabulary
+        persisting = membership @ sparse_bits(partial(_persisting_features, log), rows, vocabulary)
+        observations = sparse_bits(log.observations, rows[firsts], vocabulary).astype(np.float32)
+        actions = sparse_bits(log.actions, rows[firsts], vocabulary)
+        return cls(vocabulary, observations, actions, Counts(turns, liked), persisting)
 
     def __len__(self) -> int:
-        return len(self.observations)
-
-    @cached_property
-    def sparse_observations(self) -> sparse.csr_array:
-        return sparse.csr_array(self.observations).astype(np.float32)
+        return len(self.counts.turns)
 
     @cached_property
     def _by_feature(self) -> sparse.csc_array:
-        return self.sparse_observations.tocsc()
+        return self.observations.tocsc()
+
+    @cached_property
+    def _by_act(self) -> sparse.csc_array:
+        return self.actions.tocsc()
+
+    def dense_observations(self, rows: Ints) -> Bits:
+        bits: Bits = self.observations[rows].astype(np.int8).toarray()
+        return bits
+
+    def has_act(self, rows: Ints, act: int) -> Bools:
+        return column_at(self._by_act, rows, act)
 
     def rows_with(self, feature: int) -> Ints:
         start, end = self._by_feature.indptr[feature : feature + 2]
@@ -111,7 +135,7 @@ class Tallies:
 
     def by_feature_value(self, rows: Ints) -> Counts:
         """Indexed by [whether the feature is on, feature]."""
-        observations = self.sparse_observations[rows]
+        observations = self.observations[rows]
 
         def count(weights: Floats) -> Floats:
             on = weights @ observations
@@ -119,14 +143,24 @@ class Tallies:
 
         return Counts(count(self.counts.turns[rows]), count(self.counts.liked[rows]))
 
-    def by_decision(self, rows: Ints) -> Counts:
-        """Indexed by [whether the act was taken, a feature that is on, act]."""
-        observations = self.sparse_observations[rows]
-        actions = sparse.csr_array(self.actions[rows])
+    def liked_pairs(self) -> tuple[Ints, Ints]:
+        """The features and the acts that have been together in a liked turn, pair by pair and in order."""
+        is_liked = self.counts.liked > 0
+        together = (self.observations[is_liked].T @ self.actions[is_liked]).tocsr()
+        together.sort_indices()
+        features, acts = together.nonzero()
+        return features, acts
+
+    def by_decision(self, rows: Ints, features: Ints, acts: Ints) -> Counts:
+        """For pairs of a feature that is on and an act. Indexed by [whether the act was taken, pair]."""
+        observations = self.observations[rows]
+        actions = self.actions[rows]
 
         def count(weights: Floats) -> Floats:
-            taken = (observations.T @ (actions * weights[:, None]).tocsr()).toarray()
-            left_out = (weights @ observations)[:, None] - taken
+            together = (observations.T @ (actions * weights[:, None]).tocsr()).tocsr()
+            together.sort_indices()
+            taken = together[features, acts]
+            left_out = (weights @ observations)[features] - taken
             return np.stack([left_out, taken])
 
         return Counts(count(self.counts.turns[rows]), count(self.counts.liked[rows]))

@@ -92,9 +92,10 @@ def train_from_log(
     checkpoint = Checkpoint(card, layers, start.labelled, start.seen_features, start.seen_acts)
     if is_retrained:
         stride = math.ceil(len(training_data.rated_rows) / _COUNTED_TURNS)
-        observations = turns.observations(training_data.rated_rows[::stride])
-        checkpoint.seen_features = start.seen_features + observations.sum(axis=0)
-        checkpoint.seen_acts = start.seen_acts + checkpoint.act(observations).sum(axis=0)
+        for rows in turns.vocabulary.split(training_data.rated_rows[::stride]):
+            observations = turns.observations(rows)
+            checkpoint.seen_features = checkpoint.seen_features + observations.sum(axis=0)
+            checkpoint.seen_acts = checkpoint.seen_acts + checkpoint.act(observations).sum(axis=0)
     return checkpoint
 
 
