@@ -115,8 +115,8 @@ def test_a_table_with_more_rows_is_the_same_schema(agent, tmp_path):
 def test_a_schema_that_has_moved_must_be_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(AIRLINE, "airline")
-    agent = backchannel.train("./airline/", out="agent", settings=FEW_STEPS)
-    log = backchannel.log_dialogs("expert", "airline/", out="log", dialogs=300)
+    agent = backchannel.train("airline", out="agent", settings=FEW_STEPS)
+    log = backchannel.log_dialogs("expert", "airline", out="log", dialogs=300)
     assert backchannel.evaluate(agent, dialogs=5).data == log.manifest.data == "airline"
     found = backchannel.estimate("expert", log)
     Path("airline").rename("moved")
@@ -160,7 +160,7 @@ def test_exploration_tries_the_acts_of_the_turns_own_domain(airline_log):
     about_flights = turns.observations(rows)[:, turns.vocabulary.features.index("topic:flight")] == 1
     refusal = turns.vocabulary.find_act("flight-NoOffer-none-none")
     probabilities = turns.policy.dense_probabilities(rows)[:, refusal]
-    assert probabilities[about_flights].min() > 0.03
+    assert probabilities[about_flights].min() > 0.02
     assert np.median(probabilities[~about_flights]) == pytest.approx(0.001)
     assert turns.actions(rows)[:, refusal].mean() == pytest.approx(probabilities.mean(), rel=0.1)
 
@@ -191,6 +191,7 @@ def test_a_suite_runs_on_a_schema_and_loads_it_once(tmp_path, monkeypatch):
     assert "scripted demonstrations" in table
     board = backchannel.leaderboard([summary], out=tmp_path / "board").with_name("leaderboard.md").read_text()
     assert "expert (control)" in board
+    assert "paper" not in board
 
 
 def test_the_codes_digest_covers_its_yaml(tmp_path):

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from backchannel.envs.dialogs import DIALOG_ENVIRONMENT
 from backchannel.errors import InputError
 from backchannel.eval import text_tables
 from backchannel.eval.bench.summary import Summary
@@ -123,6 +124,8 @@ def _plot(table: Table) -> Plot | None:
 
 
 def _quoted_tables(tables: list[Table]) -> Iterator[QuotedTable]:
+    """No paper has figures on a schema other than MultiWOZ's."""
+    tables = [table for table in tables if table.entries[0].result.environment != DIALOG_ENVIRONMENT]
     for task in all_tasks():
         if task.metrics.quoted and any(table.metrics is task.metrics for table in tables):
             yield task.metrics.quoted

@@ -15,6 +15,9 @@ MAX_CHARACTERS = 128 << 20
 
 def _rows(summary: Summary) -> Iterator[Result]:
     for row in summary.rows:
+        if not row.result.training:  # a scripted agent is the same in every suite
+            yield row.result
+            continue
         details = [summary.suite]
         if row.condition != MAIN:
             details.append(row.condition)
