@@ -234,6 +234,22 @@ def test_unified_dialogs_alone_are_enough(beside_data, tmp_path):
     assert not is_scripted(str(tmp_path))
 
 
+def test_unified_domains_find_their_own_databases(beside_data, multiwoz, tmp_path):
+    shutil.copytree(catalog.locate(multiwoz) / "db", tmp_path / "in", copy_function=shutil.copyfile)
+    (tmp_path / "in").chmod(0o700)
+    shutil.copyfile(beside_data("samples/convlab3-unified.json"), tmp_path / "in" / "dialogues.json")
+    train = drafted(tmp_path / "in", tmp_path / "out", services=["train", "hotel"])
+    assert matches(train).items() >= {"leave at": "at_least", "arrive by": "at_most", "day": "equal"}.items()
+    assert names(train.details) == ["book people"]
+    assert load_world(tmp_path / "out").n_rows(1) == 33
+
+
+def test_a_folder_of_ones_own_may_have_a_data_sets_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert drafted(FLIGHTS, "sgd").name == "flight"
+    assert list(backchannel.evaluate("expert", "sgd", dialogs=10).domains) == ["flight"]
+
+
 class Handler(http.server.SimpleHTTPRequestHandler):
     def log_request(self, *_):
         self.server.asked.append(self.path)

@@ -36,10 +36,12 @@ _PARTS: dict[str, tuple[type[schema.Settings], bool]] = {
 
 
 def schema_file_of(data: str) -> Path | None:
-    """The schema of a named data set, of a folder that has one, or that file itself."""
-    path = locate(data) if data in SCHEMA_DATA else Path(data)
+    """The schema of a folder that has one, or that file itself, or else that of a named data set."""
+    path = Path(data)
     file = path if path.name == SCHEMA_FILE else path / SCHEMA_FILE
-    return file if file.is_file() else None
+    if file.is_file():  # `schema init --out camrest` makes a folder that has a data set's name
+        return file
+    return locate(data) / SCHEMA_FILE if data in SCHEMA_DATA else None
 
 
 def read_schema(path: Path, problems: Problems) -> Schema:

@@ -11,9 +11,10 @@ import msgspec
 
 from backchannel.data.corpus import zipped_files
 from backchannel.data.drafting.dialogs import BOOKING_INTENTS, SourceAct, SourceDialog, SourceTurn
-from backchannel.data.drafting.draft import DomainDraft, Entity, ontology_of, sorted_values
+from backchannel.data.drafting.draft import DomainDraft, Entity, Settings, ontology_of, sorted_values
 from backchannel.data.drafting.json_files import decode, read_bytes
 from backchannel.data.entities import cell_text
+from backchannel.data.quantities import read_clock
 from backchannel.data.unified import UnifiedDialog, UnifiedTurn
 from backchannel.errors import InputError, require_known
 
@@ -89,7 +90,7 @@ def read_unified(path: Path, names: Sequence[str]) -> tuple[list[DomainDraft], l
     usages = {name: _Usage() for name in ontology.domains}
     dialogs = [
         SourceDialog(dialog.dialogue_id, [_read_turn(turn, usages) for turn in dialog.turns])
-        for dialog in decode(files.pop(_DIALOGS), list[_Dialog], path, _LAYOUT)
+        for dialog in decode(files.pop(_DIALOGS), list[_Dialog], path, f"{_LAYOUT} (a table in JSON is a .jsonl file)")
     ]
     usages = {name: usage for name, usage in usages.items() if usage.given or usage.requested}
     if not usages:
@@ -175,6 +176,15 @@ def _listed(slots: Mapping[str, list[str]], declared: _Domain) -> dict[str, list
     return listed
 
 
+def _match_of(column: str, entities: Sequence[Entity]) -> Settings:
+    """Users who say when to "leave at" or "arrive by" name a bound, and not a train's own time."""
+    match = {"at": "at_least", "after": "at_least", "by": "at_most", "before": "at_most"}.get(column.split(" ")[-1])
+    if match is None:
+        return {}
+    times = {entity.get(column, "").strip() for entity in entities} - {"", "?"}
+    return {"match": match} if all(read_clock(text) is not None for text in times) else {}
+
+
 def _draft_domain(name: str, declared: _Domain, usage: _Usage, rows: object) -> DomainDraft:
     domain = DomainDraft(name, description=declared.description)
     slots = list(dict.fromkeys([*declared.slots, *usage.given, *usage.requested, *usage.told]))
@@ -185,7 +195,7 @@ def _draft_domain(name: str, declared: _Domain, usage: _Usage, rows: object) -> 
         domain.set_rows(entities, columns)
         keys = [column for column in columns if re.search(r"(^|[ _])(name|id|title)$", column.lower())]
         domain.key = next(filter(domain.has_unique, keys), None)
-        domain.constraints = {column: {} for column in columns if column in usage.given}
+        domain.constraints = {column: _match_of(column, entities) for column in columns if column in usage.given}
         domain.requests = {column: [] for column in columns if column in usage.requested and column != domain.key}
         if not domain.requests:
             domain.requests = {column: [] for column in columns if column not in (*domain.constraints, domain.key)}

@@ -51,7 +51,7 @@ class DomainDraft:
         self.table = re.sub(r"\W+", "_", self.name) + ".csv"
 
     def has_unique(self, column: str) -> bool:
-        values = {unicodedata.normalize("NFKC", row[column].casefold()) for row in self.rows} - {"", "?"}
+        values = {as_compared(row[column]) for row in self.rows} - {"", "?"}
         return len(values) == len(self.rows)
 
     def has_entity(self, wanted: Entity) -> bool:
@@ -68,6 +68,12 @@ class DomainDraft:
             writer.writerow([*columns, "row number"] if is_lone else columns)
             for number, row in enumerate(self.rows, start=1):
                 writer.writerow([*row.values(), number] if is_lone else row.values())
+
+
+def as_compared(text: str) -> str:
+    """Texts that the simulator takes for one value, such as Oslo and OSLO or 9:00 and 09:00, give the same."""
+    folded = unicodedata.normalize("NFKC", text.casefold())
+    return folded.removeprefix("0") if ":" in folded else folded
 
 
 def sorted_values(values: Iterable[str]) -> list[str]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from backchannel.data import quantities as q
 from backchannel.data.dialog_acts import MAX_ROWS, MAX_SLOTS
-from backchannel.data.drafting.draft import DomainDraft, singular
+from backchannel.data.drafting.draft import DomainDraft, as_compared, singular
 from backchannel.data.entities import collect_columns, entity_rows
 from backchannel.errors import InputError
 
@@ -58,7 +58,7 @@ class _Column:
 
     @cached_property
     def n_values(self) -> int:
-        return len({unicodedata.normalize("NFKC", text.casefold()) for text in self.texts})
+        return len(set(map(as_compared, self.texts)))
 
     @cached_property
     def is_free_text(self) -> bool:
