@@ -244,7 +244,8 @@ def _add_table(
     if not domain.requests and not domain.booking:
         domain.requests = {name: [] for name in optional}
 
-    names = [name for name in (*chosen, *optional) if _NAMING_SLOT.search(name)]
+    by_precedence = (*_parameters(transactions), *optional)  # tickets are for a movie rather than for its theater
+    names = [name for name in by_precedence if name in optional and _NAMING_SLOT.search(name)]
     if names and domain.has_unique(names[0]):
         domain.key = names[0]
     elif names:  # a chain has one name in many cities
