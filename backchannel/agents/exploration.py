@@ -30,7 +30,7 @@ from backchannel.simulator.jit import kernel
 from backchannel.simulator.streams import draw_listed_acts
 from backchannel.simulator.world import World
 
-FLOOR = 0.001
+FLOOR = np.float32(0.001)
 MAX_STRAY_ACTS = 0.25
 """A large schema has a lower floor, so that a turn gets at most this many acts from it."""
 TOPIC_ACTS = 1.0
@@ -57,10 +57,9 @@ def _list_probabilities(
     bonuses: Floats,
     topics: Ints,
     topic_chances: Floats,
-    floor: np.float32,
     explore: bool,
 ) -> tuple[Ints, ActNumbers, Floats, Floats]:
-    """The offsets, acts, probabilities and scores of a `Policy`. Acts that would get only the floor are left out."""
+    """The offsets, acts, probabilities and scores of a `Policy`. Acts that would get at most the FLOOR are left out."""
     n_turns, n_acts = logits.shape
     offsets = np.zeros(n_turns + 1, np.int64)
     acts = np.empty(logits.size + 1, np.uint16)
@@ -76,7 +75,7 @@ def _list_probabilities(
         start = end
         for act in range(n_acts):
             # Every act is written and only a listed one is kept, which is faster than a branch.
-            is_listed = (logits[row, act] >= _LOWEST_LOGIT) | (max(novelty * bonuses[act], chances[act]) > floor)
+            is_listed = (logits[row, act] >= _LOWEST_LOGIT) | (max(novelty * bonuses[act], chances[act]) > FLOOR)
             acts[end] = act
             end += np.uint64(is_listed)
         offsets[row + 1] = end
@@ -116,7 +115,7 @@ def logging_chooser(agent: Agent, explore: bool, world: World) -> Chooser:
     if isinstance(agent, SamplingAgent):
         return lambda observations, keys: _sample(agent.probabilities(observations), keys(), n_acts)
 
-    floor = np.float32(min(FLOOR, MAX_STRAY_ACTS / n_acts))
+    floor = min(FLOOR, np.float32(MAX_STRAY_ACTS / n_acts))
     features = Features(world.ontology)
     topic_chances: Floats = np.zeros((len(features.topics), n_acts), np.float32)
     if explore and not world.is_multiwoz:
@@ -135,7 +134,7 @@ def logging_chooser(agent: Agent, explore: bool, world: World) -> Chooser:
         logits = _logits(agent, observations, vocabulary)
         topics = features.topic_of(observations)
         offsets, acts, probabilities, scores = _list_probabilities(
-            logits, observations, rare_features, novelties, bonuses, topics, topic_chances, floor, explore
+            logits, observations, rare_features, novelties, bonuses, topics, topic_chances, explore
         )
         other_probability = np.full(len(logits), floor if explore else 0, np.float32)
         actions = np.empty(logits.shape, np.int8)

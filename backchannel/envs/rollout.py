@@ -29,6 +29,12 @@ BATCH_SIZE = 1024
 """Large enough to hide Python's share of a step, and small enough for the cache."""
 KERNEL_BATCH_SIZE = 512
 """For an agent with a finishing kernel, which has no such share."""
+_MAX_BATCH_BITS = 1 << 21
+
+
+def batch_size_for(vocabulary: Vocabulary) -> int:
+    """Smaller for a large schema, whose turns take more memory."""
+    return min(BATCH_SIZE, max(_MAX_BATCH_BITS // (vocabulary.n_features + vocabulary.n_acts), 1))
 
 
 class Choice(NamedTuple):

@@ -1,6 +1,6 @@
 """Importance weights of a log's turns for a target agent, and the model of feedback that goes with them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from scipy import sparse, special
@@ -31,9 +31,7 @@ def weigh(turns: LoggedTurns, rows: Ints, probabilities: Callable[[Bits], Floats
     # Cross-fitting: each half of the dialogs gets its predictions from a model of the other half.
     for in_half in (in_first_half, ~in_first_half):
         predict = _fit_feedback_model(turns, rows[~in_half], generator)
-        half = rows[in_half]
-        for first in range(0, len(half), _TURNS_AT_ONCE):
-            block = half[first : first + _TURNS_AT_ONCE]
+        for block in _blocks(turns, rows[in_half]):
             observations = turns.observations(block)
             logged_actions = turns.actions(block)
             logging = turns.policy.dense_probabilities(block)
@@ -51,6 +49,11 @@ def weigh(turns: LoggedTurns, rows: Ints, probabilities: Callable[[Bits], Floats
             )
             parts.append(part)
     return WeightedTurns.join(parts)
+
+
+def _blocks(turns: LoggedTurns, rows: Ints) -> Iterator[Ints]:
+    for first in range(0, len(rows), _TURNS_AT_ONCE):
+        yield from turns.vocabulary.split(rows[first : first + _TURNS_AT_ONCE])
 
 
 def _act_ratios(actions: Bits, target: Floats, logging: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
 from backchannel.envs.dialogs import environment_of
-from backchannel.envs.rollout import BATCH_SIZE, KERNEL_BATCH_SIZE, Cohort, Run
+from backchannel.envs.rollout import KERNEL_BATCH_SIZE, Cohort, Run, batch_size_for
 from backchannel.envs.worlds import open_world
 from backchannel.limits import count_threads
 from backchannel.protocols import Agent, CompiledAgent
@@ -74,11 +74,10 @@ def evaluate_under_all_scorings(agent: Agent, data: str, options: EvaluationOpti
 
 
 def _run(agent: Agent, data: str, options: EvaluationOptions) -> Run:
+    world = open_world(data)
     batch_size = options.batch_size
     if batch_size is None:
         is_compiled = isinstance(agent, CompiledAgent) and agent.finishing_kernel is not None
-        batch_size = KERNEL_BATCH_SIZE if is_compiled else BATCH_SIZE
+        batch_size = KERNEL_BATCH_SIZE if is_compiled else batch_size_for(world.vocabulary)
     threads = count_threads(options.threads, agent)
-    return Run(
-        open_world(data), options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads
-    )
+    return Run(world, options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads)

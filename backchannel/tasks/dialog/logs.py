@@ -8,7 +8,7 @@ from backchannel.agents.checkpoint import Checkpoint
 from backchannel.agents.demonstrations import load_examples
 from backchannel.agents.exploration import logging_chooser
 from backchannel.envs.dialogs import environment_of
-from backchannel.envs.rollout import Run, agent_for
+from backchannel.envs.rollout import Run, agent_for, batch_size_for
 from backchannel.envs.worlds import keeping_worlds, open_world
 from backchannel.errors import InputError
 from backchannel.feedback.logs.collect import replay_rows, simulate_rows
@@ -34,7 +34,8 @@ def simulate(
     world = open_world(data)
     agent = agent_for(world, agent)
     threads = count_threads(options.threads, agent, options.detector)
-    run = Run(world, dialogs, options.seed, LOGGING, options.users, options.detector, threads=threads)
+    batch_size = batch_size_for(world.vocabulary)
+    run = Run(world, dialogs, options.seed, LOGGING, options.users, options.detector, batch_size, threads)
     _describe_data(manifest, world)
     manifest.environment = environment_of(world)
     manifest.users = options.users

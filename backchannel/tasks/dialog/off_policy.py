@@ -35,6 +35,7 @@ def importance_weights(
 
     turns = read_turns(log)
     checked = np.random.default_rng(seed).permutation(np.flatnonzero(sampled))[:_CHECKED_TURNS]
+    checked = vocabulary.split(checked)[0]  # a large schema has as many choices in fewer turns
     if favours_likely_choices(_act_propensities(turns, checked), len(checked)):
         return None
     weights = weigh(turns, rated, probabilities, seed)
