@@ -16,6 +16,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from backchannel.agents.checkpoint import Checkpoint
 from backchannel.arrays import ActNumbers, Bits, Floats, Ints, Keys
@@ -58,7 +59,7 @@ def _list_probabilities(
     topics: Ints,
     topic_chances: Floats,
     explore: bool,
-) -> tuple[Ints, ActNumbers, Floats, Floats]:
+) -> tuple[NDArray[np.int64], ActNumbers, Floats, Floats]:
     """The offsets, acts, probabilities and scores of a `Policy`. Acts that would get at most the FLOOR are left out."""
     n_turns, n_acts = logits.shape
     offsets = np.zeros(n_turns + 1, np.int64)

@@ -43,7 +43,7 @@ class EpisodeKeys:
                     self._strides[row] = 1
         self.is_seeded = True
 
-    def draw(self, rows: NDArray[np.int64]) -> NDArray[np.uint64]:
+    def draw(self, rows: NDArray[np.integer]) -> NDArray[np.uint64]:
         episodes = self._next_episodes[rows]
         self._next_episodes[rows] = episodes + self._strides[rows]
         return streams.episode_keys(self._roots[rows], episodes)

@@ -1,8 +1,8 @@
 """Dialogs in English, for people to read."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from backchannel.arrays import Ints
 from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.rollout import Cohort, Run, agent_for, chooser
 from backchannel.protocols import Agent
@@ -12,7 +12,7 @@ from backchannel.simulator.metrics import describe_cause
 from backchannel.tasks.results import Example
 
 
-def transcribe(agent: Agent, run: Run, episodes: Ints, scoring: str = "strict") -> list[Example]:
+def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str = "strict") -> list[Example]:
     """Play some of a run's episodes again."""
     dialogs = Dialogs(run.world, len(episodes), run.users)
     rows = range(len(episodes))
