@@ -62,10 +62,10 @@ def test_a_table_gives_a_short_schema_and_is_copied(tmp_path):
 
 
 def test_free_text_is_left_out_and_a_placeholder_is_unknown(tmp_path):
-    pizza = drafted(write(tmp_path / "Pizzas.csv", "Our menu\n\n" + PIZZAS), tmp_path / "out")
+    pizza = drafted(write(tmp_path / "HotPizzas.csv", "Our menu\n\n" + PIZZAS), tmp_path / "out")
     assert matches(pizza) == {"base": "equal", "price": "at_most", "ready_at": "at_least", "name": "equal"}
     assert pizza.find_slot("description") is None
-    assert load_world(tmp_path / "out").entity("pizza", 1)["ready_at"] == "unknown"
+    assert load_world(tmp_path / "out").entity("hot_pizza", 1)["ready_at"] == "unknown"
 
 
 @pytest.mark.parametrize(

@@ -82,8 +82,9 @@ def sorted_values(values: Iterable[str]) -> list[str]:
     return sorted(distinct, key=lambda value: (len(value) if value.isdigit() else math.inf, value))
 
 
-def singular(noun: str) -> str:
-    """Of a regular English plural. Any other word stays."""
+def noun_for(name: str) -> str:
+    """RentalCars is a rental car. Only a regular English plural loses its ending."""
+    noun = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
     return re.sub(r"(?<=bus)es$|(?<=ss|ch|sh)es$|(?<=\w\w[^siu])s$", "", re.sub(r"(?<=[^aeiouv])ies$", "y", noun))
 
 

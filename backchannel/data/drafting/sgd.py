@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from backchannel.data.drafting.dialogs import SourceAct, SourceDialog, SourceTurn
-from backchannel.data.drafting.draft import DomainDraft, Entity, ontology_of, singular, sorted_values
+from backchannel.data.drafting.draft import DomainDraft, Entity, noun_for, ontology_of, sorted_values
 from backchannel.data.drafting.json_files import decode, read_bytes
 from backchannel.errors import InputError, require_known
 
@@ -186,7 +186,9 @@ def _draft_domain(usage: _Usage) -> DomainDraft:
     service = usage.service
     searches = [intent for intent in service.intents if not intent.is_transactional]
     transactions = [intent for intent in service.intents if intent.is_transactional]
-    domain = DomainDraft(service.service_name, _noun_for(service.service_name), service.description)
+    domain = DomainDraft(
+        service.service_name, noun_for(service.service_name.rstrip("_0123456789")), service.description
+    )
     if not (usage.found if searches else usage.booked):
         kind = "its search results" if searches else "a call of it"
         raise InputError(f"no dialog there has {kind}. Add the dialogues files that use it.")
@@ -251,12 +253,6 @@ def _add_table(
     elif names:  # a chain has one name in many cities
         domain.constraints.setdefault(names[0], {})["role"] = "name"
         domain.constraint_rates[names[0]] = _CHOSEN_RATE
-
-
-def _noun_for(service: str) -> str:
-    """RentalCars_2 is a rental car."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", re.sub(r"_\d+$", "", service)).lower()
-    return singular(words)
 
 
 def _share_no_nouns(domains: Sequence[DomainDraft]) -> None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from backchannel.data import quantities as q
 from backchannel.data.dialog_acts import MAX_ROWS, MAX_SLOTS
-from backchannel.data.drafting.draft import DomainDraft, as_compared, singular
+from backchannel.data.drafting.draft import DomainDraft, as_compared, noun_for
 from backchannel.data.entities import collect_columns, entity_rows
 from backchannel.errors import InputError
 
@@ -122,8 +122,8 @@ def draft_from_table(path: Path) -> tuple[DomainDraft, list[str], int]:
     columns = [known for column in columns if (known := column.without({"", "?", *missing})).counts]
     if len(columns) < 2:
         raise InputError(f"{path} needs a row for each entity, and values in two columns or more.")
-    stem = re.sub(r"[\W_]+", "_", path.name.partition(".")[0].lower()).strip("_")
-    domain = DomainDraft(singular(stem) or "item", table=path.name)
+    name = noun_for(path.name.partition(".")[0]).replace(" ", "_")
+    domain = DomainDraft(name or "item", table=path.name)
     key = _choose_key(columns)
     facts = [column for column in columns if column is not key and not column.is_free_text]
     if not facts:  # there would be nothing to ask about
