@@ -12,7 +12,10 @@ from backchannel import InputError
 from backchannel.agents.demonstrations import Clerk
 from backchannel.agents.learners.dialog.registry import LEARNERS
 from backchannel.envs import worlds
-from backchannel.eval.bench.digests import code_digest
+from backchannel.eval.bench import cluster
+from backchannel.eval.bench.digests import code_digest, data_checksums
+from backchannel.eval.bench.runner import Runner
+from backchannel.eval.bench.trials import Control
 from backchannel.feedback.logs.dialog_rows import read_turns
 from backchannel.simulator.world import load_world
 
@@ -192,6 +195,18 @@ def test_a_suite_runs_on_a_schema_and_loads_it_once(tmp_path, monkeypatch):
     board = backchannel.leaderboard([summary], out=tmp_path / "board").with_name("leaderboard.md").read_text()
     assert "expert (control)" in board
     assert "paper" not in board
+
+
+@pytest.mark.parametrize("folder", ["airline", "camrest"])  # also one that is named as a data set is
+def test_a_clusters_worker_gets_the_schema_folder(tmp_path, monkeypatch, folder):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BACKCHANNEL_DATA", str(tmp_path / "none"))
+    shutil.copytree(AIRLINE, folder)
+    runner = Runner(tmp_path / "runs", data_checksums([folder]), dialogs=20, evaluation_seed=1000)
+    trial = Control(folder, "recite")
+    cluster._keep(runner, trial, *cluster._work(runner, trial, cluster._pack_data(folder), {}))
+    [result] = runner.results(trial)
+    assert result.metrics == backchannel.evaluate("recite", AIRLINE, dialogs=20, seed=1000).metrics
 
 
 def test_the_codes_digest_covers_its_yaml(tmp_path):

@@ -10,7 +10,7 @@ from typing import Any
 from tqdm import tqdm
 
 from backchannel.agents.metadata import CHECKPOINT
-from backchannel.data.catalog import BUILT_IN, DATA_SETS, data_folder
+from backchannel.data.catalog import BUILT_IN, DATA_SETS, DIALOG_DATA, data_folder
 from backchannel.data.schema_file import schema_file_of
 from backchannel.errors import InputError
 from backchannel.eval.bench.runner import Runner
@@ -36,15 +36,18 @@ def _unpack(files: Files, root: Path) -> None:
 
 def _pack_data(data: str) -> tuple[Files, Files]:
     """What goes into a worker's data folder, and what into its working folder."""
+    if data in BUILT_IN:
+        return {}, {}
     named = DATA_SETS.get(data, DATA_SETS["multiwoz21-2k"])  # a corpus without a database uses MultiWOZ's
-    public = {} if data in BUILT_IN else _pack(data_folder(), (named.folder / name for name in named.files))
-    if data in BUILT_IN or data in DATA_SETS:
+    schema_file = None if data in DIALOG_DATA else schema_file_of(data)
+    is_own_schema = schema_file is not None and not (data in DATA_SETS and schema_file.parent == named.folder)
+    public = {} if is_own_schema else _pack(data_folder(), (named.folder / name for name in named.files))
+    if data in DATA_SETS and not is_own_schema:
         return public, {}
     if Path(data).is_absolute() or ".." in Path(data).parts:
         raise InputError(f"To send {data} to a cluster, give it as a relative path inside the working folder.")
-    if schema_file := schema_file_of(data):
-        return {}, _pack(Path(), [schema_file.parent])
-    return public, _pack(Path(), [Path(data), Path(data).parent / "db"])
+    own = [Path(data), Path(data).parent / "db"] if schema_file is None else [schema_file.parent]
+    return public, _pack(Path(), own)
 
 
 def _work(runner: Runner, trial: Trial, data: tuple[Files, Files], agents: Files) -> tuple[Files, bytes]:
