@@ -78,6 +78,12 @@ def test_feedback_that_is_all_one_way_changes_nothing(noise, start, tmp_path):
     assert same_weights(backchannel.load_agent(start), backchannel.train_from_log(log, start, out=tmp_path / "out"))
 
 
+def test_without_the_check_it_retrains_on_any_log(start, log, tmp_path):
+    agent = backchannel.train_from_log(log, start, out=tmp_path / "out", settings={"check": False, "max_steps": 10})
+    assert not agent.card.findings
+    assert not same_weights(backchannel.load_agent(start), agent)
+
+
 def test_shuffled_feedback_changes_nothing(start, large_log, tmp_path):
     log = shuffle_feedback(large_log, tmp_path / "log", 0)
     agent = backchannel.train_from_log(log, start, out=tmp_path / "out", settings={"max_steps": 100})

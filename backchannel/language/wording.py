@@ -70,6 +70,9 @@ class Wording:
         self.slot = functools.cache(self._slot)
         self._alone = functools.cache(self._slot_alone)
 
+    def __reduce__(self) -> tuple[type["Wording"], tuple[World]]:
+        return Wording, (self._world,)  # the caches can't be pickled
+
     def _noun(self, domain: Domain) -> str:
         return domain.settings.noun or names.entity_noun(domain.name)
 

@@ -37,6 +37,8 @@ _MAX_LOGIT = 8
 
 
 class BlameSettings(Settings):
+    check: bool = True
+    """Whether the start is kept unless held-out feedback shows the retrained policy to be better."""
     critic_width: PositiveInt = 192
     warm_up: Share = 0.5
     """The share of the steps in which only the critic learns."""

@@ -16,6 +16,8 @@ from backchannel.agents.learners.trainer import Settings
 
 
 class LikelihoodSettings(Settings):
+    check: bool = True
+    """Whether the start is kept unless held-out feedback shows the retrained policy to be better."""
     feedback_weight: NonNegativeFloat = 1.0
     flip_rate: Annotated[float, Field(gt=0, lt=0.5)] = 0.02
     """How often feedback is taken to be wrong."""

@@ -69,7 +69,7 @@ def train_from_log(
     explored = bool(log.n_turns and log.read(["sampled"])["sampled"].to_numpy().mean() > 0.5)
     is_replay = log.manifest.detector == "reference"
     if learner == DEFAULT_LEARNER and is_replay:
-        explored = False  # an answer is liked only if it equals a label, however it was resolved
+        explored = False  # an answer is liked only if it equals a label, however it was chosen
     config = find_learner(learner, explored) if isinstance(learner, str) else LearnerConfig(learner)
     resolved = config.resolve_settings(settings)
     turns = read_turns(log, config.learner_class.needs_propensities)
@@ -83,7 +83,7 @@ def train_from_log(
         own = replace(training_data, log=shown)
         return _fit(run, config.learner_class(to_module(start.layers), resolved, own), own, work)
 
-    if learner == DEFAULT_LEARNER:
+    if learner == DEFAULT_LEARNER and resolved.check:
         layers, is_retrained, card.findings = improve_cautiously(start, turns, retrain, explored, is_replay)
     else:
         layers = retrain(turns)
