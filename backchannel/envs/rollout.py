@@ -30,11 +30,17 @@ BATCH_SIZE = 1024
 KERNEL_BATCH_SIZE = 512
 """For an agent with a finishing kernel, which has no such share."""
 _MAX_BATCH_BITS = 1 << 21
+_MAX_KERNEL_BATCH_BYTES = 1 << 23
 
 
 def batch_size_for(vocabulary: Vocabulary) -> int:
     """Smaller for a large schema, whose turns take more memory."""
     return min(BATCH_SIZE, max(_MAX_BATCH_BITS // (vocabulary.n_features + vocabulary.n_acts), 1))
+
+
+def kernel_batch_size(world: World) -> int:
+    """Fewer dialogs where a large schema makes each take much memory."""
+    return max(1, min(KERNEL_BATCH_SIZE, _MAX_KERNEL_BATCH_BYTES // world.blank_dialog.size))
 
 
 class Choice(NamedTuple):

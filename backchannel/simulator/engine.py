@@ -7,7 +7,7 @@ from backchannel.data import dialog_acts as da
 from backchannel.simulator import agenda, ledger, reactions, tracker, user
 from backchannel.simulator import state as s
 from backchannel.simulator.acts import append, each, value_of
-from backchannel.simulator.filling import fill_action
+from backchannel.simulator.filling import fill_acts, list_acts
 from backchannel.simulator.jit import kernel, rule
 from backchannel.simulator.lowering import as_words, members, row_of
 from backchannel.simulator.observation import observe
@@ -20,10 +20,9 @@ from backchannel.simulator.tables import Extent, WorldTable, world_at
 
 
 @rule
-def _hear_user(world: WorldTable, dialog: Dialog, observation: Span[int]) -> None:
+def _hear_user(world: WorldTable, dialog: Dialog) -> None:
     tracker.track_user_turn(world, dialog)
     reactions.remember_last_inform(dialog)
-    observe(world, dialog, observation)
 
 
 @rule
@@ -52,7 +51,8 @@ def start(
             draw_goal(world, dialog)
         agenda.stack_goal(world, dialog)
         agenda.speak(world, dialog)
-        _hear_user(world, dialog, row_of(observations, index))
+        _hear_user(world, dialog)
+        observe(world, dialog, row_of(observations, index))
 
 
 @rule
@@ -75,9 +75,9 @@ def _reply(world: WorldTable, style: Style, dialog: Dialog) -> None:
 
 
 @rule
-def _speak(world: WorldTable, dialog: Dialog, action: Span[int]) -> None:
+def _speak(world: WorldTable, dialog: Dialog) -> None:
     dialog.turn += 1
-    fill_action(world, dialog, action)
+    fill_acts(world, dialog)
     for act in each(dialog.system_acts):
         ledger.enter(world, dialog, act, ledger.format_of(world, value_of(act)))
     tracker.track_system_turn(world, dialog)
@@ -87,17 +87,19 @@ def _speak(world: WorldTable, dialog: Dialog, action: Span[int]) -> None:
 def answer(worlds: Memory, dialogs: Memory, actions: Actions) -> None:
     """Only the system's turn, for dialogs whose user isn't ours."""
     for index in range(len(dialogs)):
-        _speak(world_at(worlds, 0), dialog_at(dialogs, index), row_of(actions, index))
+        dialog = dialog_at(dialogs, index)
+        list_acts(row_of(actions, index), dialog.system_acts)
+        _speak(world_at(worlds, 0), dialog)
 
 
 @rule
-def take_turn(world: WorldTable, style: Style, dialog: Dialog, action: Span[int], observation: Span[int]) -> None:
-    """One system turn and the user's reply, which `observation` then shows."""
-    _speak(world, dialog, action)
+def take_turn(world: WorldTable, style: Style, dialog: Dialog) -> None:
+    """One system turn, of the entries listed in `dialog.system_acts`, and the user's reply."""
+    _speak(world, dialog)
     user.listen(world, dialog)
     dialog.complaints = form_opinion(world, dialog)
     _reply(world, style, dialog)
-    _hear_user(world, dialog, observation)
+    _hear_user(world, dialog)
 
 
 @kernel
@@ -115,7 +117,9 @@ def step(
     for index in range(len(rows)):
         prefetch_after(dialogs, rows, index)
         dialog = dialog_at(dialogs, rows[index])
-        take_turn(world, style, dialog, row_of(actions, index), row_of(observations, index))
+        list_acts(row_of(actions, index), dialog.system_acts)
+        take_turn(world, style, dialog)
+        observe(world, dialog, row_of(observations, index))
         endings[index] = dialog.ending
 
 

@@ -17,7 +17,7 @@ from backchannel.simulator.acts import (
 from backchannel.simulator.bits import bit, has
 from backchannel.simulator.jit import rule, wide
 from backchannel.simulator.lowering import as_words, members
-from backchannel.simulator.state import Dialog, DomainState
+from backchannel.simulator.state import ActList, Dialog, DomainState
 from backchannel.simulator.streams import mix
 from backchannel.simulator.structs import WORD, Span
 from backchannel.simulator.tables import DomainTable, WorldTable
@@ -25,8 +25,8 @@ from backchannel.simulator.tracker import count_choices, count_matches, is_unava
 
 
 @rule
-def fill_action(world: WorldTable, dialog: Dialog, action: Span[int]) -> None:
-    spoken = dialog.system_acts
+def list_acts(action: Span[int], spoken: ActList) -> None:
+    """The entries that an action takes, in order."""
     spoken.count = 0
     words = as_words(action)  # few acts are taken, so look at eight at a time
     for word in range(len(words)):
@@ -35,6 +35,12 @@ def fill_action(world: WorldTable, dialog: Dialog, action: Span[int]) -> None:
     for entry in range(len(words) * WORD, len(action)):
         if action[entry]:
             append(spoken, entry)
+
+
+@rule
+def fill_acts(world: WorldTable, dialog: Dialog) -> None:
+    """Turn the entries in `dialog.system_acts` into acts with values."""
+    spoken = dialog.system_acts
     for position in range(spoken.count):
         act = world.acts[spoken.room[position]]
         value = _value(world, dialog, resolve(world, act.kind, dialog.topic), act.rank)

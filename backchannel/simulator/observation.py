@@ -9,9 +9,9 @@ from backchannel.simulator import tracker
 from backchannel.simulator.acts import domain_of, each, holds_a_value, intent_of, is_real, slot_of
 from backchannel.simulator.jit import rule
 from backchannel.simulator.lowering import members
-from backchannel.simulator.state import Dialog, Observations
+from backchannel.simulator.state import Dialog, DomainState, Observations
 from backchannel.simulator.structs import Span
-from backchannel.simulator.tables import WorldTable
+from backchannel.simulator.tables import DomainTable, WorldTable
 
 
 @rule
@@ -45,13 +45,24 @@ def _feature_of(world: WorldTable, act: int) -> int:
 
 
 @rule
+def is_closing(dialog: Dialog) -> bool:
+    # The corpus marks thanks only in turns that say nothing else, so thanks in passing sets no bit.
+    return dialog.cues & (tracker.THANKED | tracker.LEFT) != 0 and not dialog.cues & tracker.SAID_MORE
+
+
+@rule
+def count_feature(domain: DomainTable, state: DomainState) -> int:
+    """The bit that shows how many rows match, in a domain with a table."""
+    return domain.count_features[min(tracker.count_matches(domain, state), len(domain.count_features) - 1)]
+
+
+@rule
 def observe(world: WorldTable, dialog: Dialog, observation: Span[int]) -> None:
     for feature in range(len(observation)):
         observation[feature] = 0
     for act in each(dialog.said):
         _show(observation, _feature_of(world, act))
-    # The corpus marks thanks only in turns that say nothing else, so thanks in passing sets no bit.
-    if dialog.cues & (tracker.THANKED | tracker.LEFT) and not dialog.cues & tracker.SAID_MORE:
+    if is_closing(dialog):
         _show(observation, world.closing_feature)
     for intent in members(dialog.system_moves):
         _show(observation, world.move_features[intent])
@@ -74,8 +85,7 @@ def _observe_topic(world: WorldTable, dialog: Dialog, observation: Span[int]) ->
     state = dialog.domains[dialog.topic]
     observation[domain.topic_feature] = 1
     if domain.n_rows:
-        count = min(tracker.count_matches(domain, state), len(domain.count_features) - 1)
-        observation[domain.count_features[count]] = 1
+        observation[count_feature(domain, state)] = 1
     observation[world.offered_feature] = state.offered
     observation[world.details_complete_feature] = tracker.has_all_details(domain, state)
     observation[world.unavailable_feature] = tracker.is_unavailable(state)

@@ -46,7 +46,7 @@ def below(dialog: Dialog, bound: int) -> int:
 
 
 @kernel
-def derive_keys(keys: Keys, counters: NDArray[np.int64]) -> Keys:
+def derive_keys(keys: Keys, counters: NDArray[np.integer]) -> Keys:
     derived = np.empty(len(counters), np.uint64)
     for index in range(len(counters)):
         derived[index] = mix(keys[index], counters[index])
@@ -65,7 +65,7 @@ def draw_acts(keys: Keys, probabilities: NDArray[np.float32], actions: Actions) 
 @kernel
 def draw_listed_acts(
     keys: Keys,
-    offsets: NDArray[np.int64],
+    offsets: NDArray[np.integer],
     acts: NDArray[np.integer],
     probabilities: NDArray[np.float32],
     others: NDArray[np.float32],
@@ -93,7 +93,7 @@ def root_key(seed: int, purpose: int) -> np.uint64:
     return np.uint64(np.random.SeedSequence([purpose, seed]).generate_state(1, np.uint64)[0])
 
 
-def episode_keys(roots: np.uint64 | Keys, episodes: NDArray[np.int64]) -> Keys:
+def episode_keys(roots: np.uint64 | Keys, episodes: NDArray[np.integer]) -> Keys:
     return derive_keys(np.full(len(episodes), roots, np.uint64), episodes)
 
 
