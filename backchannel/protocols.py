@@ -1,6 +1,6 @@
 """What an agent and a detector must provide."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
 
@@ -30,14 +30,6 @@ class SamplingAgent(Protocol):
     """An agent that takes each act by chance. Its acts are drawn from the episode's own random stream."""
 
     def probabilities(self, observations: Bits) -> Floats: ...
-
-
-@runtime_checkable
-class CompiledAgent(Protocol):
-    """A scripted agent, which may be able to play whole dialogs in compiled code."""
-
-    @property
-    def finishing_kernel(self) -> Callable[..., None] | None: ...
 
 
 @runtime_checkable

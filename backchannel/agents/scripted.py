@@ -74,9 +74,9 @@ class Expert(ScriptedAgent):
         """A subclass has its own `act`, so it gets none."""
         return self._finish if type(self) is Expert else None
 
-    def _finish(self, world: Memory, style: Memory, dialogs: Memory, rows: Rows, observations: Observations) -> None:
+    def _finish(self, world: Memory, style: Memory, dialogs: Memory, rows: Rows) -> None:
         action = np.empty((1, self.repertoire.n_acts), np.int8)
-        finish_dialogs(self.repertoire.script, world, style, dialogs, rows, observations, action)
+        finish_dialogs(self.repertoire.script, world, style, dialogs, rows, action)
 
     def act(self, observations: Observations) -> Actions:
         rows = as_rows(observations, len(self.repertoire.features.names))

@@ -63,7 +63,7 @@ class Turn(NamedTuple):
     reply: Reply
 
 
-FinishingKernel = Callable[[Memory, Memory, Memory, Rows, Observations], None]
+FinishingKernel = Callable[[Memory, Memory, Memory, Rows], None]
 """Takes the world, the users' style, the dialogs, which of them to play, and their observations."""
 
 
@@ -145,7 +145,7 @@ class Cohort:
         batch = self.dialogs.batch
         agent = agent_for(batch.world, agent)
         if isinstance(agent, FinishingAgent) and (kernel := agent.finishing_kernel):
-            kernel(batch.world.memory, self.dialogs.style, batch.memory, np.arange(len(self.episodes)), self._openings)
+            kernel(batch.world.memory, self.dialogs.style, batch.memory, np.arange(len(self.episodes)))
         else:
             deque(self.play(chooser(agent, batch.world.vocabulary)), maxlen=0)
 

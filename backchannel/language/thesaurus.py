@@ -73,7 +73,7 @@ _CUES_AFTER = _table(
 
 
 def _look_up(table: dict[str, list[str]], words: Iterable[str]) -> list[str]:
-    return [phrase for word in words for phrase in table.get(word) or table.get(singular(word), ())]
+    return [phrase for word in words for phrase in table.get(word) or table.get(singular(word), [])]
 
 
 def other_names(words: Iterable[str]) -> list[str]:

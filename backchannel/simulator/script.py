@@ -212,7 +212,6 @@ def finish_dialogs(
     styles: Memory,
     dialogs: Memory,
     rows: Rows,
-    _observations: Observations,
     actions: Actions,
 ) -> None:
     """Play each dialog to its end. `actions` is room for one.

@@ -6,10 +6,10 @@ import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
 from backchannel.envs.dialogs import environment_of
-from backchannel.envs.rollout import KERNEL_BATCH_SIZE, Cohort, Run, batch_size_for
+from backchannel.envs.rollout import Cohort, FinishingAgent, Run, batch_size_for, kernel_batch_size
 from backchannel.envs.worlds import open_world
 from backchannel.limits import count_threads
-from backchannel.protocols import Agent, CompiledAgent
+from backchannel.protocols import Agent
 from backchannel.simulator import state
 from backchannel.simulator.batch import SCORINGS, require_scoring
 from backchannel.simulator.user_presets import PRESETS
@@ -77,7 +77,7 @@ def _run(agent: Agent, data: str, options: EvaluationOptions) -> Run:
     world = open_world(data)
     batch_size = options.batch_size
     if batch_size is None:
-        is_compiled = isinstance(agent, CompiledAgent) and agent.finishing_kernel is not None
-        batch_size = KERNEL_BATCH_SIZE if is_compiled else batch_size_for(world.vocabulary)
+        is_compiled = isinstance(agent, FinishingAgent) and agent.finishing_kernel is not None
+        batch_size = kernel_batch_size(world) if is_compiled else batch_size_for(world.vocabulary)
     threads = count_threads(options.threads, agent)
     return Run(world, options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads)
