@@ -47,4 +47,4 @@ def test_the_published_settings_can_be_used_again():
     rows = json.loads((RESULTS / "policy-logs.json").read_text())["rows"]
     origins = [Result.model_validate(row["result"]).training[0] for row in rows if row["result"]["training"]]
     settings = next(origin.settings for origin in origins if origin.learner == "blame")
-    assert BlameSettings(**settings).model_dump() == settings
+    assert BlameSettings(**settings).model_dump(exclude_unset=True) == settings
