@@ -24,7 +24,12 @@ def any_content(_: Path) -> bool:
 
 def mentions(*phrases: str) -> Recogniser:
     """Recognises a file that has all the phrases near its start."""
-    return lambda path: all(phrase.encode() in _opening(path) for phrase in phrases)
+
+    def recognise(path: Path) -> bool:
+        opening = _opening(path)
+        return all(phrase.encode() in opening for phrase in phrases)
+
+    return recognise
 
 
 def starts_with(pattern: bytes) -> Recogniser:

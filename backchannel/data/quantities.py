@@ -14,7 +14,7 @@ from backchannel.data.schema import Range, SlotSettings
 
 MAX_LISTED_VALUES = 100_000
 _INVENTED_NUMBERS = 256
-_MINUTES_A_DAY = 24 * 60
+MINUTES_A_DAY = 24 * 60
 
 _CLOCK = re.compile(r"([0-3]?[0-9]|4[0-7])(?::([0-5][0-9]))?(?::([0-5][0-9]))? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
 _DATE_AND_CLOCK = re.compile(r"(.+?)(?:(?:T|,? )([0-9]{1,2}:[0-9:]+(?: ?[apAP][mM])?)(?:Z|\+00:00)?)?")
@@ -58,7 +58,7 @@ def _read_date(layouts: tuple[str, ...], text: str) -> float | None:
         return None
     day = _read_day(layouts, re.sub(r"[-./, ]+", " ", match[1]))
     minutes = read_clock(match[2]) if match[2] else 0
-    return None if day is None or minutes is None else day + minutes / _MINUTES_A_DAY
+    return None if day is None or minutes is None else day + minutes / MINUTES_A_DAY
 
 
 class _NumberReader:

@@ -5,11 +5,10 @@ import re
 import unicodedata
 from decimal import Decimal
 
-from backchannel.data.quantities import DECIMAL_POINT, clock_text, read_clock, unit_of
+from backchannel.data.quantities import DECIMAL_POINT, MINUTES_A_DAY, clock_text, read_clock, unit_of
 from backchannel.data.schema import SlotSettings
 from backchannel.language.times import NUMBER_WORDS, read_time
 
-_MINUTES_A_DAY = 24 * 60
 _SAME_WORDS = {
     "center": "centre", "theater": "theatre", "road": "rd", "street": "st", "saint": "st", "avenue": "ave",
     "lane": "ln", "mutliple": "multiple",  # as MultiWOZ's database spells it
@@ -35,7 +34,7 @@ def _key(spelling: str, text: str) -> str:
     if spelling == "plain":
         return _plain_key(text)
     if spelling == "time" and (minutes := read_time(text)) is not None:
-        return clock_text(minutes % _MINUTES_A_DAY)  # the database's last trains arrive at 24:08 and the like
+        return clock_text(minutes % MINUTES_A_DAY)  # the database's last trains arrive at 24:08 and the like
     if spelling == "count" and (count := _COUNT.fullmatch(text)):
         return str(NUMBER_WORDS.get(count[1], count[1]))
     if spelling == "pounds" and (pounds := _POUNDS.fullmatch(text)):

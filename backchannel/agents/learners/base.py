@@ -116,18 +116,12 @@ class LoggedBatch:
     @cached_property
     def continues(self) -> Tensor:
         """1 where the next row of the log is the next turn of the same dialog."""
-        has_next_row = self._next_rows > self._rows
-        is_same_dialog = self._log.episodes[self._next_rows] == self._log.episodes[self._rows]
-        return as_tensor(has_next_row & is_same_dialog, self._device)
+        return as_tensor(self._log.continues(self._rows), self._device)
 
     @cached_property
     def next_observations(self) -> Tensor:
         """Meaningful only where the dialog `continues`."""
-        return as_tensor(self._log.observations(self._next_rows), self._device)
-
-    @cached_property
-    def _next_rows(self) -> Ints:
-        return np.minimum(self._rows + 1, len(self._log) - 1)
+        return as_tensor(self._log.observations(self._log.next_rows(self._rows)), self._device)
 
 
 class Step(TrainingStep):

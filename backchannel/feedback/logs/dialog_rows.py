@@ -232,6 +232,15 @@ class LoggedTurns:
     def __len__(self) -> int:
         return len(self.episodes)
 
+    def next_rows(self, rows: Ints) -> Ints:
+        """Meaningful only where the dialog `continues`."""
+        return np.minimum(rows + 1, len(self) - 1)
+
+    def continues(self, rows: Ints) -> Bools:
+        """Whether the next row of the log is the next turn of the same dialog."""
+        next_rows = self.next_rows(rows)
+        return (next_rows > rows) & (self.episodes[next_rows] == self.episodes[rows])
+
     def observations(self, rows: Ints | Bools | slice) -> Bits:
         return unpack_observations(self.packed_observations[rows], self.vocabulary)
 

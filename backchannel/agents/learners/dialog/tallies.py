@@ -71,9 +71,8 @@ def column_at(bits: sparse.csc_array, rows: Ints, column: int) -> Bools:
 
 def _persisting_features(log: LoggedTurns, rows: Ints) -> Bits:
     """The features of each turn that are still on at the next. After a disliked last turn, all of them are."""
-    next_rows = np.minimum(rows + 1, len(log) - 1)
-    continues = (next_rows > rows) & (log.episodes[next_rows] == log.episodes[rows])
-    persisting = log.observations(next_rows)
+    continues = log.continues(rows)
+    persisting = log.observations(log.next_rows(rows))
     persisting[~continues] = (log.feedback[rows[~continues]] == 0)[:, None]
     persisting &= log.observations(rows)
     return persisting
