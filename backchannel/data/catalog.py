@@ -110,6 +110,15 @@ _TOP = Source(
         "valid": "c5fa3eeea7b9d9c20121709442bd8687cfb759f967ca01f9172decc7b90df28d",
     },
 )
+_CLINC = Source(
+    folder="clinc150",
+    url=f"{_GITHUB}/clinc/oos-eval/828f8093932c8fe6ca7936c3d2e52903b1c523de/data",
+    credit="Larson et al. 2019. CC BY 3.0",
+    checksums={
+        "data_full.json": "36923c3705a59e08fe9c3883d8bc2dd966ef93e22cb78ac41171782a698d56e0",
+        "domains.json": "b947b579d3b8e74b06f93b01083d8efaff2888b43a3e362533bd88a6e1211b3a",
+    },
+)
 _USS = Source(
     folder="uss",
     url=f"{_GITHUB}/sunnweiwei/user-satisfaction-simulation/8ba06bd92570fd94d3ec0cb828aad45172be71b2/dataset",
@@ -180,6 +189,7 @@ DATA_SETS = {
     "sgd": _sgd("sgd", *_SGD_FILES),
     "snips": DataSet("SNIPS, 14,484 utterances with intents and slots", _SNIPS),
     "top": DataSet("Multilingual TOP, its 43,323 English utterances", _TOP),
+    "clinc150": DataSet("CLINC150, 22,500 utterances with 150 intents and no slots", _CLINC),
     "uss": DataSet("1,000 MultiWOZ dialogs whose turns people rated", _USS),
 }
 BUILT_IN = {
@@ -190,7 +200,7 @@ DIALOG_DATA = ("town", "multiwoz21-2k", "multiwoz21")
 """Those with MultiWOZ's schema."""
 SCHEMA_DATA = tuple(name for name, data_set in DATA_SETS.items() if data_set.converted)
 """Those with a schema of their own."""
-SLU_DATA = ("town-slu", "snips", "top")
+SLU_DATA = ("town-slu", "snips", "top", "clinc150")
 
 
 def is_dialog_data(data: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from backchannel.data.catalog import DATA_SETS, locate
+from backchannel.data.clinc import FULL_FILE, read_clinc
 from backchannel.data.slu_dataset import Examples, SluData
 from backchannel.data.slu_files import CONLL_ENDINGS, is_readable, read_file
 from backchannel.data.splits import roles_in_name
@@ -20,6 +21,8 @@ _MAX_NAMES = 30
 def read_slu_data(data: str) -> SluData:
     """A named data set, a folder of splits, or one file or three-file folder, which is then not split."""
     path = locate(data) if data in DATA_SETS else Path(data)
+    if (path / FULL_FILE).is_file():
+        return read_clinc(path / FULL_FILE, data)
     if not path.is_dir() or (path / "seq.in").exists():
         examples = read_file(path)
         return SluData(data, examples.utterances, examples.utterances, examples.synonyms)
