@@ -128,6 +128,14 @@ class Detector(Protocol):
         """For each turn, 1 for positive feedback, 0 for negative and NaN for none."""
 
 
+@runtime_checkable
+class ProbabilisticDetector(Detector, Protocol):
+    """A detector that also says how sure it is."""
+
+    def probabilities(self, exchange: Exchange) -> Floats:
+        """For each turn, the probability that it was good."""
+
+
 class ReferenceDetector:
     """Positive only for an exact match with the label."""
 
@@ -159,3 +167,14 @@ def detect(detector: Detector, exchange: Exchange) -> Floats:
             f"A detector must return a 1, 0 or NaN for each of the {len(exchange.keys)} turns it is given."
         )
     return feedback
+
+
+def detect_with_probabilities(detector: Detector, exchange: Exchange) -> tuple[Floats, Floats]:
+    """Each turn's feedback, and the probability that the turn was good, which is NaN if the detector gives none."""
+    feedback = detect(detector, exchange)
+    if not isinstance(detector, ProbabilisticDetector):
+        return feedback, np.full_like(feedback, np.nan)
+    probabilities = np.asarray(detector.probabilities(exchange), np.float32)
+    if probabilities.shape != feedback.shape or (probabilities < 0).any() or (probabilities > 1).any():
+        raise InputError(f"A detector's `probabilities` must be from 0 to 1, one for each of {len(feedback)} turns.")
+    return feedback, probabilities
