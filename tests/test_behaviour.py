@@ -15,6 +15,11 @@ import pytest
 
 import backchannel
 from backchannel.agents.demonstrations import load_examples
+from backchannel.envs.rollout import Run
+from backchannel.envs.worlds import open_world
+from backchannel.simulator.user_presets import resolve_users
+from backchannel.tasks.dialog import evaluation
+from backchannel.tasks.dialog.metrics import count_failures
 
 ID = "backchannel/MultiWOZ-v0"
 NETWORK = Path(__file__).parent / "stored" / "v1" / "agent"
@@ -186,15 +191,23 @@ def test_logs_of_exploring_agents(data, tmp_path):
     assert digest(logged) == RECORDED[f"{data} logs"]
 
 
+def statuses_by_domain(agent, run, scoring):
+    """As the scoring has them, for domains that a dialog never reached too."""
+    [verdicts] = evaluation.play(agent, run, [scoring])
+    columns = zip(run.world.ontology.schema.domains, verdicts["domains"].T, strict=True)
+    return {name: [int(np.count_nonzero(own)), count_failures(own)] for name, own in columns if own.any()}
+
+
 @pytest.mark.parametrize("scoring", SCORINGS)
 def test_evaluations(data, scoring):
     summaries = []
     for seed, users in enumerate(PRESETS):
-        for agent in (*agents(), "random"):
+        # An erratic agent has a stream of its own, so each play needs a new one.
+        for agent, twin in zip((*agents(), "random"), (*agents(), "random"), strict=True):
             result = backchannel.evaluate(agent, data, dialogs=600, seed=seed, scoring=scoring, users=users, threads=1)
             means = {name: f"{result.mean(name):.6f}" for name in result.metrics}
-            by_domain = {name: [domain.count, domain.failures] for name, domain in result.domains.items()}
-            summaries.append([means, result.failures, by_domain])
+            run = Run(open_world(data), 600, seed, users=resolve_users(users))
+            summaries.append([means, result.failures, statuses_by_domain(twin, run, scoring)])
     assert digest(summaries) == RECORDED[f"{data} {scoring}"]
 
 

@@ -118,6 +118,8 @@ class Batch:
             published.judge_as_published(self.world.memory, self.memory, rows, memory, statuses, as_gdpl, excused)
         verdicts = memory.view(dtype)[:, 0]
         verdicts["domains"] = statuses
+        named = self.headers["named"][rows]
+        verdicts["unreached"] = np.where(named, ~named, 0)  # a transcript may have no user acts
         return verdicts
 
     def user_acts(self, row: int) -> list[Act]:

@@ -124,9 +124,9 @@ class Verdict(Struct):
 
 
 def verdict_dtype(n_domains: int) -> np.dtype[np.void]:
-    """A `Verdict`, and under "domains" the status of each."""
+    """A `Verdict`, the status of each of its "domains", and the set of those that the user left "unreached"."""
     numbers = [(name, str(field.item)) for name, field in Verdict.FIELDS.items()]
-    return np.dtype([*numbers, ("domains", np.int8, (n_domains,))], align=True)
+    return np.dtype([*numbers, ("unreached", np.uint64), ("domains", np.int8, (n_domains,))], align=True)
 
 
 style_at = reader(Style)

@@ -1,7 +1,7 @@
 """How a task's metrics are named, rounded and ranked."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 PERCENT = ".1%"
@@ -12,6 +12,9 @@ class Metric:
     title: str
     format: str = ".3f"
     highest: float = 1
+    meaning: str = ""
+    """A sentence for the leaderboard's glossary."""
+    lower_is_better: bool = False
 
     def text(self, value: float | None) -> str:
         return "undefined" if value is None else format(value, self.format)
@@ -36,6 +39,8 @@ class Metrics:
     score: Metric
     leaderboard_columns: Sequence[str] = ()
     quoted: QuotedTable | None = None
+    causes: Mapping[str, str] = field(default_factory=dict)
+    """What each cause of failure means."""
 
     def named(self, name: str) -> Metric:
         """One that isn't shown is taken for a rate."""

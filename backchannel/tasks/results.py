@@ -65,6 +65,10 @@ class Example(BaseModel):
     turns: list[tuple[str, str]]
     """Who spoke, and what they said."""
     verdict: str
+    wrong_turn: int | None = None
+    """For a failure, the place in `turns` of the one that went wrong, if that can be told."""
+    correction: str | None = None
+    """What was wrong with that turn, and what would have been right."""
 
 
 class Conditions(BaseModel):

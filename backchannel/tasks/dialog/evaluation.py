@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
+from backchannel.arrays import Ints
 from backchannel.envs.dialogs import environment_of
 from backchannel.envs.rollout import Cohort, FinishingAgent, Run, batch_size_for, kernel_batch_size
 from backchannel.envs.worlds import open_world
@@ -19,7 +20,7 @@ from backchannel.tasks.dialog.metrics import Verdicts, dialog_result
 from backchannel.tasks.results import Result
 
 _EXAMPLES = 2
-"""This many of the first dialogs, and as many of the first failures, are kept in words."""
+"""This many of the first dialogs are kept in words, besides the first failure with each cause."""
 
 
 def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> list[Verdicts]:
@@ -34,12 +35,18 @@ def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> l
     return [np.frombuffer(b"".join(blocks), run.world.verdict_dtype) for blocks in zip(*run.map(judge), strict=True)]
 
 
+def _first_failures(verdicts: Verdicts) -> Ints:
+    causes = verdicts["cause"]
+    met = np.flatnonzero(np.bincount(causes))
+    return np.array([np.argmax(causes == cause) for cause in met[met > state.OK]], np.int64)
+
+
 def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
     """One result for each scoring, from the same dialogs."""
     results = []
     for scoring, verdicts in zip(scorings, play(agent, run, scorings), strict=True):
         first = np.arange(min(_EXAMPLES, len(verdicts)))
-        first_failed = np.flatnonzero(verdicts["cause"] > state.OK)[:_EXAMPLES]
+        first_failed = _first_failures(verdicts)
         result = dialog_result(agent_name(agent), run.world, scoring, verdicts)
         result.seed = run.seed
         result.environment = environment_of(run.world)

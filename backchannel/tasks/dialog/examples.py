@@ -1,15 +1,60 @@
-"""Dialogs in English, for people to read."""
+"""Dialogs in English, for people to read. A failed one says which turn went wrong."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from backchannel.agents.scripted import Expert
 from backchannel.envs.dialogs import Dialogs
 from backchannel.envs.rollout import Cohort, Run, agent_for, chooser
 from backchannel.protocols import Agent
-from backchannel.simulator import streams
+from backchannel.simulator import opinion, state, streams
 from backchannel.simulator.goals import describe_goal
 from backchannel.simulator.metrics import describe_cause
 from backchannel.tasks.results import Example
+
+_COMPLAINT_BEHIND = {
+    state.WRONG_ANSWER: opinion.WRONG_VALUE,
+    state.WRONG_ENTITY: opinion.BAD_BOOKING | opinion.WRONG_VALUE,
+    state.WRONG_DETAILS: opinion.BAD_BOOKING,
+}
+_FAULTS = {
+    opinion.WRONG_VALUE: "It gives a wrong value.",
+    opinion.BAD_BOOKING: "It makes a booking that the user didn't want.",
+    opinion.FALSE_REFUSAL: "It refuses what could be done.",
+    opinion.IGNORED_REQUEST: "It leaves out what the user asked for.",
+    opinion.NEEDLESS_QUESTION: "It asks what the user can't answer, or already has.",
+    opinion.NO_PROGRESS: "It doesn't bring the user nearer the goal.",
+    opinion.WALL_OF_FACTS: "It gives too many facts that weren't asked for.",
+}
+"""The gravest first."""
+
+
+class _Review(NamedTuple):
+    """Of one system turn."""
+
+    complaints: int
+    experts_text: str
+
+
+def _wrong_turn(reviews: list[_Review], cause: int) -> int | None:
+    """The first turn with the fault that failed the dialog, or else the first of its last run of bad turns."""
+    for number, review in enumerate(reviews):
+        if review.complaints & _COMPLAINT_BEHIND.get(cause, 0):
+            return number
+    bad = {number for number, review in enumerate(reviews) if review.complaints}
+    return max((number for number in bad if number - 1 not in bad), default=None)
+
+
+def _mark_wrong_turn(example: Example, reviews: list[_Review], cause: int) -> None:
+    number = _wrong_turn(reviews, cause)
+    if number is None:
+        return
+    review = reviews[number]
+    fault = next(sentence for complaint, sentence in _FAULTS.items() if review.complaints & complaint)
+    example.wrong_turn = 2 * number + 1
+    example.correction = f"{fault} The expert would say: {review.experts_text}"
 
 
 def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str = "strict") -> list[Example]:
@@ -19,14 +64,25 @@ def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str
     cohort = Cohort(dialogs, episodes, streams.episode_keys(streams.root_key(run.seed, run.purpose), episodes))
     goals = [dialogs.english.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
     turns = [[("user", dialogs.user_text(row))] for row in rows]
+    reviews: list[list[_Review]] = [[] for _ in rows]
+    # A copy of the dialogs stays a turn behind, so that the expert can take each turn too.
+    behind = Dialogs(run.world, len(episodes), run.users)
+    behind.batch.memory[:] = dialogs.batch.memory
+    expert = Expert(run.world)
     for turn in cohort.play(chooser(agent_for(run.world, agent), run.world.vocabulary)):
+        behind.step(turn.rows, turn.observations, expert.act(turn.observations))
         for row in turn.rows.tolist():
-            turns[row] += [
-                ("system", dialogs.english.system_text(dialogs.batch.system_acts(row))),
-                ("user", dialogs.user_text(row)),
-            ]
-    verdicts = map(describe_cause, cohort.judge(scoring)["cause"].tolist())
-    return [
-        Example(episode=episode, goal=goal, turns=spoken, verdict=verdict)
-        for episode, goal, spoken, verdict in zip(np.asarray(episodes).tolist(), goals, turns, verdicts, strict=True)
-    ]
+            turns[row] += [("system", _system_text(dialogs, row)), ("user", dialogs.user_text(row))]
+            reviews[row].append(_Review(dialogs.batch.dialog(row).complaints, _system_text(behind, row)))
+        behind.batch.memory[:] = dialogs.batch.memory
+    examples = []
+    for row, cause in enumerate(cohort.judge(scoring)["cause"].tolist()):
+        example = Example(episode=int(episodes[row]), goal=goals[row], turns=turns[row], verdict=describe_cause(cause))
+        if cause > state.OK:
+            _mark_wrong_turn(example, reviews[row], cause)
+        examples.append(example)
+    return examples
+
+
+def _system_text(dialogs: Dialogs, row: int) -> str:
+    return dialogs.english.system_text(dialogs.batch.system_acts(row))

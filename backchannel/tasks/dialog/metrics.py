@@ -35,8 +35,14 @@ def count_failures(causes: Ints) -> dict[str, int]:
 
 
 def summarise_domains(world: World, verdicts: Verdicts) -> dict[str, DomainSummary]:
+    """Each domain over the dialogs in which the user got to it."""
     summaries = {}
-    for name, statuses in zip(world.ontology.schema.domains, verdicts["domains"].T, strict=True):
+    gave_up = verdicts["cause"] == state.USER_GAVE_UP
+    unreached = verdicts["unreached"].copy()
+    for number, name in enumerate(world.ontology.schema.domains):
+        statuses = verdicts["domains"][:, number].copy()
+        statuses[gave_up & (statuses > state.OK)] = state.USER_GAVE_UP
+        statuses[unreached & (1 << number) != 0] = state.ABSENT
         total = int(np.count_nonzero(statuses))
         failures = count_failures(statuses)
         if total:

@@ -88,13 +88,19 @@ def _summarise_domains(labels: Sequence[Utterance], compared: Comparison) -> dic
     return summaries
 
 
+def _describe(answer: Utterance) -> str:
+    return f"{answer.domain} / {describe_answer(answer)}"
+
+
 def _wrong_examples(labels: Sequence[Utterance], answers: Sequence[Utterance], compared: Comparison) -> list[Example]:
     return [
         Example(
             episode=row,
-            goal=[describe_answer(labels[row])],
-            turns=[("user", answers[row].text), ("system", describe_answer(answers[row]))],
+            goal=[_describe(labels[row])],
+            turns=[("user", answers[row].text), ("system", _describe(answers[row]))],
             verdict=_FAULTS[compared.is_right[row].argmin()].replace("_", " "),
+            wrong_turn=1,
+            correction=f"The right answer is {_describe(labels[row])}",
         )
         for row in np.flatnonzero(~compared.is_all_right)[:_EXAMPLES].tolist()
     ]
