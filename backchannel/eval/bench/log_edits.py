@@ -43,9 +43,9 @@ def _one_sided(log: Log, feedback: bool) -> pa.Table:
 
 
 def _without_confidence(log: Log) -> pa.Table:
-    """As a deterministic bot logs its best answers: their probabilities are 1, and it has no other scores."""
+    """As a deterministic bot logs its best answers: with no propensities and no scores."""
     rows = log.read()
-    return _with_column(rows, "scores", rows["probabilities"])
+    return _with_column(rows, "scores", pa.nulls(len(rows), rows["scores"].type))
 
 
 def _without_domain(log: Log) -> pa.Table:

@@ -16,6 +16,7 @@ from backchannel.arrays import Floats
 from backchannel.data.dialog_acts import MAX_ACTS
 from backchannel.errors import InputError, explain
 from backchannel.feedback.detectors.noise import Noise
+from backchannel.feedback.logs.columns import RATING_FIELDS
 from backchannel.files import PathLike
 from backchannel.outputs import FileKind, Output
 from backchannel.simulator.user_presets import Users
@@ -28,8 +29,11 @@ T = TypeVar("T", bound=Sized)
 
 
 class Manifest(BaseModel):
-    format_version: Literal[1, 2] = 1
-    """2 gave SLU logs the column `text`, and dialog logs room for more than 256 acts."""
+    format_version: Literal[1, 2, 3] = 1
+    """2 gave SLU logs the column `text`, and dialog logs room for more than 256 acts.
+
+    3 gave SLU logs the source of each rating and the turn's place in its dialog.
+    """
     task: TaskName
     data: str | None = None
     data_checksum: str | None = None
@@ -154,7 +158,7 @@ class Log:
                         field = schema.field(name)
                         if name not in file.schema_arrow.names:
                             table = table.add_column(position, field, pa.nulls(n_rows, field.type))
-                        elif table[name].type != field.type:
+                        elif table.field(name) != field:
                             table = table.set_column(position, field, table[name].cast(field.type))
                     yield from table.combine_chunks().to_batches()
         except (pa.ArrowException, OSError) as error:
@@ -174,13 +178,18 @@ def open_log(log: "Log | PathLike", task: str | None = None) -> Log:
 
 def shuffle_feedback(log: Log, out: PathLike, seed: int, force: bool = False) -> Log:
     """A control: the same turns, with their feedback dealt out at random."""
-    feedback = log.read(["feedback"])["feedback"].take(np.random.default_rng(seed).permutation(log.n_turns))
+    names = [name for name in ("feedback", *pa.schema(RATING_FIELDS).names) if name in log.format.schema.names]
+    ratings = log.read(names).take(np.random.default_rng(seed).permutation(log.n_turns))
 
     def shuffled() -> Iterator[pa.Table]:
         first = 0
         for block in log.blocks():
-            column = block.schema.get_field_index("feedback")
-            yield pa.table(block).set_column(column, "feedback", feedback.slice(first, len(block)))
+            table = pa.table(block)
+            for name in names:
+                table = table.set_column(
+                    table.schema.get_field_index(name), name, ratings[name].slice(first, len(block))
+                )
+            yield table
             first += len(block)
 
     return write_log(out, log.manifest.model_copy(update={"detector": "shuffled"}), shuffled(), force)

@@ -17,7 +17,7 @@ def _read(row: Row) -> dict[str, object]:
     answer = given if row.has("words") else checked(resplit(given), f"{row.where}, column text: the answer")
     sampled = row.flag("sampled", False)
     propensities = None
-    if sampled or "propensities" in row.cells:
+    if sampled or row.has("propensities"):
         propensities = _per_part(row, "propensities", given, answer)
     scores = None if sampled else propensities  # without a draw, what the row calls propensities are confidences
     if row.has("scores"):
@@ -26,8 +26,9 @@ def _read(row: Row) -> dict[str, object]:
         **answer._asdict(),
         "text": str(row.cells["text"]) if row.has("text") else None,
         "sampled": sampled,
-        "probabilities": propensities if sampled else [1.0] * len(answer.label),
+        "probabilities": propensities if sampled else None,
         "scores": scores,
+        "slots_known": row.flag("slots_known") if "slots_known" in row.cells else "tags" in row.cells,
         "truth_label": _true_label(row, given, answer) if row.has("truth_label") else None,
     }
 

@@ -8,16 +8,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from backchannel.arrays import Bools, Floats, Ints
 from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.errors import InputError
-from backchannel.feedback.logs.columns import SLU_LOG
+from backchannel.feedback.logs.columns import SLU_LOG, THUMB
 from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
 from backchannel.language.tokenizer import TokenizerVersion, Words, extents_of, split_words, with_text
 
 _SCHEMA = pa.schema([SLU_LOG.schema.field(name) for name in Utterance._fields])
+_CONTEXT_COLUMNS = ("source", "negative_probability", "confidence", "slots_known", "dialog", "dialog_turn")
+_LEAST_SCORE = 1e-6
 
 
 def utterance_table(utterances: Sequence[Utterance]) -> pa.Table:
@@ -26,16 +29,34 @@ def utterance_table(utterances: Sequence[Utterance]) -> pa.Table:
 
 @dataclass(frozen=True)
 class RatedAnswers:
-    """The rows of an SLU log that have feedback."""
+    """The rows of an SLU log that have feedback or, if they were asked for, all its rows."""
 
     table: pa.Table
     """The columns of an `Utterance`."""
     feedback: Floats
+    """1 if liked, 0 if disliked, and NaN if unrated."""
     propensities: Floats
-    """For each part of each answer: the probability of its draw or, if it wasn't sampled, the model's score."""
+    """For each part of each answer: the probability of its draw or, if it wasn't sampled, the model's score.
+
+    It is 1 where the log has neither. An assistant's confidence is the score of its intent.
+    """
     sampled: Bools
     right_parts: Bools | None
     """Whether each part equals its true label. Only an oracle gets these."""
+    rows: Ints
+    """Where each answer is in the log."""
+    sources: NDArray[np.str_]
+    """Who gave the feedback: `THUMB` or a detector. It is empty for an unrated answer."""
+    negative_probabilities: Floats
+    """The detector's probability that the user disliked the answer, or NaN. An answer with a thumb may have one too."""
+    confidences: Floats
+    """The assistant's own, in its intent, or NaN."""
+    slots_known: Bools
+    """Where false, the tags say nothing, and the feedback may be about slots that the log doesn't show."""
+    dialogs: Ints
+    """A number for each dialog. An answer from no known dialog has one to itself."""
+    dialog_turns: Ints
+    """How many messages of the user came before it. A dialog's answers stand together, in this order."""
     typed_texts: list[str | None] | None = None
     """Each row's text, where the log has it."""
 
@@ -96,39 +117,83 @@ def move_parts(old: Words, new: Words) -> Sequence[int]:
     return [0, 1, *(2 + position for position in new_positions)]
 
 
-def read_rated(log: Log | PathLike, with_labels: bool = False) -> RatedAnswers:
+def read_rated(log: Log | PathLike, with_labels: bool = False, with_unrated: bool = False) -> RatedAnswers:
     log = open_log(log, "slu")
-    columns = [*_SCHEMA.names, "text", "feedback", "sampled", "probabilities", "scores"]
+    columns = [*_SCHEMA.names, *_CONTEXT_COLUMNS, "text", "feedback", "sampled", "probabilities", "scores"]
     if with_labels:
         columns.append("truth_label")
     table = log.read(columns)
-    table = table.filter(table["feedback"].is_valid())
-    if not len(table):
+    is_rated = np.asarray(table["feedback"].is_valid())
+    if not is_rated.any():
         raise InputError(f"No answer of {log.path} has feedback.")
-    scores = pc.coalesce(table["scores"], table["probabilities"])
-    propensities_by_row = pc.if_else(table["sampled"], table["probabilities"], scores)
-    n_parts = _lengths(propensities_by_row)
-    propensities = pc.list_flatten(propensities_by_row).to_numpy()
-    if not (_is_well_formed(table, n_parts) and ((propensities > 0) & (propensities <= 1)).all()):
+    rows = np.arange(len(table))
+    if not with_unrated and not is_rated.all():
+        rows = rows[is_rated]
+        table = table.filter(is_rated)
+    n_parts = _lengths(table["words"]) + 2
+    confidences = _floats(table["confidence"])
+    propensities = _propensities(table, n_parts, confidences)
+    if propensities is None or not _is_well_formed(table):
         raise InputError(f"{log.path} is damaged: each word needs a tag, and each part a propensity above 0, up to 1.")
     return RatedAnswers(
         table=table.select(_SCHEMA.names),
-        feedback=table["feedback"].to_numpy().astype(np.float32),
+        feedback=_floats(table["feedback"]),
         propensities=propensities,
         sampled=table["sampled"].to_numpy(),
         right_parts=_right_parts(table, n_parts, log) if with_labels else None,
+        rows=rows,
+        sources=rating_sources(table, log),
+        negative_probabilities=_floats(table["negative_probability"]),
+        confidences=confidences,
+        slots_known=table["slots_known"].fill_null(True).to_numpy(),
+        dialogs=_dialog_numbers(table["dialog"]),
+        dialog_turns=table["dialog_turn"].fill_null(0).to_numpy().astype(np.int64),
         typed_texts=table["text"].to_pylist(),
     )
+
+
+def rating_sources(table: pa.Table, log: Log) -> NDArray[np.str_]:
+    """A row that names no source has the one that the manifest names."""
+    usual = THUMB if log.manifest.detector == "imported" else log.manifest.detector
+    sources = pc.if_else(table["feedback"].is_valid(), table["source"].fill_null(usual), "")
+    encoded = sources.combine_chunks().dictionary_encode()
+    return np.array(encoded.dictionary.to_pylist(), np.str_)[encoded.indices.to_numpy()]
+
+
+def _floats(column: pa.ChunkedArray) -> Floats:
+    """With NaN for null."""
+    return np.array(column.cast(pa.float32()), np.float32)
+
+
+def _dialog_numbers(names: pa.ChunkedArray) -> Ints:
+    is_first = np.ones(len(names), bool)
+    is_first[1:] = pc.not_equal(names[1:], names[:-1]).fill_null(True)
+    return np.cumsum(is_first) - 1
+
+
+def _propensities(table: pa.Table, n_parts: Ints, confidences: Floats) -> Floats | None:
+    """None if the log's numbers don't fit its answers."""
+    scores = pc.coalesce(table["scores"], table["probabilities"])
+    logged = pc.if_else(table["sampled"], table["probabilities"], scores)
+    is_logged = np.asarray(logged.is_valid())
+    values = pc.list_flatten(logged).to_numpy()
+    if (_lengths(logged.drop_null()) != n_parts[is_logged]).any() or not ((values > 0) & (values <= 1)).all():
+        return None
+    propensities = np.ones(n_parts.sum(), np.float32)
+    intent_parts = np.cumsum(n_parts) - n_parts + 1
+    propensities[intent_parts] = np.nan_to_num(confidences, nan=1).clip(_LEAST_SCORE, 1)
+    propensities[np.repeat(is_logged, n_parts)] = values
+    return propensities
 
 
 def _lengths(lists: pa.ChunkedArray) -> Ints:
     return np.asarray(pc.list_value_length(lists))
 
 
-def _is_well_formed(table: pa.Table, n_parts: Ints) -> bool:
-    """Whether each answer has a valid tag for each word, and two parts besides: its domain and its intent."""
+def _is_well_formed(table: pa.Table) -> bool:
+    """Whether each answer has a valid tag for each word."""
     n_words = _lengths(table["words"])
-    is_aligned = (n_words == _lengths(table["tags"])) & (n_words + 2 == n_parts)
+    is_aligned = n_words == _lengths(table["tags"])
     is_within_limits = (n_words >= 1) & (n_words <= MAX_WORDS)
     distinct_tags = pc.unique(pc.list_flatten(table["tags"]))
     tags_are_valid = pc.all(pc.match_substring_regex(distinct_tags, r"^(O|[BI]-.+)$")).as_py()

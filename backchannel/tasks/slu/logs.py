@@ -70,10 +70,6 @@ def _replay_rows(
         episodes = first * n_each + np.arange(len(labels))
         keys = streams.episode_keys(root, episodes)
         answers, probabilities = _answer(agent, sentences, samples, keys)
-        scores = None
-        if not samples:  # the best answer was certain to be given, however sure of it the model was
-            scores = probabilities
-            probabilities = [[1.0] * (2 + len(words)) for words in sentences]
         is_right, feedback = reactions.judge(labels, answers, streams.turn_keys(keys, 0, streams.DETECTOR))
         table = utterance_table(answers)
         yield make_rows(
@@ -84,8 +80,10 @@ def _replay_rows(
             sampled=np.full(len(episodes), bool(samples)),
             terminated=np.ones(len(episodes), bool),
             truncated=np.zeros(len(episodes), bool),
-            probabilities=probabilities,
-            scores=scores,
+            # The best answer was certain to be given, however sure of it the model was.
+            probabilities=probabilities if samples else None,
+            scores=None if samples else probabilities,
+            slots_known=np.ones(len(episodes), bool),
             truth_label=[label.label for label in labels],
             truth_feedback=is_right,
             text=[label.text for label in labels],
@@ -96,7 +94,6 @@ def _replay_rows(
 def exported_rows(block: pa.RecordBatch) -> Iterator[dict[str, Any]]:
     for row in plain_rows(block):
         probabilities = row.pop("probabilities")
-        # Import would take the ones of an answer that wasn't sampled for the scores that it lacks.
-        if row["sampled"] or row["scores"] is not None:
+        if row["sampled"]:
             row["propensities"] = probabilities
         yield row

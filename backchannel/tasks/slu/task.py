@@ -131,7 +131,7 @@ class SluTask(Task[SluAgent, "Tagger"]):
     def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
         from backchannel.feedback.logs.import_slu import slu_columns
 
-        return Importer(("text", "words", "domain", "intent", "tags", "truth_label"), slu_columns)
+        return Importer(("text", "words", "domain", "intent", "tags", "slots_known", "truth_label"), slu_columns)
 
     def exporter(self, log: Log) -> Exporter:
         from backchannel.tasks.slu import logs
