@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, Field, PlainSerializer, PlainValidator, PositiveInt, model_validator
+from pydantic import BaseModel, Field, NonNegativeInt, PlainSerializer, PlainValidator, PositiveInt, model_validator
 
 from backchannel.agents.metadata import Origin, origin_of
 from backchannel.intervals import Interval
@@ -92,7 +92,11 @@ class Result(Conditions):
     agent: str
     seed: int | None = None
     count: PositiveInt
-    """Of dialogs or utterances."""
+    """Of dialogs or utterances; with several trials, of goals."""
+    trials: PositiveInt = 1
+    """How often each goal was played. `outcomes` has each goal's mean, and `failures` counts every trial."""
+    broken: NonNegativeInt = 0
+    """Dialogs that a model server broke. They are in no metric, and among no failures."""
     metrics: dict[str, Interval]
     domains: dict[str, DomainSummary]
     failures: dict[str, int]

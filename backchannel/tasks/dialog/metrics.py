@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
-from backchannel.arrays import Floats, Ints
+from backchannel.arrays import Floats
 from backchannel.intervals import Interval, ratio, wilson
-from backchannel.simulator import state
 from backchannel.simulator.metrics import dialog_metrics, inform_fractions
 from backchannel.simulator.state import Verdicts
 from backchannel.simulator.world import World
-from backchannel.tasks.results import Column, DomainSummary, Result
+from backchannel.tasks.results import Column, Result
+from backchannel.tasks.verdicts import count_failures, summarise_domains
 
 
 def _summarise(verdicts: Verdicts, by_dialog: dict[str, Floats], scoring: str) -> dict[str, Interval]:
@@ -25,30 +25,6 @@ def _summarise(verdicts: Verdicts, by_dialog: dict[str, Floats], scoring: str) -
         pooled = {"match": (verdicts["match_sum"], verdicts["n_bookings"]), **inform_fractions(verdicts)}
         summary |= {name: ratio(*pair) for name, pair in pooled.items()}
     return summary
-
-
-def count_failures(causes: Ints) -> dict[str, int]:
-    """The commonest cause first."""
-    counts = np.bincount(causes, minlength=len(state.CAUSES))
-    commonest_first = np.argsort(-counts, kind="stable")
-    return {state.CAUSES[cause]: int(counts[cause]) for cause in commonest_first if cause > state.OK and counts[cause]}
-
-
-def summarise_domains(world: World, verdicts: Verdicts) -> dict[str, DomainSummary]:
-    """Each domain over the dialogs in which the user got to it."""
-    summaries = {}
-    gave_up = verdicts["cause"] == state.USER_GAVE_UP
-    unreached = verdicts["unreached"].copy()
-    for number, name in enumerate(world.ontology.schema.domains):
-        statuses = verdicts["domains"][:, number].copy()
-        statuses[gave_up & (statuses > state.OK)] = state.USER_GAVE_UP
-        statuses[unreached & (1 << number) != 0] = state.ABSENT
-        total = int(np.count_nonzero(statuses))
-        failures = count_failures(statuses)
-        if total:
-            success = wilson(total - sum(failures.values()), total)
-            summaries[name] = DomainSummary(count=total, success=success, failures=failures)
-    return summaries
 
 
 def dialog_result(agent: str, world: World, scoring: str, verdicts: Verdicts) -> Result:
