@@ -113,16 +113,16 @@ def test_a_chat_on_a_schema_is_logged_without_its_greeting_and_its_noise(tmp_pat
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(lines)))
     status, out, _ = cli("chat", "expert", "--data", AIRLINE, "--out", tmp_path / "log")
     assert status == 0
-    assert re.findall("System: (.*)", out) == [
+    replies = re.findall("System: (.*)", out)
+    assert replies[:3] == [
         "Hello. You can ask for a flight or a transfer.",
         "Sorry, I didn't understand that.",
-        "What origin would you like for the flight?",
-        "There is flight BS104.",
-        "The gate is B21.",
-        *["There is flight PT112."] * 2,
-        "I've booked it for you. The reference number is 00000001.",
-        "Goodbye.",
+        "Where are you leaving from?",
     ]
+    for reply, words in zip(
+        replies[3:], ["BS104", "gate is B21", "PT112", "PT112", "00000001", "Goodbye"], strict=True
+    ):
+        assert words in reply
     assert "A booking needs the number of passengers and the cabin." in out
     assert read_turns(tmp_path / "log").terminated.tolist() == [False] * 6 + [True]
 
@@ -159,12 +159,12 @@ def test_the_default_wording_reads_as_english(flats):
     wishes = {"pets_allowed": "False", "City": "Leeds", "NumBedrooms": "1", "HasBalcony": "yes"}
     goal = {"Apartments_1": {"info": wishes, "reqt": ["MonthlyRent", "furnished"]}}
     assert english.goal_lines(goal | {"oil_change": {"info": {}, "book": {"day": "Friday"}}}) == [
-        "Find an apartment in Leeds with at least 1 bedroom with a balcony where pets aren't allowed. "
+        "Find an apartment in Leeds with at least 1 bedroom and a balcony, where pets aren't allowed. "
         "Ask for the monthly rent. Ask whether it is furnished.",
         "Arrange an oil change on Friday.",
     ]
     facts = [("Inform", "Apartments_1", *pair) for pair in [("ListingID", "1002"), ("furnished", "N")]]
-    assert english.system_text(facts) == "There is apartment 1002. It isn't furnished."
+    assert english.system_text(facts).endswith(" apartment 1002. It isn't furnished.")
     question = english.user_phrase([("Request", "Apartments_1", "HasBalcony", "?")], 0)
     assert plain(question) == "Does the apartment have a balcony?"
 

@@ -5,6 +5,7 @@ from helpers import CENTRAL_SIGHT, HOTEL, HOTEL_BOOKING, HOTEL_PHONE, JOURNEY, R
 
 import backchannel
 from backchannel.language.nlg import English
+from backchannel.language.system_turns import SILENCE
 from backchannel.simulator.world import load_world
 
 REFUSED_STAY = {"hotel": {**HOTEL_BOOKING["hotel"], "fail_book": {"stay": "4"}}}
@@ -152,7 +153,7 @@ def test_every_system_act_has_words():
             Talk({"hotel": {"info": {"area": "centre"}, "book": STAY}})
             .say(name)
             .env.transcript()["turns"][0]["system_text"]
-            != "..."
+            != SILENCE
         )
     english = English(load_world("town"))
     assert english.system_text([("Inform", "Train", "Time", "50 minutes")]) == "The travel time is 50 minutes."
@@ -163,6 +164,8 @@ def test_town_slu_tags_the_values_that_users_say():
     assert {utterance.domain for utterance in utterances} == {*TOWN, "general"}
     areas = {word for u in utterances for word, tag in zip(u.words, u.tags, strict=True) if tag == "B-area"}
     assert areas == {"centre", "north", "south", "east", "west"}
-    names = {" ".join(w for w, tag in zip(u.words, u.tags, strict=True) if tag.endswith("-name")) for u in utterances}
+    names = {
+        " ".join(w for w, tag in zip(u.words, u.tags, strict=True) if tag.endswith("-name")).lower() for u in utterances
+    }
     assert names - {""} <= {row.get("name") for rows in TOWN.values() for row in rows}
     assert utterances == backchannel.town_slu(200)

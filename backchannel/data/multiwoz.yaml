@@ -12,64 +12,74 @@ one_spelling: true
 same_values: {center: centre}
 
 slots:
-  name: {label: Name, role: name, spelling: words, phrases: ["called {}", "by the name of {}"]}
+  name: {label: Name, role: name, spelling: words, phrases: ["called {}"], written_as: {adc theatre: ADC Theatre}}
   area:
     label: Area
     spelling: words
     synonyms: {city centre: centre, town centre: centre, central: centre}
-    phrases: ["in the {}", "in the {} of town", "on the {} side"]
+    phrases: ["in the {}", "in the {} of town"]
   pricerange:
     label: Price
     noun: price range
     spelling: words
     synonyms: {moderately priced: moderate, moderately: moderate, inexpensive: cheap}
-    phrases: ["in the {} price range", "with {} prices"]
-  type: {label: Type, spelling: words, phrases: ["of the {} kind", "listed under {}"]}
+    phrases: ["in the {} price range", "{} ..."]
+  type:
+    label: Type
+    spelling: words
+    phrases: ["a {}"]
+    written_as:
+      architecture: architecture attraction
+      boat: boat attraction
+      concerthall: concert hall
+      entertainment: entertainment venue
+      multiple sports: multiple sports venue
+      swimmingpool: swimming pool
   food:
     label: Food
     noun: cuisine
     spelling: words
-    phrases: ["serving {} food", "with {} cooking", "that does {} dishes"]
-  stars: {label: Stars, noun: star rating, spelling: count, phrases: ["with {} stars", "rated {} stars"]}
+    phrases: ["serving {} food", "that serves {} food", "{} ..."]
+  stars: {label: Stars, noun: star rating, spelling: count, phrases: ["with {} stars", "{}-star ..."]}
   internet: {label: Internet, noun: wifi, amenity: true, spelling: words}
   parking: {label: Parking, amenity: true, spelling: words}
-  department: {label: Department, spelling: words, phrases: ["for its {} department", "for the {} service"]}
+  department: {label: Department, spelling: words, phrases: ["with the {} department"]}
   departure:
     label: Depart
     noun: starting point
     spelling: words
-    phrases: ["from {}", "leaving from {}", "starting at {}"]
-  destination: {label: Dest, spelling: words, phrases: ["to {}", "going to {}", "heading for {}"]}
+    phrases: ["from {}"]
+  destination: {label: Dest, spelling: words, phrases: ["to {}"]}
   leaveAt:
     label: Leave
     noun: departure time
     match: at_least
     spelling: time
-    phrases: ["leaving after {}", "no earlier than {}"]
+    phrases: ["leaving after {}", "leaving no earlier than {}", "departing after {}"]
   arriveBy:
     label: Arrive
     noun: arrival time
     match: at_most
     spelling: time
-    phrases: ["arriving by {}", "getting there by {}"]
+    phrases: ["arriving by {}", "getting there by {}", "arriving no later than {}"]
   day:
     label: Day
     values: [monday, tuesday, wednesday, thursday, friday, saturday, sunday]
     spelling: words
-    phrases: ["on {}", "for {}"]
+    phrases: ["on {}"]
   people:
     label: People
     noun: number of people
     range: {first: 1, last: 8}
     spelling: count
-    phrases: ["for a party of {}", "for a group of {}"]
+    phrases: ["for {} people"]
   stay:
     label: Stay
     noun: number of nights
     range: {first: 1, last: 5}
     spelling: count
-    phrases: ["for a {} night stay", "staying {} night(s)"]
-  time: {label: Time, range: {first: "10:00", last: "20:45", step: 15}, spelling: time, phrases: ["at {}", "for {}"]}
+    phrases: ["for {} night(s)", "staying {} night(s)"]
+  time: {label: Time, range: {first: "10:00", last: "20:45", step: 15}, spelling: time, phrases: ["at {}"]}
   address: {label: Addr, spelling: words}
   phone: {label: Phone, noun: phone number, spelling: phone}
   postcode: {label: Post, spelling: code}
@@ -126,7 +136,7 @@ domains:
     key: name
     constraints: [name, area, pricerange, type, stars, internet, parking]
     requests: [area, pricerange, type, stars, internet, parking, address, phone, postcode]
-    booking: [people, day, stay]
+    booking: [people, {day: {phrases: ["starting on {}", "checking in on {}"]}}, stay]
     goals:
       booking_rate: 0.601
       failure_rate: 0.28

@@ -87,7 +87,12 @@ class SlotSettings(Settings):
     """What acts and features call it."""
     noun: Text | None = None
     phrases: Annotated[list[Annotated[str, AfterValidator(_with_one_gap)]], BeforeValidator(_as_list)] = []
-    """How users ask for a value, such as "leaving after {}". "(s)" is a plural ending."""
+    """How users ask for a value, such as "leaving after {}". "(s)" is a plural ending.
+
+    "{} ..." puts the value before the thing that is looked for, and "a {}" in its place.
+    """
+    written_as: dict[Text, Text] = {}
+    """How sentences write a value, where the table's spelling won't do."""
     amenity: bool = False
     """An entity has it or not: its values are yes and no."""
     spelling: Literal["plain", "words", "code", "phone", "time", "count", "pounds", "duration"] = "plain"

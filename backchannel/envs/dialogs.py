@@ -5,13 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from backchannel.language.nlg import English, Phrase, plain
+from backchannel.language.nlg import English, Focus, Phrase, plain
 from backchannel.protocols import ActsSeen, Detector, Exchange, Wording, detect, require_supplied
 from backchannel.simulator import streams
 from backchannel.simulator.batch import Batch
 from backchannel.simulator.state import Actions, Endings, Keys, Observations, Rows
 from backchannel.simulator.structs import Memory
-from backchannel.simulator.tracker import ASKED_AGAIN, REPEATED
 from backchannel.simulator.user_presets import Users
 from backchannel.simulator.world import World
 
@@ -41,12 +40,14 @@ class Dialogs:
         self._detector = detector
         self._needs = () if detector is None else detector.needs
         self._texts: list[list[str]] = [[] for _ in range(size if "text" in self._needs else 0)]
+        self._focuses: dict[int, Focus] = {}
 
     def start(self, rows: Rows, keys: Keys, goal: Memory | None = None) -> Observations:
         observations = self.batch.start(rows, keys, goal)
         if self._texts:
             for row in rows.tolist():
                 self._texts[row] = [self.user_text(row)]
+                self._focuses[row] = self.english.focus(self.batch, row)
         return observations
 
     def step(self, rows: Rows, observations: Observations, checked_actions: Actions) -> Reply:
@@ -68,14 +69,13 @@ class Dialogs:
         return np.equal(self.batch.headers["complaints"][rows], 0)
 
     def user_phrase(self, row: int) -> Phrase:
-        dialog = self.batch.dialog(row)
-        retrying = bool(dialog.cues & (REPEATED | ASKED_AGAIN))
-        return self.english.user_phrase(self.batch.user_acts(row), dialog.key + dialog.turn, retrying)
+        return self.english.user_turn(self.batch, row)
 
     def user_text(self, row: int) -> str:
         return plain(self.user_phrase(row))
 
     def _continue_text(self, row: int) -> Wording:
         texts = self._texts[row]
-        texts += [self.english.system_text(self.batch.system_acts(row)), self.user_text(row)]
+        texts += [self.english.system_turn(self.batch, row, self._focuses[row]), self.user_text(row)]
+        self._focuses[row] = self.english.focus(self.batch, row)
         return Wording(texts[-3], texts[-2], texts[-1], tuple(texts[:-3]))

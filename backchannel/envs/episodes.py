@@ -85,7 +85,8 @@ class Slots:
         for number in range(len(self._histories[row])):
             system_acts = past.batch.system_acts(number + 1) if number + 1 < len(self._histories[row]) else None
             user = {"user_acts": past.batch.user_acts(number), "user_text": past.user_text(number)}
-            words = "" if system_acts is None else past.english.system_text(system_acts)
+            focus = past.english.focus(past.batch, number)
+            words = "" if system_acts is None else past.english.system_turn(past.batch, number + 1, focus)
             turns.append({**user, "system_acts": system_acts or [], "system_text": words})
         return {
             "initial_goal": describe_goal(past.batch, 0),

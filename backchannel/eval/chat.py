@@ -15,7 +15,7 @@ from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
 from backchannel.feedback.logs.format import Log, Manifest, feedback_column, make_rows, write_log
 from backchannel.files import PathLike
 from backchannel.language.names import listed
-from backchannel.language.nlg import English
+from backchannel.language.nlg import English, Focus
 from backchannel.language.nlu import Context, Reader, Reading
 from backchannel.language.wording import wording_of
 from backchannel.protocols import ActsSeen, Exchange, detect
@@ -75,11 +75,12 @@ class Chat:
         action = self._choose(observation[None], random_keys.copy).actions[0]
         self._turns.append(_Turn(observation, action, self._conversation.cues))
         self.has_ended = any(intent == "bye" for intent, *_ in self.understood)
+        focus = Focus(self._world.ontology.labelled(self._conversation.topic).number)
         reply = self._conversation.say(action)
         self._asked = [slot for intent, _, slot, _ in reply if intent == "Request"]
         if reading.wants_to_book and reading.domain:
             self._asked += [slot.label for slot in self._missing_details(reading.domain)]
-        return self._english.system_text(reply)
+        return self._english.system_text(reply, len(self._turns), focus)
 
     def _missing_details(self, domain: Domain) -> list[Slot]:
         return [slot for slot in domain.details if (domain.label, slot.label) not in self._stated]

@@ -15,7 +15,7 @@ _NOUNS = {
     "closes": "closing time", "starts": "start time", "ends": "end time", "from": "origin", "to": "destination",
     "from location": "origin", "to location": "destination", "where to": "destination", "where from": "origin",
     "directed by": "director", "written by": "author", "made by": "maker", "phone": "phone number",
-    "released": "release date", "published": "publication date", "stars": "star rating",
+    "released": "release date", "published": "publication date", "stars": "star rating", "airlines": "airline",
     "available from": "availability date", "created at": "creation date", "updated at": "last update",
 }  # fmt: skip
 _FIRST_WORDS = {"from": "origin", "to": "destination", "leaving": "departure", "n": "number"}
@@ -30,7 +30,9 @@ _SINGULARS = {
     "buses": "bus", "children": "child", "movies": "movie", "people": "person", "cookies": "cookie",
     "calories": "calorie", "news": "news", "series": "series", "species": "species", "lens": "lens", "gas": "gas",
 }  # fmt: skip
-_VOWEL_SOUND = re.compile(r"(?!uni|us[eu]|uti|eu|one\b|U[A-Z])[aeiouAEIOU]|hour|honest|[FHLMNRSX][A-Z]{1,2}\b")
+_VOWEL_SOUND = re.compile(
+    r"(?![uU](?:ni|s[eu]|ti|kr)|[eE]u|one\b|U[A-Z])[aeiouAEIOU]|hour|honest|[FHLMNRSX][A-Z]{1,2}\b|8|1[18]\b"
+)
 _VERBS = ("accepts", "allows", "delivers", "includes", "needs", "offers", "provides", "requires", "serves", "takes")
 _PERMISSIONS = ("accepted", "allowed", "available", "included", "permitted", "provided", "required", "welcome")
 _ADJECTIVE = re.compile(
@@ -61,6 +63,21 @@ def singular(noun: str) -> str:
     return rest + space + word
 
 
+def plural(noun: str) -> str:
+    """Of its last word."""
+    rest, space, word = noun.rpartition(" ")
+    irregular = next((many for many, one in _SINGULARS.items() if one == word), None)
+    if irregular:
+        word = irregular
+    elif word.lower() in _MASS_NOUNS or singular(word) != word:
+        word = f"{word} options"
+    elif re.search(r"(s|sh|ch|x)$", word):
+        word += "es"
+    else:
+        word = re.sub(r"(?<=[^aeiou])y$", "ie", word) + "s"
+    return rest + space + word
+
+
 def listed(items: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else items[0]
 
@@ -68,7 +85,11 @@ def listed(items: Sequence[str], word: str = "and") -> str:
 def with_article(noun: str) -> str:
     if noun.rpartition(" ")[2].lower() in _MASS_NOUNS or singular(noun) != noun:
         return noun
-    return f"{'an' if _VOWEL_SOUND.match(noun) else 'a'} {noun}"
+    return f"{article(noun)} {noun}"
+
+
+def article(words: str) -> str:
+    return "an" if _VOWEL_SOUND.match(words) else "a"
 
 
 def entity_noun(name: str) -> str:

@@ -10,6 +10,7 @@ from backchannel.data.dialog_acts import MAX_DOMAINS
 from backchannel.data.ontology import Domain, Slot
 from backchannel.data.quantities import DECIMAL_POINT, Notation, choose_notation, unit_of
 from backchannel.language import names
+from backchannel.language.capitals import Writer, writer_for
 from backchannel.language.names import Property
 from backchannel.simulator import values as v
 from backchannel.simulator.cells import Values
@@ -21,7 +22,11 @@ _ROWS_SAMPLED = 1000
 _VALUES_SAMPLED = 40
 
 # "NOUN" stands for the slot's noun.
-_EQUAL_PHRASES = ("with {} as the NOUN", "where the NOUN is {}")
+_WORD_PHRASES = ("with {} NOUN", "where the NOUN is {}")
+_NAME_PHRASES = ("with {} as the NOUN", "where the NOUN is {}")
+_COMPASS = re.compile(r"(north|south)?[ -]?(east|west)?|(city |town )?cent(re|er)", re.IGNORECASE)
+_KIND = "a {}"
+_MODIFIER_ENDING = " ..."
 _BOUNDS = {
     ("at_least", "number"): ("at least {}", "{} or more"),
     ("at_most", "number"): ("at most {}", "{} or less"),
@@ -29,8 +34,13 @@ _BOUNDS = {
     ("at_most", "time"): ("{} or earlier", "no later than {}"),
 }
 _IDIOMS = {
-    r"(origin|source)( city| location| station| airport)?": "from {}",
+    r"(origin|source)( city| location| station| airport)?|starting point": "from {}",
     r"destination( city| location| station| airport)?|recipient( account)?( name)?|payee": "to {}",
+    r"recipient account type": "into their {} account",
+    r"airline|carrier|operator": "with {}",
+    r"brand|make|manufacturer|maker": "made by {}",
+    r"cabin|(seating|travel|cabin) class": "in {} class",
+    r"size": "in size {}",
     r"city( of \w+)?|town|country|region|district|neighbou?rhood|location|language|colou?r|currency": "in {}",
     r"area": "in the {} area",
     r"name|title": "called {}",
@@ -39,9 +49,20 @@ _IDIOMS = {
     r"price ?range": "in the {} price range",
     r"cuisine|food": "serving {} food",
     r"(party|group) size": "for a party of {}",
-    r"amount": "for {}",
+    r"amount": "in the amount of {}",
 }
 """The phrases of the commonest nouns."""
+_MODIFIERS = r"price ?range|cuisine|food|genre|type|category|kind|style"
+"""Nouns whose values can stand before the thing that is looked for: a cheap Italian restaurant."""
+_PREDICATES = {
+    r"cuisine|food": "serves {} food",
+    r"departure time": "leaves at {}",
+    r"arrival time": "arrives at {}",
+    r"origin( city)?|starting point": "leaves from {}",
+    r"destination( city)?": "goes to {}",
+    r"star rating": "has {} stars",
+    r"department": "has a {} department",
+}
 _EVENTS = {
     "departure": "leaving", "arrival": "arriving", "return": "returning", "start": "starting", "end": "ending",
     "opening": "opening", "closing": "closing", "check-in": "checking in", "check-out": "checking out",
@@ -56,11 +77,19 @@ class SlotWording(NamedTuple):
     """How users ask for a value, with a gap for it. "(s)" is a plural ending."""
     notation: Notation | None
     """If its values are times, dates or numbers."""
+    write: Writer = str
+    """From a value as the table has it to how a sentence does."""
     yes_or_no: Property | None = None
     is_clause: bool = False
     """Whether its phrases come last in a sentence, and need an "and" after another such."""
     is_code: bool = False
     """Whether a value needs the domain's noun before it, as in "flight BS104"."""
+    modifiers: tuple[str, ...] = ()
+    """Phrases that stand before the thing that is looked for, such as "{}-star"."""
+    is_kind: bool = False
+    """Whether a value names the thing that is looked for: a museum."""
+    predicate: str | None = None
+    """What follows "it" where the system states a value, such as "leaves at {}"."""
 
 
 class Wording:
@@ -87,6 +116,10 @@ class Wording:
         nouns = [self.slot(domain, slot).noun for slot in domain.details]
         return "payment" if any(noun.startswith(("recipient", "payee")) for noun in nouns) else None
 
+    def _is_common_noun(self, text: str) -> bool:
+        """Such as "the hotel", for the one that was found."""
+        return any(text == f"the {domain.noun}" for domain in self._world.ontology.domains)
+
     def values(self, domain: Domain, slot: Slot, n_rows: int | None = None) -> Values:
         """The slot's different values, in order; with `n_rows`, those of about that many rows."""
         if domain.number >= MAX_DOMAINS:
@@ -106,7 +139,8 @@ class Wording:
             return wording
         others = (other for other in (*domain.constraints, *domain.details) if other is not slot)
         if any(self._alone(domain, other).phrases == wording.phrases for other in others):
-            return wording._replace(phrases=_plain_phrases(slot, wording.noun, wording.notation), is_clause=True)
+            phrases = _plain_phrases(slot, wording.noun, wording.notation, _NAME_PHRASES)
+            return wording._replace(phrases=phrases, is_clause=True, predicate=None)
         return wording
 
     def _slot_alone(self, domain: Domain, slot: Slot) -> SlotWording:
@@ -115,17 +149,31 @@ class Wording:
         texts = self.texts(domain, slot, values[:: 1 + len(values) // _VALUES_SAMPLED])
         if settings.amenity or (_are_yes_and_no(slot, texts) and not settings.phrases):
             yes_or_no = names.possession(settings.noun) if settings.noun else names.property_named(slot.name)
-            return SlotWording(yes_or_no.topic, (), None, yes_or_no, not yes_or_no.wishes[True].startswith("with "))
+            is_clause = not yes_or_no.wishes[True].startswith("with ")
+            return SlotWording(yes_or_no.topic, (), None, yes_or_no=yes_or_no, is_clause=is_clause)
         words = self._world.lexicon.slots.get((domain.number, slot.number))
         notation = (words.notation if words else None) or _notation_of(texts)
         noun = settings.noun or names.slot_noun(slot.name, bool(texts) and all(map(str.isdecimal, texts)))
         is_code = slot is domain.key and (noun.endswith(_CODES) or all(map(str.isdecimal, texts)))
         if is_code and noun == "number":
             noun = f"{self.noun(domain)} number"
-        if settings.phrases:
-            return SlotWording(noun, tuple(settings.phrases), notation, is_code=is_code)
-        phrases = _idiomatic_phrases(domain, slot, noun.removeprefix(f"{self.noun(domain)} "), notation)
-        return SlotWording(noun, phrases or _plain_phrases(slot, noun, notation), notation, None, not phrases, is_code)
+        short_noun = noun.removeprefix(f"{self.noun(domain)} ")
+        phrases = tuple(settings.phrases) or _idiomatic_phrases(domain, slot, short_noun, notation, texts)
+        modifiers = [phrase for phrase in phrases if phrase.endswith(_MODIFIER_ENDING)]
+        trailing = tuple(phrase for phrase in phrases if phrase not in (*modifiers, _KIND))
+        plain_phrases = _WORD_PHRASES if all(map(str.islower, texts)) else _NAME_PHRASES
+        is_name = slot is domain.naming_slot and not is_code
+        return SlotWording(
+            noun=noun,
+            phrases=trailing or _plain_phrases(slot, noun, notation, plain_phrases),
+            notation=notation,
+            write=writer_for(slot, short_noun, notation, is_name, self._is_common_noun),
+            is_clause=not trailing,
+            is_code=is_code or slot is domain.identifier,
+            modifiers=tuple(phrase.removesuffix(_MODIFIER_ENDING) for phrase in modifiers),
+            is_kind=_KIND in phrases,
+            predicate=_predicate(slot, short_noun, trailing),
+        )
 
 
 @functools.lru_cache(maxsize=1)
@@ -161,13 +209,21 @@ def _bounds(slot: Slot, notation: Notation | None) -> tuple[str, ...]:
     return _BOUNDS.get((slot.settings.match, kind), ("{}",))
 
 
-def _plain_phrases(slot: Slot, noun: str, notation: Notation | None) -> tuple[str, ...]:
-    if not slot.is_ordered:
-        return tuple(phrase.replace("NOUN", noun) for phrase in _EQUAL_PHRASES)
+def _plain_phrases(slot: Slot, noun: str, notation: Notation | None, for_texts: tuple[str, ...]) -> tuple[str, ...]:
+    if not (slot.is_ordered or notation):
+        return tuple(phrase.replace("NOUN", noun) for phrase in for_texts)
     return tuple(f"with {names.with_article(noun)} of {bound}" for bound in _bounds(slot, notation))
 
 
-def _idiomatic_phrases(domain: Domain, slot: Slot, noun: str, notation: Notation | None) -> tuple[str, ...]:
+def _predicate(slot: Slot, noun: str, phrases: tuple[str, ...]) -> str | None:
+    if phrases and phrases[0].startswith(("in ", "on ")) and not slot.is_ordered:
+        return f"is {phrases[0]}"
+    return next((predicate for nouns, predicate in _PREDICATES.items() if re.fullmatch(nouns, noun)), None)
+
+
+def _idiomatic_phrases(
+    domain: Domain, slot: Slot, noun: str, notation: Notation | None, texts: list[str]
+) -> tuple[str, ...]:
     """Such as "from {}" and "for {} passenger(s)", if the noun is of a kind that has them."""
     bounds = _bounds(slot, notation)
     event, _, last_word = noun.rpartition(" ")
@@ -182,7 +238,13 @@ def _idiomatic_phrases(domain: Domain, slot: Slot, noun: str, notation: Notation
         if counted == f"{names.singular(counted)}s":
             counted = f"{names.singular(counted)}(s)"
         return (f"{'for' if slot in domain.details else 'with'} {bounds[0]} {counted}",)
+    if noun == "area" and all(map(_COMPASS.fullmatch, texts)):
+        return ("in the {}", "in the {} of town")
+    can_modify = slot in domain.constraints and not notation and re.fullmatch(_MODIFIERS, noun)
+    modifiers = (f"{{}}{_MODIFIER_ENDING}",) if can_modify else ()
     for nouns, idiom in _IDIOMS.items():
         if re.fullmatch(nouns, noun) and (notation or not idiom.startswith("costing")):
-            return tuple(idiom.replace("{}", bound) for bound in bounds)
-    return ()
+            return (*(idiom.replace("{}", bound) for bound in bounds), *modifiers)
+    if event and last_word == "type" and not notation:
+        return (f"with a {{}} {event}",)
+    return modifiers

@@ -62,7 +62,9 @@ def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str
     dialogs = Dialogs(run.world, len(episodes), run.users)
     rows = range(len(episodes))
     cohort = Cohort(dialogs, episodes, streams.episode_keys(streams.root_key(run.seed, run.purpose), episodes))
-    goals = [dialogs.english.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
+    english = dialogs.english
+    focuses = [english.focus(dialogs.batch, row) for row in rows]
+    goals = [english.goal_lines(describe_goal(dialogs.batch, row)) for row in rows]
     turns = [[("user", dialogs.user_text(row))] for row in rows]
     reviews: list[list[_Review]] = [[] for _ in rows]
     # A copy of the dialogs stays a turn behind, so that the expert can take each turn too.
@@ -72,8 +74,13 @@ def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str
     for turn in cohort.play(chooser(agent_for(run.world, agent), run.world.vocabulary)):
         behind.step(turn.rows, turn.observations, expert.act(turn.observations))
         for row in turn.rows.tolist():
-            turns[row] += [("system", _system_text(dialogs, row)), ("user", dialogs.user_text(row))]
-            reviews[row].append(_Review(dialogs.batch.dialog(row).complaints, _system_text(behind, row)))
+            turns[row] += [
+                ("system", english.system_turn(dialogs.batch, row, focuses[row])),
+                ("user", dialogs.user_text(row)),
+            ]
+            experts_text = english.system_turn(behind.batch, row, focuses[row])
+            reviews[row].append(_Review(dialogs.batch.dialog(row).complaints, experts_text))
+            focuses[row] = english.focus(dialogs.batch, row)
         behind.batch.memory[:] = dialogs.batch.memory
     examples = []
     for row, cause in enumerate(cohort.judge(scoring)["cause"].tolist()):
@@ -82,7 +89,3 @@ def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str
             _mark_wrong_turn(example, reviews[row], cause)
         examples.append(example)
     return examples
-
-
-def _system_text(dialogs: Dialogs, row: int) -> str:
-    return dialogs.english.system_text(dialogs.batch.system_acts(row))
