@@ -145,7 +145,7 @@ def test_a_bad_turn_is_refused_by_row_and_column(tmp_path, change, message):
     [
         ({"tags": "O O"}, "tags: the answer has 1 words but 2 tags"),
         ({"tags": "sum"}, "tags: the answer has the tag 'sum', not"),
-        ({"propensities": "", "sampled": "true"}, "propensities: expected 3 numbers"),
+        ({"propensities": "1 1"}, "propensities: expected 3 numbers"),
         ({"propensities": "1 0 1"}, "propensities: a probability is above 0"),
     ],
 )
