@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import os
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +15,9 @@ from backchannel.errors import InputError
 PathLike = str | os.PathLike[str]
 
 MAX_LINE_CHARACTERS = 16 << 20
+MAX_JSON_CHARACTERS = 256 << 20
+
+_NOT_SPACE = re.compile(r"\S")
 
 
 def parse_json(text: str | bytes, where: str) -> Any:
@@ -28,13 +32,13 @@ def open_binary(path: Path, mode: str = "rb") -> IO[bytes]:
     return cast(IO[bytes], gzip.open(path, mode) if path.suffix.lower() == ".gz" else path.open(mode))
 
 
-def read_lines(path: Path) -> Iterator[str]:
+def read_lines(path: Path, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
     """The lines of a UTF-8 file. A name that ends in .gz is read as gzip."""
     try:
         with io.TextIOWrapper(open_binary(path), encoding="utf-8-sig") as file:
-            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), start=1):
-                if len(line) == MAX_LINE_CHARACTERS:
-                    raise InputError(f"{path}, line {number}, is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+            for number, line in enumerate(iter(lambda: file.readline(longest), ""), start=1):
+                if len(line) == longest:
+                    raise InputError(f"{path}, line {number}, is over the limit of {longest:,} characters.")
                 yield line
     except UnicodeDecodeError:
         raise InputError(
@@ -48,7 +52,7 @@ def read_lines(path: Path) -> Iterator[str]:
 def read_text(path: Path, max_characters: int) -> str:
     lines = []
     size = 0
-    for line in read_lines(path):
+    for line in read_lines(path, max(max_characters, MAX_LINE_CHARACTERS)):
         lines.append(line)
         size += len(line)
         if size > max_characters:
@@ -66,3 +70,16 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(read_lines(path), start=1):
         if not line.isspace():
             yield number, parse_json(line, f"{path}, line {number},")
+
+
+def read_json_items(path: Path) -> Iterator[Any]:
+    """The items of a JSON list, or else the file's values: one, or several in a row, as `jq` prints them."""
+    text = read_text(path, MAX_JSON_CHARACTERS)
+    decoder = json.JSONDecoder()
+    end = 0
+    while start := _NOT_SPACE.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path} is not valid JSON: {error}.") from None
+        yield from value if isinstance(value, list) else [value]

@@ -1,12 +1,13 @@
-"""Rows of a user's own file: JSON Lines, CSV or Parquet. Errors name the row and the column."""
+"""Rows of a user's own file: JSON, JSON Lines, CSV or Parquet. Errors name the row and the column."""
 
+import functools
 import itertools
 import json
 import logging
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ import pyarrow.parquet as pq
 
 from backchannel.delimited import column_name, has_header, read_records
 from backchannel.errors import InputError
-from backchannel.files import ending_of, read_json_lines
+from backchannel.files import ending_of, read_json_items, read_json_lines
 
 logger = logging.getLogger(__name__)
 
@@ -85,9 +86,7 @@ class Row:
 
     def word(self, column: str) -> str:
         """A keyword, a name or a whole number, however it was typed or a spreadsheet wrote it."""
-        word = unicodedata.normalize("NFKC", str(self.cells.get(column))).strip().casefold().removesuffix(".")
-        word = word.replace("\N{MINUS SIGN}", "-")
-        return str(int(_parse_number(word))) if _WHOLE_NUMBER.fullmatch(word) else word
+        return as_word(str(self.cells.get(column)))
 
     def flag(self, column: str, default: bool | None = None) -> bool | None:
         word = self.word(column)
@@ -117,6 +116,16 @@ class Row:
             allowed = "from 0 to 1" if may_be_zero else "above 0, and up to 1"
             raise self.error(column, f"a probability is {allowed}, not {value!r}")
         return stored
+
+    def optional_probability(self, column: str) -> float | None:
+        return None if self.word(column) in BLANK else self.probability(column, self.cells[column], may_be_zero=True)
+
+
+@functools.lru_cache(maxsize=1024)  # a column of keywords has few values
+def as_word(text: str) -> str:
+    word = unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
+    word = word.replace("\N{MINUS SIGN}", "-")
+    return str(int(_parse_number(word))) if _WHOLE_NUMBER.fullmatch(word) else word
 
 
 def _parse_number(value: Any) -> float:
@@ -161,18 +170,21 @@ def read_rows(path: Path, expected: Collection[str] = (), for_people: bool = Fal
     elif ending == ".parquet":
         records = _parquet_records(path, _as_people_read if for_people else _with_times_as_numbers)
     elif ending in _JSON_ENDINGS:
-        records = _json_records(path)
+        records = _json_records(read_json_lines(path), f"{path}, line")
+    elif ending == ".json":
+        records = _json_records(enumerate(read_json_items(path), start=1), f"{path}, item")
     else:
-        raise InputError(f"{path} must end in one of {', '.join(TABLE_ENDINGS)} or .txt, which says how to read it.")
-    unit = "line" if ending in _JSON_ENDINGS else "row"
+        endings = ", ".join(TABLE_ENDINGS)
+        raise InputError(f"{path} must end in one of {endings}, .json or .txt, which says how to read it.")
+    unit = {".json": "item", **dict.fromkeys(_JSON_ENDINGS, "line")}.get(ending, "row")
     named_as_unused: set[str] = set()
     return (Row(f"{path}, {unit} {number}", cells, named_as_unused) for number, cells in records)
 
 
-def _json_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, value in read_json_lines(path):
+def _json_records(values: Iterable[tuple[int, object]], place: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, value in values:
         if not isinstance(value, dict):
-            raise InputError(f"{path}, line {number}, must be one JSON object.")
+            raise InputError(f"{place} {number}, must be one JSON object.")
         yield number, {column_name(name): cell for name, cell in value.items()}
 
 

@@ -143,4 +143,4 @@ def test_a_turn_without_words_is_a_turn(tmp_path, caplog):
     assert detected(path) == [("", "no", 0)]
     assert "isn't used: stars." in caplog.text
     with pytest.raises(backchannel.InputError, match="column text"):
-        detected(saved(tmp_path / "a.csv", "dialog,speaker,message\n1,user,hi\n"))
+        detected(saved(tmp_path / "a.csv", "dialog,speaker,said\n1,user,hi\n"))

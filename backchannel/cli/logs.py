@@ -58,13 +58,18 @@ def log(
 
 @app.command("import")
 def import_log(
-    file: Annotated[Path, typer.Argument(help="Your own log: .jsonl, .csv, .tsv, .txt or .parquet.")],
+    file: Annotated[Path, typer.Argument(help="A table, Rasa trackers or OpenAI-style messages.")],
     out: options.LogOut,
     data: Annotated[str | None, typer.Option(help="The schema and database that dialog turns are about.")] = None,
+    feedback: Annotated[
+        str | None, typer.Option(help="A detector for turns with no thumb: text, a fitted .json or module:attribute.")
+    ] = None,
     force: options.Force = False,
 ) -> None:
-    """Turn your own dialog turns or SLU predictions into a log."""
-    _report_written(backchannel.import_log(file, out=out, data=data, force=force))
+    """Turn your assistant's transcripts or predictions, or your own dialog turns, into a log."""
+    imported = backchannel.import_log(file, out=out, data=data, feedback=feedback, force=force)
+    _report_written(imported)
+    print(*imported.describe(), sep="\n")
 
 
 @app.command()
@@ -114,7 +119,7 @@ def report(
 
 @app.command()
 def detect(
-    file: Annotated[Path, typer.Argument(help="Dialogs in words: .jsonl, .csv, .tsv, .txt or .parquet; or uss.")],
+    file: Annotated[Path, typer.Argument(help="A transcript that `import` reads, or uss.")],
     feedback: Annotated[str, typer.Option(help="text, a fitted .json or module:attribute.")] = "text",
     fit: Annotated[Path | None, typer.Option(help="Fit the text detector to the ratings, and write it here.")] = None,
     force: options.Force = False,

@@ -23,6 +23,8 @@ from backchannel.language.tokenizer import split_words as split_words
 MAX_WORDS = 256
 ONLY_DOMAIN = "default"
 """The domain of data that names none."""
+FALLBACK_INTENT = "nlu_fallback"
+"""What Rasa answers where no intent fits. It is never a label."""
 
 
 class SlotSpan(NamedTuple):

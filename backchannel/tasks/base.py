@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from backchannel.arrays import Bools, Ints
     from backchannel.feedback.logs.columns import LogFormat
     from backchannel.feedback.logs.format import Log, Manifest
+    from backchannel.feedback.logs.import_source import ImportSource
     from backchannel.feedback.ope.estimators import WeightedTurns
     from backchannel.protocols import Detector
     from backchannel.simulator.user_presets import Users
@@ -185,7 +186,19 @@ class Task(Protocol[AgentT, TrainedT]):
         """Its best answer, or `samples` explored ones, to each example that it didn't train on."""
         raise InputError(f"{manifest.agent} is {self.agent_noun}, which has no replay. Log it with --dialogs.")
 
-    def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer: ...
+    def imports(self, first: Row) -> bool:
+        """Whether a file that has no task's `key_column` is still this task's."""
+        return False
+
+    def import_blocks(self, source: ImportSource) -> Iterator[pa.Table]:
+        """The log's rows. By default, the file has a row for each, which `importer` reads."""
+        from backchannel.feedback.logs.import_episodes import import_episodes
+
+        importer = self.importer(source.path, source.first, source.manifest, source.data)
+        return import_episodes(source, importer.columns, importer.convert, self.log_format.multi_turn)
+
+    def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
+        raise NotImplementedError("A task needs either this method or its own `import_blocks`.")
 
     def exporter(self, log: Log) -> Exporter:
         from backchannel.feedback.logs.format import plain_rows

@@ -9,14 +9,16 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
 
 from backchannel.arrays import Floats
 from backchannel.data.dialog_acts import MAX_ACTS
 from backchannel.errors import InputError, explain
 from backchannel.feedback.detectors.noise import Noise
-from backchannel.feedback.logs.columns import RATING_FIELDS
+from backchannel.feedback.logs.columns import RATING_FIELDS, THUMB
 from backchannel.files import PathLike
 from backchannel.outputs import FileKind, Output
 from backchannel.simulator.user_presets import Users
@@ -174,6 +176,14 @@ def open_log(log: "Log | PathLike", task: str | None = None) -> Log:
     if task not in (None, opened.manifest.task):
         raise InputError(f"{opened.path} is a log of the {opened.manifest.task} task, but this needs the {task} task.")
     return opened
+
+
+def rating_sources(table: pa.Table, log: Log) -> NDArray[np.str_]:
+    """Who gave each row's feedback; empty where it has none. A row that names no source has the manifest's."""
+    usual = THUMB if log.manifest.detector == "imported" else log.manifest.detector
+    named = table["source"].fill_null(usual) if "source" in table.column_names else usual
+    encoded = pc.if_else(table["feedback"].is_valid(), named, "").combine_chunks().dictionary_encode()
+    return np.array(encoded.dictionary.to_pylist(), np.str_)[encoded.indices.to_numpy()]
 
 
 def shuffle_feedback(log: Log, out: PathLike, seed: int, force: bool = False) -> Log:

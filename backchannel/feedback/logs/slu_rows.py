@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from backchannel.arrays import Bools, Floats, Ints
 from backchannel.data.utterances import MAX_WORDS, Utterance, check_words, resplit
 from backchannel.errors import InputError
-from backchannel.feedback.logs.columns import SLU_LOG, THUMB
-from backchannel.feedback.logs.format import Log, open_log
+from backchannel.feedback.logs.columns import SLU_LOG
+from backchannel.feedback.logs.format import Log, open_log, rating_sources
 from backchannel.files import PathLike
 from backchannel.language.tokenizer import TokenizerVersion, Words, extents_of, split_words, with_text
 
@@ -46,7 +46,7 @@ class RatedAnswers:
     rows: Ints
     """Where each answer is in the log."""
     sources: NDArray[np.str_]
-    """Who gave the feedback: `THUMB` or a detector. It is empty for an unrated answer."""
+    """Who gave the feedback: `columns.THUMB` or a detector. It is empty for an unrated answer."""
     negative_probabilities: Floats
     """The detector's probability that the user disliked the answer, or NaN. An answer with a thumb may have one too."""
     confidences: Floats
@@ -150,14 +150,6 @@ def read_rated(log: Log | PathLike, with_labels: bool = False, with_unrated: boo
         dialog_turns=table["dialog_turn"].fill_null(0).to_numpy().astype(np.int64),
         typed_texts=table["text"].to_pylist(),
     )
-
-
-def rating_sources(table: pa.Table, log: Log) -> NDArray[np.str_]:
-    """A row that names no source has the one that the manifest names."""
-    usual = THUMB if log.manifest.detector == "imported" else log.manifest.detector
-    sources = pc.if_else(table["feedback"].is_valid(), table["source"].fill_null(usual), "")
-    encoded = sources.combine_chunks().dictionary_encode()
-    return np.array(encoded.dictionary.to_pylist(), np.str_)[encoded.indices.to_numpy()]
 
 
 def _floats(column: pa.ChunkedArray) -> Floats:

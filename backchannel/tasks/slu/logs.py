@@ -94,6 +94,6 @@ def _replay_rows(
 def exported_rows(block: pa.RecordBatch) -> Iterator[dict[str, Any]]:
     for row in plain_rows(block):
         probabilities = row.pop("probabilities")
-        if row["sampled"]:
+        if probabilities is not None:
             row["propensities"] = probabilities
         yield row

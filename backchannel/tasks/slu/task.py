@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,6 @@ from backchannel.tasks.base import (
     Evaluation,
     EvaluationOptions,
     Exporter,
-    Importer,
     LoggingOptions,
     LogRows,
     Settings,
@@ -26,11 +26,14 @@ from backchannel.tasks.metrics import PERCENT, Metric, Metrics
 from backchannel.tasks.slu import paper
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from backchannel.agents.learners.run import TrainingRun
     from backchannel.agents.slu.tagger import Tagger
     from backchannel.arrays import Bools, Ints
     from backchannel.feedback.logs.columns import LogFormat
     from backchannel.feedback.logs.format import Log, Manifest
+    from backchannel.feedback.logs.import_source import ImportSource
     from backchannel.feedback.ope.estimators import WeightedTurns
     from backchannel.tabular import Row
 
@@ -128,10 +131,15 @@ class SluTask(Task[SluAgent, "Tagger"]):
 
         return logs.replay(agent, data, manifest, options, samples)
 
-    def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
-        from backchannel.feedback.logs.import_slu import slu_columns
+    def imports(self, first: Row) -> bool:
+        from backchannel.feedback.logs.import_slu import holds_predictions
 
-        return Importer(("text", "words", "domain", "intent", "tags", "slots_known", "truth_label"), slu_columns)
+        return holds_predictions(first)
+
+    def import_blocks(self, source: ImportSource) -> Iterator[pa.Table]:
+        from backchannel.feedback.logs.import_slu import import_predictions
+
+        return import_predictions(source)
 
     def exporter(self, log: Log) -> Exporter:
         from backchannel.tasks.slu import logs

@@ -1,0 +1,42 @@
+"""The names that other tools give to the columns of a transcript."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+from backchannel.tabular import Row
+
+TRANSCRIPT_COLUMNS = (
+    *("dialog", "turn", "timestamp", "speaker", "text", "response", "feedback"),
+    *("intent", "confidence", "entities", "domain", "button"),
+)
+_OTHER_NAMES = {
+    "dialog": (
+        *("dialog_id", "dialogue", "dialogue_id", "conversation_id", "conversationid", "conversation"),
+        *("session_id", "sessionid", "session", "chat_id", "thread_id", "sender_id", "episode"),
+    ),
+    "speaker": ("role", "author", "sender"),
+    "text": ("utterance", "message", "content", "query", "user_message", "user_input"),
+    "intent": ("predicted_intent", "intent_name"),
+    "confidence": ("intent_confidence", "confidence_score"),
+    "entities": ("slots",),
+    "feedback": ("thumb", "thumbs", "vote", "user_feedback"),
+    "turn": ("turn_id", "turn_index", "turn_number"),
+    "timestamp": ("created_at", "datetime", "time"),
+    "response": ("bot_response", "bot_reply", "reply"),
+}
+_OUR_NAMES = {other: ours for ours, others in _OTHER_NAMES.items() for other in others}
+
+
+def with_our_names(row: Row) -> Row:
+    """Another name counts only where the row lacks ours."""
+    if row.cells.keys().isdisjoint(_OUR_NAMES):
+        return row
+    cells = dict(row.cells)
+    for other, ours in _OUR_NAMES.items():
+        if other in cells and ours not in cells:
+            cells[ours] = cells.pop(other)
+    return replace(row, cells=cells)
+
+
+def renamed(rows: Iterable[Row]) -> Iterator[Row]:
+    return map(with_our_names, rows)
