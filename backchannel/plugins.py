@@ -23,12 +23,17 @@ def is_reference(name: str) -> bool:
     return re.fullmatch(r"[\w.]+:[\w.]+", name) is not None
 
 
-def load_reference(name: str) -> object:
-    """The object, or an instance if it is a class. The module may be a file in the working folder."""
+def find_reference(name: str) -> object:
+    """The module may be a file in the working folder."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
-        found = pkgutil.resolve_name(name)
+        return pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
         raise InputError(f"Can't load {name}: {error}. Run from the folder that holds the module.") from None
+
+
+def load_reference(name: str) -> object:
+    """The object, or an instance if it is a class."""
+    found = find_reference(name)
     return found() if isinstance(found, type) else found

@@ -8,7 +8,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from backchannel.eval.bench.suites import suite_markdown
+from backchannel.eval.bench.rendering import suite_markdown
 from backchannel.eval.bench.summary import Summary
 
 DOCS = Path(__file__).parents[1] / "docs"

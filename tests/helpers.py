@@ -89,3 +89,26 @@ def write_town(folder, **tables):
 def write_json_lines(path, rows):
     path.write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
     return path
+
+
+OWN_METHODS = """
+from backchannel.agents.learners.base import Learner
+from backchannel.agents.learners.slu.base import Learner as SluLearner
+from backchannel.agents.learners.terms import imitate
+
+class Short(Learner):
+    def losses(self, step):
+        batch = step.logged()
+        return {"liked": imitate(self.policy(batch.observations), batch.actions, batch.feedback)}
+
+class Still(SluLearner):
+    def losses(self, step):
+        return {"nothing": 0 * sum(parameter.sum() for parameter in self.network.parameters())}
+
+class Grudging:
+    needs = ("opinion",)
+
+    def detect(self, exchange):
+        return 1.0 - exchange.opinion
+"""
+"""A researcher's module. Its detector says the opposite of the truth."""

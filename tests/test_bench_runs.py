@@ -16,8 +16,9 @@ from backchannel.agents.learners import trainer as loop
 from backchannel.errors import InputError
 from backchannel.eval.bench.digests import code_digest, data_checksums
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
+from backchannel.eval.bench.rendering import suite_markdown
 from backchannel.eval.bench.runner import Runner
-from backchannel.eval.bench.suites import SUITES, Plan, suite_markdown
+from backchannel.eval.bench.suites import SUITES, Plan
 from backchannel.eval.bench.trials import Start
 from backchannel.simulator import world
 from backchannel.tasks.base import DataVersion
@@ -99,7 +100,7 @@ def test_each_edit_makes_an_slu_log_awkward_in_its_own_way(tmp_path):
     assert edited("negative only")["feedback"] == [False] * rows["feedback"].count(False) != []
     assert edited("positive only")["feedback"] == [True] * rows["feedback"].count(True) != []
     assert edited("no domain") == rows | {"domain": ["default"] * 300}
-    assert {score for scores in edited("propensities of 1")["scores"] for score in scores} == {1}
+    assert edited("propensities of 1")["scores"] == [None] * 300
 
 
 def test_a_one_sided_dialog_log_keeps_its_turns(tmp_path):

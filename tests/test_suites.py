@@ -4,11 +4,13 @@ import threading
 import time
 
 import pytest
+from helpers import OWN_METHODS
 
 import backchannel
 from backchannel.agents.learners import trainer as loop
 from backchannel.eval.bench import cluster
 from backchannel.eval.bench.digests import data_checksums
+from backchannel.eval.bench.methods import detector_code, own_learner_code
 from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.running import pending_waves, run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Start
@@ -46,11 +48,17 @@ def two_nodes(monkeypatch, tmp_path):
     nodes.shutdown()
 
 
-def test_ray_gives_the_local_results_also_when_a_worker_is_killed(two_nodes, multiwoz, tmp_path):
+def test_ray_gives_the_local_results_also_when_a_worker_is_killed(two_nodes, multiwoz, tmp_path, monkeypatch):
     import psutil
 
     starts = [Start(multiwoz, 100, seed, {"max_steps": 50}) for seed in range(2)]
     trials = [Learned(Logging(start, 200), "positive", {"max_steps": 50}) for start in starts]
+    # The workers don't have these modules, and the second imports the first.
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "far_method.py").write_text(OWN_METHODS)
+    (tmp_path / "far_methods.py").write_text("from far_method import Grudging, Short")
+    own_log = Logging(starts[0], 200, detector=detector_code("far_methods:Grudging"))
+    trials.append(Learned(own_log, own_learner_code("far_methods:Short", "dialog"), {"max_steps": 50}))
     here, there = (Runner(tmp_path / name, data_checksums([multiwoz]), 200, 0) for name in ("here", "there"))
     raylets = [psutil.Process(node.all_processes["raylet"][0].process.pid) for node in two_nodes.list_all_nodes()]
     killed, finished = [], threading.Event()

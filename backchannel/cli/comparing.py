@@ -11,10 +11,7 @@ from backchannel.cli import options
 app = typer.Typer()
 human = typer.Typer(help="Have people compare two agents.", no_args_is_help=True)
 
-_SUITES = (
-    "policy-corpus, policy-logs, policy-noise, policy-rounds, policy-awkward, policy-online, policy-schemas, "
-    "slu-paper, slu-argmax, slu-noise or slu-awkward."
-)
+_SUITES = "A suite such as policy-logs or slu-paper, or a YAML file of your own."
 
 
 @app.command()
@@ -26,7 +23,13 @@ def bench(
     seed: Annotated[int, typer.Option(help="The first training seed, and that of the evaluation goals.")] = 0,
     dialogs: Annotated[int, typer.Option(help="How many dialogs each agent is evaluated on.")] = 10_000,
     log_dialogs: Annotated[int, typer.Option(help="How many dialogs each log holds.")] = 100_000,
-    learner: Annotated[list[str] | None, typer.Option(help="Only this learner; may be repeated.")] = None,
+    learner: Annotated[
+        list[str] | None,
+        typer.Option(help="Only this built-in learner, or your module:Class beside the others; may be repeated."),
+    ] = None,
+    feedback: Annotated[
+        list[str] | None, typer.Option(help="Also learn from this detector, such as module:Class; may be repeated.")
+    ] = None,
     encoder: options.Encoder = None,
     threads: Annotated[int | None, typer.Option(help="How many runs at once; by default, one a core.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Send the runs to this Ray cluster.")] = None,
@@ -44,6 +47,7 @@ def bench(
         dialogs=dialogs,
         log_dialogs=log_dialogs,
         learners=learner,
+        feedback=feedback,
         encoder=encoder,
         processes=threads,
         ray=ray,
@@ -51,7 +55,7 @@ def bench(
         force=force,
         progress=True,
     )
-    print(summary.model_dump_json() if as_json else (out / f"{suite}.md").read_text(encoding="utf-8"))
+    print(summary.model_dump_json() if as_json else (out / f"{summary.suite}.md").read_text(encoding="utf-8"))
 
 
 @app.command()

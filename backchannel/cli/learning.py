@@ -54,7 +54,8 @@ def train(
     log: Annotated[Path | None, typer.Option(help="Learn offline from this log.")] = None,
     init: Annotated[str | None, typer.Option(help="The checkpoint to improve.")] = None,
     learner: Annotated[
-        str | None, typer.Option(help="With --log, our own by default. Online: ppo, gdpl, aldm or act-vrnn.")
+        str | None,
+        typer.Option(help="With --log, a name or module:Class; ours by default. Online: ppo, gdpl, aldm or act-vrnn."),
     ] = None,
     settings: Annotated[list[str] | None, typer.Option("--set", help="Change a setting, as in epochs=5.")] = None,
     seed: options.Seed = 0,

@@ -46,7 +46,7 @@ def schema_file_of(data: str) -> Path | None:
 
 def read_schema(path: Path, problems: Problems) -> Schema:
     """The schema as it was probably meant, so that the rest can be checked. If that can't be told, SchemaError."""
-    content = _read_yaml(path, problems)
+    content = read_yaml(path, problems)
     for _ in range(_MOST_ROUNDS):
         try:
             return Schema.model_validate(content)
@@ -86,7 +86,7 @@ def _mend(content: Any, complaint: ErrorDetails) -> bool:
     return True
 
 
-def _read_yaml(path: Path, problems: Problems) -> Any:
+def read_yaml(path: Path, problems: Problems) -> Any:
     loader = yaml.BaseLoader(read_text(path, _MAX_CHARACTERS))
     try:
         root = loader.get_single_node()

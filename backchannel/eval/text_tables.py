@@ -4,12 +4,19 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}", "\u00d7": r"$\times$"},
+    "±": r"$\pm$",
 }
+
+
+class TextTable(NamedTuple):
+    header: Sequence[str]
+    lines: Sequence[Sequence[str]]
 
 
 def _one_line(text: str) -> str:

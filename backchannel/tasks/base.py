@@ -150,6 +150,9 @@ class Task(Protocol[AgentT, TrainedT]):
 
     # Training. The caller seeds the run, and saves the agent.
 
+    learner_base: str | None = None
+    """The dotted name of the class that a user's own learner subclasses."""
+
     def train(self, run: TrainingRun, options: SupervisedOptions) -> TrainedT: ...
 
     def train_from_log(

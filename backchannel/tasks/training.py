@@ -1,5 +1,6 @@
 """Training an agent of any task: on labelled data, or offline from a log."""
 
+import pkgutil
 from pathlib import Path
 
 from backchannel.agents.learners.config import DEFAULT_LEARNER
@@ -9,7 +10,8 @@ from backchannel.agents.metadata import TrainedAgent, origin_of
 from backchannel.errors import InputError
 from backchannel.feedback.logs.format import Log, open_log
 from backchannel.files import PathLike
-from backchannel.tasks.base import Settings, SupervisedOptions
+from backchannel.plugins import find_reference, is_reference
+from backchannel.tasks.base import AnyTask, Settings, SupervisedOptions
 from backchannel.tasks.registry import task_of_agent, task_of_data
 
 
@@ -48,6 +50,16 @@ def _may_be_logged_on(log: Log, data: str) -> bool:
     return logged_on is None or Path(logged_on).resolve() == Path(data).resolve()
 
 
+def own_learner(learner: str | type, task: AnyTask) -> type:
+    """A user's class, given as itself or as `module:Class`."""
+    found = find_reference(learner) if isinstance(learner, str) else learner
+    if task.learner_base is None:
+        raise InputError(f"Backchannel trains no {task.name} agent, so it takes no learner for one.")
+    if not (isinstance(found, type) and issubclass(found, pkgutil.resolve_name(task.learner_base))):
+        raise InputError(f"{learner} isn't a learner for {task.agent_noun}. Give a subclass of {task.learner_base}.")
+    return found
+
+
 def train_from_log(
     log: Log | PathLike,
     init: AgentLike,
@@ -64,7 +76,8 @@ def train_from_log(
 ) -> TrainedAgent:
     """Improve the agent `init` offline. The learner gets the log, that agent and its labelled data, nothing else.
 
-    `learner` is a name or a subclass of the task's `Learner`; ours by default. `data`, if given, must be the log's.
+    `learner` is a name, a subclass of the task's `Learner`, or `module:Class`; ours by default. `data`, if given,
+    must be the log's.
     """
     run = TrainingRun(Path(out), seed, threads, device, force, progress, init=agent_name(init))
     with run.running():
@@ -76,6 +89,8 @@ def train_from_log(
             raise run.nothing_to_improve()
         task = task_of_agent(start)
         log = open_log(log, task.name)
+        if isinstance(learner, type) or (learner and is_reference(learner)):
+            learner = own_learner(learner, task)
         agent: TrainedAgent = task.train_from_log(run, log, start, learner or DEFAULT_LEARNER, settings)
         run.save(agent)
     return agent

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from backchannel.data.catalog import BUILT_IN, DATA_SETS, DIALOG_DATA, data_fold
 from backchannel.data.schema_file import schema_file_of
 from backchannel.errors import InputError
 from backchannel.eval.bench.runner import Runner
-from backchannel.eval.bench.trials import Trial, data_of
+from backchannel.eval.bench.trials import Trial, data_of, own_code_of
 from backchannel.outputs import Output
 from backchannel.scratch import scratch_folder
 
@@ -52,10 +53,13 @@ def _pack_data(data: str) -> tuple[Files, Files]:
 
 def _work(runner: Runner, trial: Trial, data: tuple[Files, Files], agents: Files) -> tuple[Files, bytes]:
     with scratch_folder() as scratch:
-        public, own, runs = (scratch / name for name in ("data", "work", "runs"))
-        for files, root in zip((*data, agents), (public, own, runs), strict=True):
+        public, own, runs, modules = (scratch / name for name in ("data", "work", "runs", "modules"))
+        sources = {name: source for code in own_code_of(trial) for name, source in code.files.items()}
+        for files, root in zip((*data, agents, sources), (public, own, runs, modules), strict=True):
             root.mkdir()
             _unpack(files, root)
+        if sources:
+            sys.path.insert(0, str(modules))
         os.environ["BACKCHANNEL_DATA"] = str(public)
         here = dataclasses.replace(runner, folder=runs)
         with contextlib.chdir(own):
@@ -84,13 +88,17 @@ def run_on_ray(runner: Runner, waves: list[list[Trial]], address: str, progress:
             except (ConnectionError, ValueError) as error:
                 raise InputError(f"Can't reach a Ray cluster at {address}: {str(error).splitlines()[0]}") from None
             stack.callback(ray.shutdown)
-        work: Any = ray.remote(num_cpus=1, num_gpus=int(runner.device != "cpu"), max_retries=_RETRIES)(_work)
+        needs = {"num_cpus": 1, "num_gpus": int(runner.device != "cpu"), "max_retries": _RETRIES}
+        shared_worker: Any = ray.remote(**needs)(_work)
+        # A worker that has imported a researcher's modules would keep them, also after they have changed.
+        own_worker: Any = ray.remote(max_calls=1, **needs)(_work)
         data = {name: ray.put(files) for name, files in packed.items()}
         for wave in waves:
             running = {}
             for trial in wave:
                 needed = [trial] if trial.parent is None else [trial.parent, trial]
                 agents = _pack(runner.folder, map(runner.agent_path, needed))
+                work = own_worker if own_code_of(trial) else shared_worker
                 running[work.remote(runner, trial, data[data_of(trial)], agents)] = trial
             failures = []
             for _ in tqdm(wave, "Runs", leave=False, disable=None if progress else True):

@@ -12,6 +12,8 @@ _PACKAGE = Path(__file__).parents[2]
 # These choose runs or show them. Whatever isn't listed counts, so a new module can't be forgotten.
 _DECIDES_NO_RUN = (
     "cli/",
+    "eval/bench/figures.py",
+    "eval/bench/rendering.py",
     "eval/bench/suites.py",
     "eval/bench/summary.py",
     "eval/bench/tables.py",

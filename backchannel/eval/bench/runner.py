@@ -16,6 +16,7 @@ from backchannel.envs.worlds import keeping_worlds
 from backchannel.errors import InputError, explain
 from backchannel.eval.bench.digests import code_digest
 from backchannel.eval.bench.log_edits import draw_answers, edit_log
+from backchannel.eval.bench.own_code import OwnCode
 from backchannel.eval.bench.trials import Control, Logging, Online, Start, Trained, Trial, data_of, lineage, start_of
 from backchannel.feedback.detectors.noise import Noise
 from backchannel.feedback.logs.format import Log
@@ -111,7 +112,8 @@ class Runner:
             fit = partial(train_online, self._agent(trial.parent, logs), start.data, learner=trial.learner)
         else:
             init = self._agent(trial.parent, logs)
-            fit = partial(train_from_log, logs.get(trial.log, init), init, learner=trial.learner)
+            learner = trial.learner.load() if isinstance(trial.learner, OwnCode) else trial.learner
+            fit = partial(train_from_log, logs.get(trial.log, init), init, learner=learner)
         fit(out=out, settings=trial.settings, seed=start.seed, device=self.device)
 
 
@@ -132,6 +134,8 @@ class _Logs:
                 collect = partial(log_replay, device=self._device, **logging.options)
             else:
                 collect = partial(log_dialogs, dialogs=logging.dialogs, greedy=logging.greedy)
+            if logging.detector is not None:
+                collect = partial(collect, feedback=logging.detector.load())
             noise = Noise(logging.flips, logging.flips)
             log = collect(agent, start.data, out=self._path, noise=noise, seed=seed, threads=1, force=True)
             if logging.answers is not None:

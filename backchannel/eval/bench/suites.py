@@ -10,7 +10,7 @@ from backchannel.agents.learners.slu.blame import AUGMENTATION
 from backchannel.agents.learners.slu.registry import LEARNERS as SLU_LEARNERS
 from backchannel.data.catalog import SCHEMA_DATA
 from backchannel.eval.bench import tables
-from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN, Summary
+from backchannel.eval.bench.summary import ALL_LABELS, LOGGING_POLICY, MAIN
 from backchannel.eval.bench.trials import Control, Learned, Logging, Online, Start, Trained, Trial
 from backchannel.tasks.dialog.paper import LABELLED_DIALOGS
 from backchannel.tasks.slu.paper import LABELLED_UTTERANCES
@@ -169,10 +169,12 @@ class Suite:
     task: str
     data: Sequence[str]
     seeds: int
-    layout: Callable[[Summary], Iterator[str]]
+    layout: tables.Layout
     simulates: bool = False
     """Whether the numbers of evaluated and of logged dialogs matter to it."""
     has_figure: bool = False
+    description: str = ""
+    """The question that it answers."""
 
 
 def _policy_suite(cells: Callable[[Plan], Iterator[Cell]], learners: Collection[str] = LEARNERS) -> Suite:
@@ -194,7 +196,3 @@ SUITES = {
     "slu-noise": Suite(_slu_noise, SLU_LEARNERS, "slu", ["snips"], 3, tables.slu_tables),
     "slu-awkward": Suite(_slu_awkward, SLU_LEARNERS, "slu", ["snips"], 5, tables.awkward_slu_tables),
 }
-
-
-def suite_markdown(summary: Summary) -> str:
-    return "\n\n".join([f"    {summary.command}", *SUITES[summary.suite].layout(summary)]) + "\n"

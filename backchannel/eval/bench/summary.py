@@ -71,18 +71,14 @@ class SummaryRow(BaseModel):
     def agent(self) -> str:
         return self.result.agent
 
-    @property
-    def scorings(self) -> list[str]:
-        return [self.result.scoring, *self.other_scorings]
-
     def seed_scores(self) -> NDArray[np.float64]:
         """For each seed, the score that agents rank by."""
         means = [self.result.seed_means[metric] for metric in self.result.task_metrics.ranked_by]
         return np.nan_to_num(np.array(means, np.float64)).prod(axis=0)
 
-    def spread(self, metric: str, scoring: str = "strict") -> tuple[float, float]:
+    def spread(self, metric: str) -> tuple[float, float]:
         """The mean and the standard deviation over seeds."""
-        means = self.other_scorings.get(scoring, self.result.seed_means)[metric]
+        means = self.result.seed_means[metric]
         values = [value for value in means if value is not None]
         mean = statistics.fmean(values) if values else float("nan")
         deviation = statistics.stdev(values) if len(values) > 1 else 0.0
@@ -92,6 +88,8 @@ class SummaryRow(BaseModel):
 class Summary(BaseModel):
     format_version: Literal[1] = 1
     suite: str
+    description: str = ""
+    """The question that it answers."""
     encoder: str | None = None
     command: str
     rows: list[SummaryRow] = Field(min_length=1)

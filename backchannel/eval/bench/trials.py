@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from backchannel.agents.learners.online.training import online_settings
 from backchannel.eval.bench.log_edits import Edit
+from backchannel.eval.bench.own_code import OwnCode
 from backchannel.tasks.base import AnyTask, DataVersion, SupervisedOptions
 from backchannel.tasks.registry import task_of_data
 
@@ -60,6 +61,8 @@ class Logging:
     """For simulated dialogs."""
     answers: int | None = None
     """How many of an SLU replay's answers are kept; by default, all."""
+    detector: OwnCode | None = None
+    """In place of the usual feedback."""
 
     @property
     def explores(self) -> bool:
@@ -67,20 +70,26 @@ class Logging:
 
     def describe(self, data: DataVersion) -> object:
         log = [self.dialogs, float(self.flips), self.edit, dict(self.options), self.greedy, self.answers]
-        return [self.agent.describe(data), *log]
+        return [self.agent.describe(data), *log, self.detector and self.detector.digest]
 
 
 @dataclass(frozen=True)
 class Learned:
     log: Logging
-    learner: str
+    learner: str | OwnCode
     settings: Mapping[str, Any] = field(default_factory=dict, hash=False)
 
     @property
     def parent(self) -> "Trained":
         return self.log.agent
 
+    @property
+    def learner_name(self) -> str:
+        return self.learner.name if isinstance(self.learner, OwnCode) else self.learner
+
     def describe(self, data: DataVersion) -> object:
+        if isinstance(self.learner, OwnCode):
+            return [self.log.describe(data), self.learner.digest, dict(self.settings)]
         start = start_of(self)
         settings = start.task.learner_settings(start.options, self.learner, self.settings, self.log.explores)
         return [self.log.describe(data), self.learner, settings]
@@ -107,6 +116,12 @@ Trial = Trained | Control
 def lineage(trial: Trial) -> list[Trial]:
     """From its start to the trial itself."""
     return [trial] if trial.parent is None else [*lineage(trial.parent), trial]
+
+
+def own_code_of(trial: Trial) -> list[OwnCode]:
+    """All that the trial and those before it use."""
+    used = [part for step in lineage(trial) if isinstance(step, Learned) for part in (step.learner, step.log.detector)]
+    return [part for part in used if isinstance(part, OwnCode)]
 
 
 def start_of(trial: Trained) -> Start:

@@ -44,6 +44,7 @@ class DialogTask(Task[Agent, "Checkpoint"]):
     data_noun = "dialog data"
     agent_noun = "a dialog policy"
     agent_method = "act(observations)"
+    learner_base = "backchannel.agents.learners.base.Learner"
     key_column = "system_acts"
     row_noun = "a dialog turn"
     metrics = Metrics(

@@ -47,6 +47,7 @@ class SluTask(Task[SluAgent, "Tagger"]):
     agent_noun = "an SLU agent"
     agent_method = "tag(sentences)"
     has_encoder = True
+    learner_base = "backchannel.agents.learners.slu.base.Learner"
     key_column = "intent"
     row_noun = "an SLU prediction"
     metrics = Metrics(
