@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from backchannel.envs.slu_data import town_slu as town_slu
     from backchannel.errors import InputError as InputError
     from backchannel.eval.bench.running import bench as bench
-    from backchannel.eval.blame_report import report as report
     from backchannel.eval.chat import Chat as Chat
     from backchannel.eval.demo import demo as demo
     from backchannel.eval.evaluation import evaluate as evaluate
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
     from backchannel.eval.human.scoring import human_score as human_score
     from backchannel.eval.leaderboard.building import leaderboard as leaderboard
     from backchannel.eval.off_policy import estimate as estimate
+    from backchannel.eval.report.reporting import report as report
     from backchannel.eval.schema_report import check_schema as check_schema
     from backchannel.feedback.detectors.loading import load_detector as load_detector
     from backchannel.feedback.detectors.noise import Noise as Noise
@@ -55,6 +55,7 @@ if TYPE_CHECKING:
     from backchannel.tasks.exporting import export_log as export_log
     from backchannel.tasks.importing import import_log as import_log
     from backchannel.tasks.results import Result as Result
+    from backchannel.tasks.slu.examples import export_examples as export_examples
     from backchannel.tasks.training import train as train
     from backchannel.tasks.training import train_from_log as train_from_log
 
@@ -80,15 +81,16 @@ _EXPORTS = {
     "data.predictions": ("Entity", "Prediction"),
     "data.utterances": ("Utterance",),
     "tasks.results": ("Result",),
-    "eval.blame_report": ("report",),
     "eval.leaderboard.building": ("leaderboard",),
     "eval.human.exporting": ("human_export",),
     "eval.human.scoring": ("human_score",),
     "eval.chat": ("Chat",),
     "envs.slu_data": ("load_slu_data", "town_slu"),
     "tasks.collecting": ("log_dialogs", "log_replay"),
+    "tasks.slu.examples": ("export_examples",),
     "tasks.training": ("train", "train_from_log"),
     "eval.off_policy": ("estimate",),
+    "eval.report.reporting": ("report",),
     "eval.schema_report": ("check_schema",),
     "eval.demo": ("demo",),
     "eval.bench.running": ("bench",),

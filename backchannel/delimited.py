@@ -7,7 +7,7 @@ import logging
 import re
 import statistics
 import unicodedata
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,8 @@ _OPENING_LINES = 50
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*\n?', re.IGNORECASE)
 _COMMENT = re.compile(r'\s*"?#(?!"?[,;\t|])')  # a lone # is the name of a column of row numbers
 _NEEDS_QUOTES = re.compile(r'["\t\n,;]')
+# A spreadsheet would run a cell that starts so. An apostrophe before it makes it text, and reading takes that off.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
 # Two of these tell a header from a title that has a comma in it.
 _USUAL_COLUMNS = frozenset(
     {"text", "words", "intent", "dialog", "speaker", "episode", "system_acts", "feedback", "item", "choice"}
@@ -151,6 +153,18 @@ def read_records(path: Path, expected: Collection[str] = ()) -> Iterator[tuple[i
                 raise InputError(
                     f"{path}, row {number}, has more cells than the header. Quote cells that hold {header.delimiter!r}."
                 )
+            if "'" in "".join(cells):
+                cells[:] = [cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell for cell in cells]
             yield number, dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
     except csv.Error as error:
         raise InputError(f"{path}, line {header.lines_above + reader.line_num}, isn't valid CSV: {error}.") from None
+
+
+def inert(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+
+
+def write_csv(path: Path, header: Sequence[str], lines: Iterable[Sequence[object]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(map(inert, cells) for cells in itertools.chain([header], lines))

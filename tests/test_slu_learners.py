@@ -17,7 +17,7 @@ from backchannel.agents.slu.answers import encode_table
 from backchannel.agents.slu.architecture import Architecture, build_network
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import NEVER, Conditionals, Scores
-from backchannel.eval.blame_report import first_error_probabilities
+from backchannel.eval.report.blame import first_error_probabilities
 from backchannel.feedback.logs.slu_rows import utterance_table
 
 SMALL = {"width": 32, "min_steps": 1}

@@ -10,6 +10,7 @@ import typer
 import backchannel
 from backchannel.cli import options
 from backchannel.errors import InputError
+from backchannel.tasks.registry import task_of_agent
 
 if TYPE_CHECKING:
     from backchannel.agents.metadata import TrainedAgent
@@ -83,4 +84,7 @@ def train(
         print(f"{data} has no recorded dialogs, so the agent imitates scripted demonstrations, which have faults.")
     for finding in agent.card.findings:
         print(finding)
+    if log is not None:
+        for line in task_of_agent(agent).describe_held_out(agent, backchannel.Log(log)):
+            print(line)
     print(f"Wrote {out}. To see its curves: tensorboard --logdir {out}")

@@ -75,12 +75,20 @@ def import_log(
 @app.command()
 def export(
     log: Annotated[Path, typer.Argument(help="The log to export.")],
-    to: Annotated[str, typer.Option(help="jsonl or minari.")],
+    to: Annotated[str, typer.Option(help="The whole log: jsonl or minari. Training examples: rasa or csv.")],
     out: Annotated[Path, typer.Option(help="The file (jsonl; .gz to compress it) or folder (minari) to write.")],
+    agent: Annotated[str | None, typer.Option(help="For rasa and csv: the model that labels the examples.")] = None,
+    min_confidence: Annotated[float, typer.Option(help="How sure that model must be of an example.")] = 0.9,
     force: options.Force = False,
 ) -> None:
-    """Write a log as JSON Lines or as a Minari data set."""
-    print(f"Wrote {backchannel.export_log(log, to=to, out=out, force=force)}")
+    """Write a log in another format, or training examples from it for your own assistant."""
+    if agent is not None:
+        examples = backchannel.export_examples(log, agent, to=to, out=out, min_confidence=min_confidence, force=force)
+        print(*examples.describe(), sep="\n")
+    elif to in ("rasa", "csv"):
+        raise InputError("Examples are labelled by a model that learned from the log. Name it with --agent.")
+    else:
+        print(f"Wrote {backchannel.export_log(log, to=to, out=out, force=force)}")
 
 
 @app.command()
@@ -105,16 +113,22 @@ def estimate(
 def report(
     log: Annotated[Path, typer.Argument(help="An SLU log.")],
     agent: Annotated[str | None, typer.Option(help="A model that learned from it, to suggest corrections.")] = None,
+    out: Annotated[Path | None, typer.Option(help="A folder for every suspect turn, as a page and a table.")] = None,
+    force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Show which domains, intents and slots take the blame for a log's negative feedback."""
-    blame = backchannel.report(log, agent)
+    """Show the turns that went wrong, with their likely causes, and how a model does on held-out turns."""
+    result = backchannel.report(log, agent, out=out, force=force)
     if as_json:
-        print(blame.model_dump_json())
-    else:
-        from backchannel.cli.tables import print_report  # slow to import
+        print(result.model_dump_json())
+        return
+    from backchannel.cli.tables import print_report  # slow to import
 
-        print_report(blame)
+    print_report(result)
+    if out is not None:
+        print(f"\nWrote all {len(result.turns):,} suspect turns to {out / 'index.html'} and {out / 'suspects.csv'}")
+    elif result.turns:
+        print(f"\nFor all {len(result.turns):,} suspect turns, as a page and a table, add --out FOLDER.")
 
 
 @app.command()

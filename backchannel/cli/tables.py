@@ -1,5 +1,7 @@
 """Results as tables for a terminal."""
 
+import itertools
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,12 +14,13 @@ from backchannel.cli.terminal import visible
 from backchannel.tasks.metrics import Metric
 
 if TYPE_CHECKING:
-    from backchannel.eval.blame_report import Report
     from backchannel.eval.demo import Demo
+    from backchannel.eval.report.record import Report
     from backchannel.feedback.ope.estimators import Estimates
     from backchannel.intervals import Interval
     from backchannel.tasks.results import Result
 
+_EXAMPLE_CHARACTERS = 80
 _SUSPECTS = 20
 _SUSPECTS_WITH_EXAMPLES = 5
 
@@ -97,7 +100,36 @@ def print_estimates(result: "Estimates") -> None:
 
 
 def print_report(report: "Report") -> None:
-    print(f"{report.log}: {report.negatives:,} of {report.answers:,} answers drew negative feedback\n")
+    print(f"{report.log}: {report.headline()}\n")
+    if report.agent is None:
+        _print_blame(report)
+    else:
+        _print_confusions(report)
+    if report.held_out is not None:
+        print(*report.held_out.describe(), sep="\n")
+
+
+def _print_confusions(report: "Report") -> None:
+    causes = Counter(turn.confusion.cause for turn in report.turns)
+    if not causes:
+        return
+    print(f"Likely causes, as {report.agent} sees them: {', '.join(f'{c} {n:,}' for c, n in causes.most_common())}.\n")
+    first_texts = {turn.confusion: turn.text for turn in reversed(report.turns)}
+    rows = (
+        [f"{count:,}", confusion.cause, confusion.describe(), _shortened(first_texts[confusion])]
+        for confusion, count in itertools.islice(report.confusions().items(), _SUSPECTS)
+    )
+    print_table(["Turns", "Cause", "Answered -> suggested", "For example"], rows)
+
+
+def _shortened(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _EXAMPLE_CHARACTERS else f"{line[:_EXAMPLE_CHARACTERS]}..."
+
+
+def _print_blame(report: "Report") -> None:
+    if not report.suspects:
+        return
     rows = (
         [
             suspect.kind,
@@ -109,11 +141,14 @@ def print_report(report: "Report") -> None:
         ]
         for suspect in report.suspects[:_SUSPECTS]
     )
-    print_table(["Part", "Label given", "Answers", "Blamed", "Of all blame", "Of its answers"], rows)
+    print_table(["Part", "Label given", "Rated", "Disliked", "Of all disliked", "Of its rated"], rows)
     for suspect in report.suspects[:_SUSPECTS_WITH_EXAMPLES]:
         print(f"{suspect.kind} {suspect.name}")
         for example in suspect.examples:
-            print(f"  {example.text}")
+            print(f"  {_shortened(example.text)}")
             print(f"    answered {example.answer}")
-            if example.suggestion:
-                print(f"    likelier {example.suggestion}")
+    if all(suspect.kind == "answer" for suspect in report.suspects):
+        print("\nThe log doesn't show which part of an answer was wrong, so these are whole answers, by intent.")
+    else:
+        print("\nA disliked answer is shared among its parts by the assistant's own doubt of each, which is a guess.")
+    print("With --agent, a model that learned from the log gives each turn's likely cause and a correction.")

@@ -7,7 +7,7 @@ from backchannel.data.utterances import ONLY_DOMAIN, Utterance, checked, in_text
 from backchannel.language.tokenizer import FIRST_TOKENIZER, Words, split_words, with_text
 from backchannel.tabular import Row, read_rows, warn_of_unused_columns
 
-_COLUMNS = ("text", "words", "domain", "intent", "tags")
+_COLUMNS = ("text", "words", "domain", "intent", "tags", "labelled_by")
 _OTHER_NAMES_OF_TAGS = ("slots", "entities", "labels", "slot_tags", "ner_tags", "annot_utt")
 
 

@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from backchannel.delimited import inert
+
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -49,11 +51,6 @@ def latex_table(caption: str, header: Sequence[str], lines: Iterable[Sequence[st
 
 
 def csv_table(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets an apostrophe before it."""
-
-    def inert(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
     text = io.StringIO()
     csv.writer(text).writerows(map(inert, cells) for cells in (header, *lines))
     return text.getvalue()

@@ -159,6 +159,10 @@ class Task(Protocol[AgentT, TrainedT]):
         self, run: TrainingRun, log: Log, start: TrainedT, learner: str | type, settings: Settings | None
     ) -> TrainedT: ...
 
+    def describe_held_out(self, agent: TrainedT, log: Log) -> list[str]:
+        """What the rated turns that the agent wasn't trained on show of it, unless its learner has said so."""
+        return []
+
     def supervised_settings(self, options: SupervisedOptions, data: DataVersion) -> Settings:
         """All the settings that `train` would use. A suite reuses a run only while they are the same."""
         return options.settings or {}

@@ -102,6 +102,11 @@ class SluTask(Task[SluAgent, "Tagger"]):
 
         return training.train_from_log(run, log, start, learner, settings)
 
+    def describe_held_out(self, agent: Tagger, log: Log) -> list[str]:
+        from backchannel.tasks.slu.held_out import check_held_out
+
+        return check_held_out(log, agent).describe()
+
     def supervised_settings(self, options: SupervisedOptions, data: DataVersion) -> Settings:
         import numpy as np
 
