@@ -14,9 +14,10 @@ def print_judgement(result: Judgement) -> None:
         print(f"Not read: {path}. Name it in the command to score it.")
     print()
     shares = [
-        [name, f"{share.mean:.1%} ({share.low:.1%} to {share.high:.1%})"] for name, share in result.shares.items()
+        [name, f"{result.counts[name]:,}", f"{share.mean:.1%} ({share.low:.1%} to {share.high:.1%})"]
+        for name, share in result.shares.items()
     ]
-    print_table([" against ".join(result.agents), "Share (95% interval)"], shares)
+    print_table([" against ".join(result.agents), "Answers", "Share (95% interval)"], shares)
     print(f"Answers: {result.answers:,}. Judges: {result.judges:,}. Goals: {result.goals:,}.")
     print(f"Sign test over goals: p = {result.p_value:.3g}")
     if result.agreement is None:

@@ -94,8 +94,9 @@ def human_export(
     key = Key(
         agents=names, data=run.world.name, environment=environment_of(run.world), seed=seed, first_agent_sides=sides
     )
+    domains = [name.replace("_", " ") for name in open_world(key.data).ontology.schema.domains]
     files = {
-        PAGE: text_tables.render_page("judge.html", study=study, items=items),
+        PAGE: text_tables.render_page("judge.html", study=study, items=items, domains=domains),
         CROWD_TABLE: _crowd_table(items),
         KEY: key.model_dump_json(indent=1),
     }

@@ -39,6 +39,8 @@ class Judgement(BaseModel):
     goals: int
     judges: int
     answers: int
+    counts: dict[str, int]
+    """How many answers are wins, losses and ties."""
     shares: dict[str, Interval]
     p_value: float
     """Of a two-sided sign test over goals, each of which goes to the side that more judges chose."""
@@ -130,6 +132,7 @@ def human_score(files: Iterable[PathLike], key: PathLike | None = None) -> Judge
         goals=len(counts),
         judges=len(sheets),
         answers=len(answers),
+        counts=dict(zip(OUTCOMES, counts.sum(axis=0).astype(int).tolist(), strict=True)),
         shares=_shares(counts),
         p_value=_sign_test(counts),
         agreement=agreeing,
