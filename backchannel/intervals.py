@@ -64,6 +64,18 @@ def _t_quantile(n_values: int) -> float:
     return float(stdtrit(max(n_values - 1, 1), 0.975))
 
 
+def over_samples(samples: Sequence[Interval]) -> Interval:
+    """The mean of one agent's results on samples of cases, which are independent and of one size."""
+    known = np.array([(sample.mean, sample.low, sample.high) for sample in samples if sample.mean is not None], float)
+    if not len(known):
+        return Interval()
+    means, lows, highs = known.T
+    mean = float(means.mean())
+    below = math.hypot(*means - lows) / len(known)
+    above = math.hypot(*highs - means) / len(known)
+    return Interval(mean=mean, low=mean - below, high=mean + above)
+
+
 def over_seeds(seeds: Sequence[Interval], ceiling: float = 1) -> Interval:
     """The mean of several trainings' results on the same cases. Its interval covers both the seeds and the cases."""
     known = np.array([(seed.mean, seed.low, seed.high) for seed in seeds if seed.mean is not None], float)

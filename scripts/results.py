@@ -15,17 +15,8 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def keep(runs):
-    """Without the outcomes of each dialog, the examples, domains and findings, and with one seed's settings a row."""
     for path in runs.glob("*.json"):
-        summary = Summary.model_validate_json(path.read_bytes())
-        for result in (row.result for row in summary.rows):
-            result.outcomes = {}
-            result.examples = []
-            result.domains = {}
-            for origin in result.training:
-                origin.findings = []
-            for origin in result.training[1:]:
-                origin.settings = {}
+        summary = Summary.model_validate_json(path.read_bytes()).compact()
         (DOCS / "results" / path.name).write_text(summary.model_dump_json() + "\n", encoding="utf-8")
         if summary.suite == "policy-corpus":
             shutil.copy(path.with_suffix(".png"), DOCS / "results")

@@ -29,7 +29,7 @@ def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch):
     assert (tmp_path / "policy-corpus.png").read_bytes().startswith(b"\x89PNG")
     monkeypatch.setattr(loop, "count_steps", None)
     assert backchannel.bench("policy-logs", "town", force=True, **small) == logs
-    assert "blame (policy-rounds, round 5)" in backchannel.leaderboard(tmp_path, out=tmp_path / "board").read_text()
+    assert "town: policy-rounds, round 5" in backchannel.leaderboard(tmp_path, out=tmp_path / "board").read_text()
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """How a task's metrics are named, rounded and ranked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from backchannel.tasks.results import Result
 
 PERCENT = ".1%"
 
@@ -21,11 +24,13 @@ class Metric:
 
 
 class QuotedTable(NamedTuple):
-    """A paper's own figures, which are shown apart and never ranked with ours."""
+    """A paper's own figures, which are never ranked with ours."""
 
     note: str
     header: list[str]
     lines: list[list[str]]
+    beside: Callable[["Result", str], str]
+    """The paper's figure for a suite's row, given its condition. Empty if it has none."""
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,8 @@ from backchannel.simulator.user_presets import Users
 from backchannel.tasks.metrics import Metrics
 from backchannel.tasks.registry import TaskName, task_named
 
+_BLOCKS = 100
+
 
 class Column:
     """A number for each dialog or utterance; NaN, or null in JSON, where it is undefined."""
@@ -25,6 +27,17 @@ class Column:
 
     def __repr__(self) -> str:
         return f"<{len(self.values):,} outcomes>"
+
+    def first(self, count: int) -> "Column":
+        return Column(self.values[:count])
+
+    def in_blocks(self) -> "Column":
+        """Means over every hundredth case. Two agents' blocks pair as their cases do, and take far less room."""
+        blocks = np.arange(len(self.values)) % _BLOCKS
+        is_known = np.isfinite(self.values)
+        counts = np.bincount(blocks, is_known)
+        sums = np.bincount(blocks, np.nan_to_num(self.values))
+        return Column(np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0))
 
     def plain(self) -> list[Any]:
         """Typed loosely, or pydantic would write each whole number as a float."""
@@ -107,6 +120,8 @@ class Result(Conditions):
     seed_means: dict[str, list[float | None]] = {}
     """For a suite's row, each training seed's mean; `metrics` and `outcomes` are then means over those seeds."""
     outcomes: Outcomes = {}
+    block_outcomes: Outcomes = {}
+    """What a published record keeps in place of `outcomes`: see `Column.in_blocks`."""
     examples: list[Example] = []
 
     @model_validator(mode="after")
@@ -116,6 +131,9 @@ class Result(Conditions):
                 raise ValueError(f"the metric {name} must be there, from 0 to 1")
             if self.outcomes and (name not in self.outcomes or len(self.outcomes[name].values) != self.count):
                 raise ValueError(f"outcomes must have {self.count:,} values of {name}")
+            n_blocks = min(self.count, _BLOCKS)
+            if self.block_outcomes and len(self.block_outcomes.get(name, Column([])).values) != n_blocks:
+                raise ValueError(f"block_outcomes must have {n_blocks} values of {name}")
         return self
 
     @property

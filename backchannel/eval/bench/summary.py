@@ -22,17 +22,19 @@ def _added(counts: Sequence[dict[str, int]]) -> dict[str, int]:
     return dict(sum(map(Counter, counts), Counter[str]()).most_common())
 
 
-def pool_seeds(seeds: Sequence[Result], name: str, command: str) -> Result:
+def _pool_domain(seeds: Sequence[DomainSummary]) -> DomainSummary:
+    return DomainSummary(
+        count=sum(seed.count for seed in seeds),
+        success=over_seeds([seed.success for seed in seeds]),
+        failures=_added([seed.failures for seed in seeds]),
+    )
+
+
+def pool_seeds(seeds: Sequence[Result], agent: str, command: str | None) -> Result:
     """Failures are summed over the seeds. The examples are the first seed's."""
     first = seeds[0]
-    domains = {
-        domain: DomainSummary(
-            count=sum(seed.domains[domain].count for seed in seeds),
-            success=over_seeds([seed.domains[domain].success for seed in seeds]),
-            failures=_added([seed.domains[domain].failures for seed in seeds]),
-        )
-        for domain in first.domains
-    }
+    names = dict.fromkeys(name for seed in seeds for name in seed.domains)
+    domains = {name: _pool_domain([seed.domains[name] for seed in seeds if name in seed.domains]) for name in names}
     metrics = {}
     seed_means = {}
     for metric in first.metrics:
@@ -43,7 +45,7 @@ def pool_seeds(seeds: Sequence[Result], name: str, command: str) -> Result:
         metric: Column(np.mean([seed.outcomes[metric].values for seed in seeds], axis=0)) for metric in first.outcomes
     }
     pooled = {
-        "agent": name,
+        "agent": agent,
         "command": command,
         "metrics": metrics,
         "seed_means": seed_means,
@@ -53,6 +55,19 @@ def pool_seeds(seeds: Sequence[Result], name: str, command: str) -> Result:
         "outcomes": outcomes,
     }
     return first.model_copy(update=pooled)
+
+
+def _make_compact(result: Result) -> None:
+    """Leave blocks of outcomes, one example, of the commonest failure, and one seed's settings."""
+    if result.outcomes:
+        result.block_outcomes = {name: result.outcomes[name].in_blocks() for name in result.task_metrics.ranked_by}
+        result.outcomes = {}
+    counts = {cause.replace("_", " "): count for cause, count in result.failures.items()}
+    result.examples = sorted(result.examples, key=lambda example: -counts.get(example.verdict, 0))[:1]
+    for origin in result.training:
+        origin.findings = []
+    for origin in result.training[1:]:
+        origin.settings = {}
 
 
 class SummaryRow(BaseModel):
@@ -93,6 +108,13 @@ class Summary(BaseModel):
     encoder: str | None = None
     command: str
     rows: list[SummaryRow] = Field(min_length=1)
+
+    def compact(self) -> "Summary":
+        """A small copy to publish, which keeps all that the leaderboard tests and shows."""
+        summary = self.model_copy(deep=True)
+        for row in summary.rows:
+            _make_compact(row.result)
+        return summary
 
     def conditions(self) -> list[str]:
         return list(dict.fromkeys(row.condition for row in self.rows if row.condition != MAIN))

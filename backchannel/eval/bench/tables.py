@@ -3,7 +3,6 @@
 import statistics
 from collections.abc import Callable, Iterator
 
-from backchannel.envs.dialogs import ENVIRONMENT
 from backchannel.eval.bench.summary import LOGGING_POLICY, MAIN, Summary, SummaryRow
 from backchannel.eval.text_tables import TextTable
 from backchannel.tasks.dialog import paper as dialog_paper
@@ -98,20 +97,20 @@ def _main_table(summary: Summary) -> Iterator[Block]:
     rows = [row for row in summary.rows if row.condition == MAIN]
     if not rows:
         return
-    is_multiwoz = rows[0].result.environment == ENVIRONMENT
+    is_quoted = any(dialog_paper.beside(row.result, MAIN) for row in rows)
     header = ["Agent", "Success", "Inform F1", "Turns"]
-    if is_multiwoz:
+    if is_quoted:
         header.append("Paper")
     lines = []
     for row in rows:
         turns = statistics.fmean(origin.simulator_turns or 0 for origin in row.result.training)
         name = f"{row.agent} (online, {turns:,.0f} turns)" if turns else row.agent
         line = [name, *_figures(row), f"{row.spread('turns')[0]:.1f}"]
-        if is_multiwoz:
-            line.append(" / ".join(str(figure) for figure in dialog_paper.FIGURES.get(row.agent, ()) if figure))
+        if is_quoted:
+            line.append(dialog_paper.beside(row.result, MAIN))
         lines.append(line)
     yield TextTable(header, lines)
-    if is_multiwoz:
+    if is_quoted:
         yield dialog_paper.NOTE
 
 

@@ -1,7 +1,5 @@
 """Writing the leaderboard: one self-contained page, and the same tables in Markdown, CSV and LaTeX."""
 
-import base64
-import io
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -10,12 +8,13 @@ from backchannel.envs.dialogs import DIALOG_ENVIRONMENT
 from backchannel.errors import InputError
 from backchannel.eval import text_tables
 from backchannel.eval.bench.summary import Summary
-from backchannel.eval.leaderboard.ranking import Entry, Gap, Table, rank
-from backchannel.eval.leaderboard.reading import read_results
+from backchannel.eval.leaderboard import cells, page
+from backchannel.eval.leaderboard.ranking import Table, rank
+from backchannel.eval.leaderboard.reading import read_records
 from backchannel.files import PathLike
 from backchannel.intervals import Interval
 from backchannel.outputs import FolderKind, Output, mentions
-from backchannel.tasks.metrics import Metric, QuotedTable
+from backchannel.tasks.metrics import QuotedTable
 from backchannel.tasks.registry import all_tasks
 from backchannel.tasks.results import Result
 
@@ -30,97 +29,23 @@ _LEADERBOARD = FolderKind(
 )
 
 
-class Cell(NamedTuple):
-    text: str
-    order: float | str | None
-    """What its column is sorted by."""
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.text} ({self.detail})" if self.detail else self.text
-
-
-def _measured(metric: Metric, interval: Interval) -> Cell:
-    if interval.mean is None:
-        return Cell("", None)
-    mean, low, high = (metric.text(value) for value in (interval.mean, interval.low, interval.high))
-    return Cell(mean, interval.mean, f"{low} to {high}")
-
-
-def _gap_cell(gap: Gap, score: Metric) -> Cell:
-    if gap.size is None:
-        return Cell("", None)
-    if gap.p is None:
-        test = "no test"
-    elif gap.p < 0.001:
-        test = "p under 0.001"
-    else:
-        test = f"p = {gap.p:.3f}"
-    return Cell(format(gap.size, f"+{score.format}"), gap.size, test)
-
-
-def _header(table: Table) -> list[str]:
-    metrics = table.metrics
-    shown = [metrics.named(name).title for name in metrics.leaderboard_columns]
-    return ["Rank", "Agent", metrics.score.title, *shown, "Gap to leader", "Gap to rank above", "Cases"]
-
-
-def _cells(entry: Entry) -> list[Cell]:
-    result = entry.result
-    metrics = result.task_metrics
-    details = []
-    if len(result.training) > 1:
-        details.append(f"{len(result.training)} seeds")
-    if entry.ranked_on < result.count:
-        details.append(f"ranked on {entry.ranked_on:,}")
-    return [
-        Cell(str(entry.rank or ""), entry.rank),
-        Cell(result.agent, result.agent, entry.kind),
-        _measured(metrics.score, entry.score),
-        *(_measured(metrics.named(name), result.metrics.get(name, Interval())) for name in metrics.leaderboard_columns),
-        _gap_cell(entry.to_leader, metrics.score),
-        _gap_cell(entry.to_above, metrics.score),
-        Cell(f"{result.count:,}", result.count, ", ".join(details)),
-    ]
-
-
-class Plot(NamedTuple):
+class _Section(NamedTuple):
     title: str
-    png: str
-    """In base 64."""
+    outcome: str
+    header: list[str]
+    lines: list[list[str]]
+
+    def markdown(self) -> str:
+        paragraphs = [text_tables.markdown_text(text) for text in (self.title, self.outcome) if text]
+        return "\n\n".join([*paragraphs, text_tables.markdown_table(self.header, self.lines)]) + "\n"
+
+    def latex(self) -> str:
+        return text_tables.latex_table(f"{self.title} {self.outcome}", self.header, self.lines)
 
 
-def _style(entry: Entry) -> tuple[str, str]:
-    """A colour and a marker."""
-    if entry.rank is None:
-        return "#777777", "s"
-    return ("#c2571a" if entry.kind else "#1f5fbf"), "o"
-
-
-def _plot(table: Table) -> Plot | None:
-    """One factor of the score against the other, if it has two."""
-    if len(table.metrics.ranked_by) != 2:
-        return None
-    from matplotlib.figure import Figure
-
-    y_metric, x_metric = table.metrics.ranked_by
-    x_title = table.metrics.named(x_metric).title
-    y_title = table.metrics.named(y_metric).title
-    figure = Figure(figsize=(6.4, 4), layout="constrained")
-    axes = figure.subplots()
-    # Agents that hardly ever succeed would squeeze all others into a corner.
-    for entry in [entry for entry in table.entries if entry.result.mean(y_metric) >= 0.2] or table.entries:
-        point = entry.result.mean(x_metric), 100 * entry.result.mean(y_metric)
-        colour, marker = _style(entry)
-        axes.plot(*point, marker, color=colour)
-        label = str(entry.rank or entry.result.agent)
-        axes.annotate(label, point, (4, 3), textcoords="offset points", color=colour, size=8)
-    axes.set(xlabel=x_title, ylabel=f"{y_title} (%)")
-    axes.margins(0.1)
-    axes.grid(alpha=0.3)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=130, metadata={"Software": None})
-    return Plot(f"{y_title} against {x_title}", base64.b64encode(picture.getvalue()).decode())
+def _section(table: Table) -> _Section:
+    header = [heading.title for heading in cells.headings(table)]
+    return _Section(table.title, cells.outcome(table), header, [list(map(str, row)) for row in cells.rows(table)])
 
 
 def _quoted_tables(tables: list[Table]) -> Iterator[QuotedTable]:
@@ -137,21 +62,21 @@ def _csv(tables: list[Table]) -> str:
     for table in tables:
         for entry in table.entries:
             result = entry.result
-            intervals = [entry.score, *(result.metrics.get(name, Interval()) for name in metrics)]
+            intervals = [entry.shared.interval(), *(result.metrics.get(name, Interval()) for name in metrics)]
             numbers = [value for interval in intervals for value in (interval.mean, interval.low, interval.high)]
             lines.append(
                 [
                     table.title,
                     entry.rank,
                     result.agent,
-                    entry.kind,
+                    cells.kind_text(entry),
                     *numbers,
                     entry.to_leader.p,
                     entry.to_above.p,
-                    result.count,
+                    entry.run.n_cases,
                     result.seed,
                     result.command,
-                    entry.ranked_on,
+                    entry.shared.run.n_cases,
                     entry.to_leader.size,
                     entry.to_above.size,
                 ]
@@ -169,24 +94,15 @@ def leaderboard(
     output.check()
     if isinstance(results, str) or not isinstance(results, Iterable):
         results = [results]
-    tables = rank(read_results(results))
+    tables = rank(read_records(results))
     if not tables:
         raise InputError("There are no results to compare. `backchannel evaluate AGENT --json > FILE` writes one.")
     papers = list(_quoted_tables(tables))
-    boards = []
-    plain = []
-    for table in tables:
-        rows = [_cells(entry) for entry in table.entries]
-        boards.append({"table": table, "header": _header(table), "rows": rows, "plot": _plot(table)})
-        plain.append((table.title, _header(table), [list(map(str, cells)) for cells in rows]))
-    sections = (
-        f"{text_tables.markdown_text(title)}\n\n{text_tables.markdown_table(header, lines)}\n"
-        for title, header, lines in plain + papers
-    )
+    sections = [*map(_section, tables), *(_Section(paper.note, "", paper.header, paper.lines) for paper in papers)]
     files = {
-        "index.html": text_tables.render_page("leaderboard.html", boards=boards, papers=papers),
-        "leaderboard.md": "\n".join(sections),
-        "leaderboard.tex": "\n\n".join(text_tables.latex_table(*table) for table in plain + papers) + "\n",
+        "index.html": page.render(tables, papers),
+        "leaderboard.md": "\n".join(section.markdown() for section in sections),
+        "leaderboard.tex": "\n\n".join(section.latex() for section in sections) + "\n",
         "leaderboard.csv": _csv(tables),
     }
     with output.staged() as draft:

@@ -1,7 +1,8 @@
 """Result records from files: those of `evaluate`, `score`, `demo` and `bench`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -13,46 +14,44 @@ from backchannel.tasks.results import Result
 MAX_CHARACTERS = 128 << 20
 
 
-def _rows(summary: Summary) -> Iterator[Result]:
-    for row in summary.rows:
-        if not row.result.training:  # a scripted agent is the same in every suite
-            yield row.result
-            continue
-        details = [summary.suite]
-        if row.condition != MAIN:
-            details.append(row.condition)
-        if summary.encoder:
-            details.append(summary.encoder)
-        yield row.result.model_copy(update={"agent": f"{row.agent} ({', '.join(details)})"})
+class Record(NamedTuple):
+    result: Result
+    summary: Summary | None = None
+    """The suite that it is a row of."""
+    condition: str = MAIN
 
 
-def _parse(content: object, where: str) -> list[Result]:
+def _rows(summary: Summary) -> list[Record]:
+    return [Record(row.result, summary, row.condition) for row in summary.rows]
+
+
+def _parse(content: object, where: str) -> list[Record]:
     try:
         if isinstance(content, dict) and "suite" in content:
-            return list(_rows(Summary.model_validate(content)))
+            return _rows(Summary.model_validate(content))
         if isinstance(content, dict) and set(content) == {"before", "after"}:
             content = list(content.values())
-        records = content if isinstance(content, list) else [content]
-        return [Result.model_validate(record) for record in records]
+        results = content if isinstance(content, list) else [content]
+        return [Record(Result.model_validate(result)) for result in results]
     except ValidationError as error:
         raise InputError(f"{where} isn't a result that `evaluate --json` or `bench` wrote: {explain(error)}.") from None
 
 
-def read_results(sources: Iterable[PathLike | Result | Summary]) -> list[Result]:
+def read_records(sources: Iterable[PathLike | Result | Summary]) -> list[Record]:
     """A folder stands for the .json and .jsonl files directly inside it."""
-    results: list[Result] = []
+    records: list[Record] = []
     for source in sources:
         if isinstance(source, Result):
-            results.append(source)
+            records.append(Record(source))
         elif isinstance(source, Summary):
-            results += _rows(source)
+            records += _rows(source)
         elif Path(source).is_dir():
             files = [path for path in Path(source).iterdir() if ending_of(path) in (".json", ".jsonl")]
-            results += read_results(sorted(files))
+            records += read_records(sorted(files))
         elif ending_of(Path(source)) == ".jsonl":
             for number, content in read_json_lines(Path(source)):
-                results += _parse(content, f"{source}, line {number},")
+                records += _parse(content, f"{source}, line {number},")
         else:
             content = parse_json(read_text(Path(source), MAX_CHARACTERS), str(source))
-            results += _parse(content, str(source))
-    return results
+            records += _parse(content, str(source))
+    return records

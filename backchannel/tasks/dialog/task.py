@@ -50,18 +50,31 @@ class DialogTask(Task[Agent, "Checkpoint"]):
     metrics = Metrics(
         cases="dialogs",
         shown={
-            "success": Metric("Success", PERCENT),
+            "success": Metric(
+                "Success",
+                PERCENT,
+                meaning="The share of dialogs in which the user got every answer and booking, right.",
+            ),
             "complete": Metric("Complete", PERCENT),
-            "match": Metric("Match"),
+            "match": Metric("Match", meaning="The share of wanted bookings that were made, and right."),
             "inform_precision": Metric("Inform precision"),
             "inform_recall": Metric("Inform recall"),
-            "inform_f1": Metric("Inform F1"),
-            "turns": Metric("Turns", ".2f", highest=math.inf),
+            "inform_f1": Metric("Inform F1", meaning="1 if it gave the facts that were asked for, and no others."),
+            "turns": Metric("Turns", ".2f", math.inf, "How many turns the agent took.", lower_is_better=True),
         },
         ranked_by=("success", "inform_f1"),
-        score=Metric("Success \u00d7 F1"),
+        score=Metric("Success \u00d7 F1", meaning="Their product. Success alone would reward reciting every fact."),
         leaderboard_columns=("success", "inform_f1", "match", "turns"),
         quoted=paper.TABLE,
+        causes={
+            "user_gave_up": "The user left after too many bad turns in a row.",
+            "unanswered_request": "Something that the user wanted to know was never said.",
+            "wrong_answer": "An answer wasn't true of an entity that meets the goal.",
+            "not_booked": "A wanted booking wasn't made.",
+            "booked_wrong_entity": "The booked entity doesn't meet the goal.",
+            "booked_wrong_details": "The booking has other details than the goal.",
+            "out_of_turns": "The dialog reached its limit of turns before the user was done.",
+        },
     )
 
     def reads(self, path: Path) -> bool:

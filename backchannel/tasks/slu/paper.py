@@ -1,6 +1,11 @@
 """The feedback attribution paper's setting and figures (Falke and Lehnen 2021). The figures are quoted."""
 
+from typing import TYPE_CHECKING
+
 from backchannel.tasks.metrics import QuotedTable
+
+if TYPE_CHECKING:
+    from backchannel.tasks.results import Result
 
 LABELLED_UTTERANCES = 0.05
 
@@ -15,8 +20,16 @@ _COLUMNS = {
 FIGURES = {key: dict(zip(_AGENTS, column, strict=True)) for key, column in _COLUMNS.items()}
 """By data and log, then by agent."""
 NOTE = "The paper's figures (Falke and Lehnen 2021) are quoted: it fine-tuned four DistilBERT models, on ten seeds."
+
+
+def beside(result: "Result", condition: str) -> str:
+    figure = FIGURES.get((result.data, condition), {}).get(result.agent)
+    return "" if figure is None else f"{figure:.1f}%"
+
+
 TABLE = QuotedTable(
     NOTE,
     header=["Semantic accuracy", *map(", ".join, FIGURES)],
     lines=[[agent, *(f"{column[agent]:.1f}%" for column in FIGURES.values())] for agent in _AGENTS],
+    beside=beside,
 )

@@ -37,7 +37,9 @@ if TYPE_CHECKING:
     from backchannel.feedback.ope.estimators import WeightedTurns
     from backchannel.tabular import Row
 
-_SEMANTIC_ACCURACY = Metric("Semantic accuracy", PERCENT)
+_SEMANTIC_ACCURACY = Metric(
+    "Semantic accuracy", PERCENT, meaning="The share of utterances whose domain, intent and slots are all right."
+)
 
 
 class SluTask(Task[SluAgent, "Tagger"]):
@@ -53,16 +55,23 @@ class SluTask(Task[SluAgent, "Tagger"]):
     metrics = Metrics(
         cases="utterances",
         shown={
-            "domain_accuracy": Metric("Domain accuracy", PERCENT),
-            "intent_accuracy": Metric("Intent accuracy", PERCENT),
-            "slot_f1": Metric("Slot F1"),
+            "domain_accuracy": Metric("Domain accuracy", PERCENT, meaning="The share with the right domain."),
+            "intent_accuracy": Metric("Intent accuracy", PERCENT, meaning="The share with the right intent."),
+            "slot_f1": Metric("Slot F1", meaning="1 if it finds every slot, with its exact words, and no others."),
             "semantic_accuracy": _SEMANTIC_ACCURACY,
-            "unseen_semantic_accuracy": Metric("Semantic accuracy, unseen", PERCENT),
+            "unseen_semantic_accuracy": Metric(
+                "Semantic accuracy, unseen", PERCENT, meaning="The same, on utterances that it never trained on."
+            ),
         },
         ranked_by=("semantic_accuracy",),
         score=_SEMANTIC_ACCURACY,
         leaderboard_columns=("domain_accuracy", "intent_accuracy", "slot_f1", "unseen_semantic_accuracy"),
         quoted=paper.TABLE,
+        causes={
+            "wrong_domain": "The domain is wrong.",
+            "wrong_intent": "The domain is right, and the intent wrong.",
+            "wrong_slots": "The domain and the intent are right, and a slot is wrong, missing or extra.",
+        },
     )
 
     def reads(self, path: Path) -> bool:
