@@ -40,9 +40,9 @@ if TYPE_CHECKING:
     from backchannel.eval.off_policy import estimate as estimate
     from backchannel.eval.report.reporting import report as report
     from backchannel.eval.schema_report import check_schema as check_schema
+    from backchannel.feedback.detectors.fitted import fit_text_detector as fit_text_detector
     from backchannel.feedback.detectors.loading import load_detector as load_detector
     from backchannel.feedback.detectors.noise import Noise as Noise
-    from backchannel.feedback.detectors.text import fit_text_detector as fit_text_detector
     from backchannel.feedback.detectors.transcripts import detect_feedback as detect_feedback
     from backchannel.feedback.logs.format import Log as Log
     from backchannel.protocols import Agent as Agent
@@ -72,7 +72,7 @@ _EXPORTS = {
     "feedback.logs.format": ("Log",),
     "tasks.importing": ("import_log",),
     "tasks.exporting": ("export_log",),
-    "feedback.detectors.text": ("fit_text_detector",),
+    "feedback.detectors.fitted": ("fit_text_detector",),
     "feedback.detectors.transcripts": ("detect_feedback",),
     "agents.loading": ("load_agent",),
     "agents.slu.prediction": ("predict",),

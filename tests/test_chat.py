@@ -183,6 +183,6 @@ def test_the_text_detector_hears_a_schemas_users():
                 observation, _, terminated, truncated, info = env.step(policy.act(observation))
                 feedback.append(info["feedback"])
                 has_ended = terminated or truncated
-        return sum(feedback) / len(feedback)
+        return feedback.count(1) / len(feedback)
 
     assert share_of_good_turns("expert") > 0.7 > 0.45 > share_of_good_turns("silent")

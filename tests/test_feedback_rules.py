@@ -11,7 +11,7 @@ import backchannel
 from backchannel import Exchange, Noise, load_detector
 from backchannel.data.vocabulary import Vocabulary
 from backchannel.eval.human.key import Key
-from backchannel.feedback.detectors import text
+from backchannel.feedback.detectors import fitted
 from backchannel.feedback.detectors.acts import ActsDetector
 from backchannel.feedback.logs.dialog_rows import Policy, read_turns, turn_columns
 from backchannel.feedback.logs.format import Manifest, feedback_column, make_rows, write_log
@@ -116,13 +116,12 @@ class SameWords:
         (Wording("", "hello", ""), 1),
     ],
 )
-def test_each_rule_of_the_text_detector(turn, feedback, monkeypatch):
-    monkeypatch.setattr(text, "SentenceEncoder", SameWords)
+def test_each_rule_of_the_text_detector(turn, feedback):
     assert detect(load_detector("text"), Exchange(keys(1), text=[turn])).tolist() == [feedback]
 
 
 def test_a_fitted_detector_flags_what_was_rated_low(tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "SentenceEncoder", SameWords)
+    monkeypatch.setattr(fitted, "SentenceEncoder", SameWords)
     replies = [("awful", 1), ("poor", 2), *[("passable", 2.6)] * 2, *[("good", 4)] * 6] * 18
     rows = [
         {"dialog": number, **row}

@@ -64,8 +64,8 @@ def test_the_text_detector_reads_follow_ups(text_detector, labels):
     wrong = Utterance((), "police", "general_bye", ())
     answers = [labels.get(text, wrong) if row % 2 else wrong for row, text in enumerate(envs.reset(seed=0)[0])]
     infos = envs.step(envs.unwrapped.encode_all(answers))[-1]
-    assert infos["feedback"][infos["success"]].mean() > 0.85
-    assert 0.1 < infos["feedback"][~infos["success"]].mean() < 0.55
+    assert np.nanmean(infos["feedback"][infos["success"]]) > 0.85
+    assert 0.1 < np.nanmean(infos["feedback"][~infos["success"]]) < 0.55
 
 
 TAGS = st.sampled_from(["O", "B-x", "I-x", "B-y", "I-y"])

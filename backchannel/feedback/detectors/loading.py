@@ -4,10 +4,11 @@ from backchannel.errors import InputError
 from backchannel.feedback.detectors.acts import ActsDetector
 from backchannel.feedback.detectors.noise import Noise, NoisyDetector
 from backchannel.feedback.detectors.oracle import OracleDetector
+from backchannel.feedback.detectors.text import TextDetector
 from backchannel.plugins import is_reference, load_reference
 from backchannel.protocols import Detector, ReferenceDetector
 
-_BUILT_IN = {"acts": ActsDetector, "oracle": OracleDetector, "reference": ReferenceDetector}
+_BUILT_IN = {"text": TextDetector, "acts": ActsDetector, "oracle": OracleDetector, "reference": ReferenceDetector}
 
 
 def load_detector(detector: Detector | str, noise: Noise | None = None) -> Detector:
@@ -23,12 +24,10 @@ def load_detector(detector: Detector | str, noise: Noise | None = None) -> Detec
 def _find(name: str) -> object:
     if name in _BUILT_IN:
         return _BUILT_IN[name]()
-    if name == "text" or name.endswith(".json"):
-        from backchannel.feedback.detectors.text import TextDetector  # scikit-learn is slow to import
+    if name.endswith(".json"):
+        from backchannel.feedback.detectors.fitted import FittedDetector  # scikit-learn is slow to import
 
-        return TextDetector() if name == "text" else TextDetector.load(name)
+        return FittedDetector.load(name)
     if is_reference(name):
         return load_reference(name)
-    raise InputError(
-        f"Unknown detector {name!r}. Give text, {', '.join(_BUILT_IN)}, a fitted .json or module:attribute."
-    )
+    raise InputError(f"Unknown detector {name!r}. Give {', '.join(_BUILT_IN)}, a fitted .json or module:attribute.")
