@@ -45,8 +45,21 @@ def read_lines(path: Path, longest: int = MAX_LINE_CHARACTERS) -> Iterator[str]:
             f"{path} is not UTF-8 text. Save it as UTF-8 or, if it is gzip, end its name in .gz."
         ) from None
     except (OSError, EOFError, zlib.error) as error:
-        reason = error.strerror if isinstance(error, OSError) else None
-        raise InputError(f"Can't read {path}: {reason or error}.") from None
+        raise _unreadable(path, error) from None
+
+
+def read_bytes(path: Path, max_bytes: int) -> bytes:
+    """The start of a file. A name that ends in .gz is read as gzip."""
+    try:
+        with open_binary(path) as file:
+            return file.read(max_bytes)
+    except (OSError, EOFError, zlib.error) as error:
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    reason = error.strerror if isinstance(error, OSError) else None
+    return InputError(f"Can't read {path}: {reason or error}.")
 
 
 def read_text(path: Path, max_characters: int) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
+from backchannel.data.slu_json import opens_as_dialogs, opens_as_utterances
 from backchannel.data.splits import roles_in_name
 from backchannel.errors import InputError, choose
 
@@ -214,7 +215,8 @@ def is_dialog_data(data: str) -> bool:
     if path.name == SCHEMA_FILE or (path / SCHEMA_FILE).is_file() or (path / "db").is_dir():
         return True
     files = corpus_files(path)
-    if files and path.is_dir() and any(map(_may_be_slu_split, path.iterdir())):
+    may_be_slu = path.is_dir() and any(map(_may_be_slu_split, path.iterdir()))
+    if may_be_slu or any(map(opens_as_utterances, files)):
         return any(map(_opens_as_dialogs, files))  # and not as a list of labels, say
     return bool(files)
 
@@ -226,8 +228,7 @@ def _may_be_slu_split(entry: Path) -> bool:
 def _opens_as_dialogs(file: Path) -> bool:
     if file.suffix.lower() == ".zip":
         return any(map(may_hold_dialogs, _members(file)))
-    with file.open("rb") as stream:
-        return re.search(rb'"(log|turns)"\s*:\s*\[', stream.read(1 << 20)) is not None
+    return opens_as_dialogs(file)
 
 
 def _members(archive: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,12 +10,17 @@ from backchannel.data.utterances import SpannedUtterance, Synonyms, Utterance, r
 from backchannel.errors import InputError
 from backchannel.language.tokenizer import FIRST_TOKENIZER, Sentence
 
+MAX_UTTERANCES = 2_000_000
+"""In one file."""
+
 
 class Examples(NamedTuple):
     """What files of labelled utterances hold."""
 
     utterances: list[Utterance]
     synonyms: Synonyms
+    test: Sequence[Utterance] = ()
+    """Those that the file itself marks as its test part. They aren't among `utterances`."""
 
 
 @dataclass(frozen=True)

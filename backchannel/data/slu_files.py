@@ -1,4 +1,4 @@
-"""Reading SLU data: SNIPS's three files, TOP in both layouts, CoNLL with intents, Rasa, and plain tables."""
+"""Reading a file of SLU data in any layout. SNIPS's three files, TOP and CoNLL are read here."""
 
 import functools
 import itertools
@@ -6,9 +6,13 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from backchannel.data.clinc import is_clinc, read_clinc
+from backchannel.data.massive import is_massive, read_massive
 from backchannel.data.rasa import read_rasa
-from backchannel.data.slu_dataset import Examples
+from backchannel.data.slu_dataset import MAX_UTTERANCES, Examples
+from backchannel.data.slu_json import opens_as_utterances, read_object
 from backchannel.data.slu_tables import read_table
+from backchannel.data.snips import SNIPS_DOMAINS, read_snips
 from backchannel.data.utterances import (
     ONLY_DOMAIN,
     SlotSpan,
@@ -23,22 +27,15 @@ from backchannel.data.utterances import (
 )
 from backchannel.errors import InputError
 from backchannel.files import ending_of, read_lines
-from backchannel.tabular import TABLE_ENDINGS, is_table
+from backchannel.tabular import TABLE_ENDINGS, is_table, read_rows
 
 CONLL_ENDINGS = (".conll", ".conllu", ".iob", ".bio")
 _RASA_ENDINGS = (".yml", ".yaml")
 _THREE_FILES = ("seq.in", "label", "seq.out")
-MAX_UTTERANCES = 2_000_000
 
 LocatedUtterances = Iterator[tuple[str, Utterance]]
 """Each after its place in the file, for error messages."""
 
-# As Falke and Lehnen 2021 group them.
-_SNIPS_DOMAINS = {
-    **dict.fromkeys(("AddToPlaylist", "PlayMusic"), "music"),
-    **dict.fromkeys(("RateBook", "SearchCreativeWork"), "works"),
-    **dict.fromkeys(("BookRestaurant", "SearchScreeningEvent", "GetWeather"), "outings"),
-}
 _TOP_ARROW = " <=> "
 _CHARACTER_SPAN = re.compile(r"(\d{1,9}):(\d{1,9}):(.+)")
 _COMMENT = re.compile(r"#\s*(intent|text)\s*[=:]\s*(.*)", re.IGNORECASE)
@@ -46,15 +43,30 @@ _COMMENT = re.compile(r"#\s*(intent|text)\s*[=:]\s*(.*)", re.IGNORECASE)
 
 def read_file(path: Path, may_be_empty: bool = False) -> Examples:
     """With `may_be_empty`, one of Rasa's files may lack examples, as those of its responses do."""
-    synonyms: Synonyms = {}
-    located = itertools.islice(_reader(path, synonyms)(path), MAX_UTTERANCES + 1)
-    utterances = [checked(utterance, where) for where, utterance in located]
-    if not utterances and ending_of(path) in _RASA_ENDINGS:
+    examples = _read_examples(path)
+    count = len(examples.utterances) + len(examples.test)
+    if not count and ending_of(path) in _RASA_ENDINGS:
         if not may_be_empty:
             raise InputError(f"{path} needs a list under `nlu:`, with an `intent` and its `examples` in each entry.")
-    elif not 1 <= len(utterances) <= MAX_UTTERANCES:
+    elif not 1 <= count <= MAX_UTTERANCES:
         raise InputError(f"{path} must hold from 1 to {MAX_UTTERANCES:,} labelled utterances.")
-    return Examples(utterances, synonyms)
+    return examples
+
+
+def _read_examples(path: Path) -> Examples:
+    if ending_of(path) == ".json":
+        content = read_object(path)
+        return read_clinc(content, path) if is_clinc(content) else read_snips(content, path)
+    synonyms: Synonyms = {}
+    reader = _reader(path, synonyms)
+    if reader is read_table and holds_massive(path):
+        return read_massive(read_rows(path))
+    located = itertools.islice(reader(path), MAX_UTTERANCES + 1)
+    return Examples([checked(utterance, where) for where, utterance in located], synonyms)
+
+
+def holds_massive(path: Path) -> bool:
+    return ending_of(path) in TABLE_ENDINGS and any(map(is_massive, itertools.islice(read_rows(path), 1)))
 
 
 def read_utterances(path: Path) -> list[Utterance]:
@@ -67,6 +79,8 @@ def is_readable(path: Path) -> bool:
         return any((path / name).exists() for name in _THREE_FILES)
     if ending_of(path) in (*TABLE_ENDINGS, *_RASA_ENDINGS, *CONLL_ENDINGS):
         return True
+    if ending_of(path) == ".json":
+        return opens_as_utterances(path)
     try:
         opening = [line.strip() for _, line in itertools.islice(_nonblank_lines(path), 20)]
     except InputError:
@@ -108,7 +122,7 @@ def _nonblank_lines(path: Path) -> Iterator[tuple[str, str]]:
 
 
 def _domain_of(intent: str) -> str:
-    return intent.partition("/")[0] if "/" in intent else _SNIPS_DOMAINS.get(intent, ONLY_DOMAIN)
+    return intent.partition("/")[0] if "/" in intent else SNIPS_DOMAINS.get(intent, ONLY_DOMAIN)
 
 
 def _with_domain(words: list[str], intent: str, tags: list[str]) -> Utterance:

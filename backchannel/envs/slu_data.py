@@ -26,7 +26,8 @@ def load_slu_data(data: str) -> SluData:
     if is_dialog_data(data):
         raise InputError(
             f"{data} holds dialogs, but this needs SLU data: {', '.join(SLU_DATA)}, or a path. "
-            "A .json file is taken for dialogs; utterances go one a line in a .jsonl file."
+            "A .json file is taken for dialogs, unless it is Snips JSON or CLINC150; other utterances "
+            "go one a line in a .jsonl file."
         )
     return _town_data() if data == "town-slu" else read_slu_data(data)
 
