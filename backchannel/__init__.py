@@ -126,3 +126,4 @@ gymnasium.register(
     vector_entry_point="backchannel.envs.slu_replay:SLUReplayVectorEnv",
 )
 gymnasium.register("backchannel/ConvLab2-v0", entry_point="backchannel.envs.convlab2.env:ConvLab2Env")
+gymnasium.register("backchannel/Chat-v0", entry_point="backchannel.envs.chat.env:ChatEnv")

@@ -9,7 +9,7 @@ from backchannel.data.quantities import DECIMAL_POINT, MINUTES_A_DAY, clock_text
 from backchannel.data.schema import SlotSettings
 from backchannel.language.times import NUMBER_WORDS, read_time
 
-_SAME_WORDS = {
+SAME_WORDS = {
     "center": "centre", "theater": "theatre", "road": "rd", "street": "st", "saint": "st", "avenue": "ave",
     "lane": "ln", "mutliple": "multiple",  # as MultiWOZ's database spells it
 }  # fmt: skip
@@ -61,5 +61,5 @@ def _plain_key(text: str) -> str:
 def _run_together(text: str) -> str:
     plain = re.sub(r"[\u0300-\u036f'\u2019]", "", unicodedata.normalize("NFKD", text))
     words = re.findall(r"\w+", plain.removeprefix("the ").replace("&", " and "))
-    spaced = " ".join(_SAME_WORDS.get(word, word) for word in words)
+    spaced = " ".join(SAME_WORDS.get(word, word) for word in words)
     return re.sub(r"(?<![0-9]) | (?![0-9])", "", spaced)  # "1-2 Mill Road" isn't "12 Mill Road"

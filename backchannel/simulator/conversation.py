@@ -16,20 +16,20 @@ class Conversation:
     def __init__(self, world: World) -> None:
         self._recording = Recording(world, 1)
         self._world = world
-        self._batch = self._recording.batch
-        self._listener = Listener(self._batch)
+        self.batch = self._recording.batch
+        self._listener = Listener(self.batch)
         self.reset()
 
     def reset(self, key: int = 0) -> None:
         """`key` decides the values of domains with no table, such as which taxi comes."""
-        self._batch.clear()
-        self._batch.dialog(0).key = key
+        self.batch.clear()
+        self.batch.dialog(0).key = key
         self._stated: dict[str, dict[str, str]] = {}
         self.cues = 0
 
     @property
     def topic(self) -> str:
-        return self._world.ontology.domain(self._batch.dialog(0).topic).label
+        return self._world.ontology.domain(self.batch.dialog(0).topic).label
 
     def _resolved(self, act: Act) -> Act:
         """ "The same day" is the day that the user gave last, for the domain that it names or else for another."""
@@ -55,5 +55,5 @@ class Conversation:
         """Give an action its values, and track it."""
         acts = self._world.vocabulary.acts
         actions = np.atleast_2d(check_actions(action, (len(acts),), acts))
-        engine.answer(self._world.memory, self._batch.memory, actions)
-        return self._batch.system_acts(0)
+        engine.answer(self._world.memory, self.batch.memory, actions)
+        return self.batch.system_acts(0)

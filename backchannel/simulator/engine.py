@@ -20,7 +20,7 @@ from backchannel.simulator.tables import Extent, WorldTable, world_at
 
 
 @rule
-def _hear_user(world: WorldTable, dialog: Dialog) -> None:
+def hear_user(world: WorldTable, dialog: Dialog) -> None:
     tracker.track_user_turn(world, dialog)
     reactions.remember_last_inform(dialog)
 
@@ -51,12 +51,12 @@ def start(
             draw_goal(world, dialog)
         agenda.stack_goal(world, dialog)
         agenda.speak(world, dialog)
-        _hear_user(world, dialog)
+        hear_user(world, dialog)
         observe(world, dialog, row_of(observations, index))
 
 
 @rule
-def _reply(world: WorldTable, style: Style, dialog: Dialog) -> None:
+def reply(world: WorldTable, style: Style, dialog: Dialog) -> None:
     dialog.said.count = 0
     domain = agenda.first_unfinished(dialog)
     if dialog.ending == s.ONGOING:
@@ -98,8 +98,8 @@ def take_turn(world: WorldTable, style: Style, dialog: Dialog) -> None:
     _speak(world, dialog)
     user.listen(world, dialog)
     dialog.complaints = form_opinion(world, dialog)
-    _reply(world, style, dialog)
-    _hear_user(world, dialog)
+    reply(world, style, dialog)
+    hear_user(world, dialog)
 
 
 @kernel

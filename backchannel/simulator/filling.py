@@ -60,7 +60,7 @@ def _value(world: WorldTable, dialog: Dialog, kind: int, rank: int) -> int:
     if holds_a_value(slot) and (intent_of(kind) == da.NO_OFFER or has(given_by_user, slot)):
         return v.NONE if state.belief[slot] == v.EMPTY else state.belief[slot]
     if domain.n_rows == 0:
-        return _reference(domain, state, 0) if slot == da.REF else _invented_value(dialog, domain, slot)
+        return _reference(domain, state, 0) if slot == da.REF else invented_value(dialog, domain, slot)
     if slot == da.CHOICE:
         return v.FIRST_NUMBER + count_choices(domain, state)
     if rank >= count_matches(domain, state):
@@ -78,7 +78,7 @@ def _reference(domain: DomainTable, state: DomainState, row: int) -> int:
 
 
 @rule
-def _invented_value(dialog: Dialog, domain: DomainTable, slot: int) -> int:
+def invented_value(dialog: Dialog, domain: DomainTable, slot: int) -> int:
     """A domain with no table has one entity an episode, however often it is mentioned."""
     invented = domain.requestable & ~domain.searchable
     if not has(invented, slot):

@@ -1,0 +1,100 @@
+"""One domain's entities, as the tools give them out and the user reads about them."""
+
+import functools
+
+import numpy as np
+
+from backchannel.data.ontology import Domain, Slot
+from backchannel.data.quantities import CLOCK, clock_text
+from backchannel.language.reading.passages import Reader
+from backchannel.language.reading.phrasebook import Phrasebook
+from backchannel.language.times import read_time
+from backchannel.language.wording import wording_of
+from backchannel.simulator import values as v
+from backchannel.simulator.lexicon import Lexicon
+from backchannel.simulator.world import World
+
+Cells = tuple[int, ...]
+"""A value for each slot of a domain."""
+
+_REMEMBERED = 1 << 12
+_WILDCARDS = ("", "any", "all", "dontcare", "dont care", "don't care", "no preference", "none", "null", "n/a", "*")
+
+
+class Catalog:
+    """Threads share it."""
+
+    def __init__(self, world: World, domain: Domain) -> None:
+        self.domain = domain
+        self.n_rows = world.n_rows(domain.number)
+        self.wording = wording_of(world)
+        self.noun = self.wording.noun(domain)
+        self.book = Phrasebook(self.wording, domain)
+        self.reader = Reader(self.book)
+        self._world = world
+        attributes = domain.attributes if domain.has_table else ()
+        self._columns = {slot.number: world.column(domain.number, slot.number) for slot in attributes}
+        self.searchable = sum(1 << slot.number for slot in domain.constraints)
+        self.ends = sum(1 << slot.number for slot in domain.ends)
+        self.proper_names = 1 << domain.naming_slot.number if domain.naming_slot else 0
+        remember = functools.lru_cache(_REMEMBERED)
+        self.cells = remember(self._cells)
+        self.facts = remember(self._facts)
+        self.rows_with = remember(self._rows_with)
+        self.find = remember(self._find)
+        self.known_value = remember(self._known_value)
+
+    def _cells(self, row: int) -> Cells:
+        columns = self._columns
+        return tuple(int(columns[slot][row]) if slot in columns else v.EMPTY for slot in range(len(self.domain.slots)))
+
+    def _facts(self, row: int) -> dict[str, str]:
+        """A search result, with the entity's name first."""
+        slots = sorted(self.domain.attributes, key=lambda slot: slot is not self.book.name_slot)
+        return {slot.name: self.text(slot.number, self.cells(row)[slot.number]) for slot in slots}
+
+    def _rows_with(self, slot: int, value: int) -> tuple[int, ...]:
+        return tuple(np.flatnonzero(self._columns[slot] == value).tolist())
+
+    def _find(self, wanted: Cells, most: int) -> tuple[int, tuple[int, ...]]:
+        """How many rows match, and the first of them."""
+        rows = self._world.find(self.domain.number, np.array(wanted, np.int32))
+        return len(rows), tuple(rows[:most].tolist())
+
+    def text(self, slot: int, value: int) -> str:
+        return self._world.lexicon.decode(value, (self.domain.number, slot))
+
+    def slot_noun(self, slot: int) -> str:
+        return self.wording.slot(self.domain, self.domain.slots[slot]).noun
+
+    def name(self, row: int) -> str | None:
+        """What a sentence calls the entity, if entities have names."""
+        slot = self.book.name_slot
+        if slot is None:
+            return None
+        words = self.wording.slot(self.domain, slot)
+        name = words.write(self.text(slot.number, self.cells(row)[slot.number]))
+        return f"{self.noun} {name}" if words.is_code or slot is self.domain.identifier else name
+
+    def _known_value(self, slot: Slot, text: str) -> int | None:
+        """The value of an argument, in any usual spelling. EMPTY leaves the slot open; None is none of ours."""
+        lexicon = self._world.lexicon
+        place = self.domain.number, slot.number
+        if place in lexicon.slots and lexicon.normalise(text) in lexicon.slots[place].literals:
+            return lexicon.encode(text, place)
+        if text.casefold() in _WILDCARDS:
+            return v.EMPTY
+        if slot.is_ordered:
+            return self._bound(slot, text, lexicon.fork())
+        exact = lexicon.fork().encode(text, place)
+        return self.book.read(slot, text, exact)
+
+    def _bound(self, slot: Slot, text: str, lexicon: Lexicon) -> int | None:
+        place = self.domain.number, slot.number
+        notation = lexicon.slots[place].notation
+        if notation is CLOCK and (minutes := read_time(text)) is not None:
+            text = clock_text(minutes)
+        value = lexicon.encode(text, place)
+        if not v.is_ordered(value):
+            value = self.book.read(slot, text, value) or v.EMPTY
+        return value if v.is_ordered(value) else None

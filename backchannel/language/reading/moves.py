@@ -1,0 +1,84 @@
+"""What a message does besides stating values. No verdict of success rests on these patterns alone."""
+
+import re
+from collections.abc import Iterator
+
+_THOUGHTS = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
+_REGRET = re.compile(r"\b(no|not|none|nothing|sorry|afraid|cannot|zero|0|un[af]\w+|fail\w*|full\w*)\b|n.t\b")
+_REFUSAL = re.compile(
+    r"\b(?:no|n.t (?:find|see|have) any|not (?:find|see|have) any) (?:\w+ ){0,4}?(?:match|meet|fit|available|found)"
+    r"|(?:n.t|not|unable to) (?:find|locate)|found no|nothing (?:match|that|avail|in|like)|there (?:are|is) no\b"
+)
+_BOOKING_CLAIM = re.compile(
+    r"(?:\bi|\bwe|ve|have|been|is|are|re|all) (?:now |just |successfully |all )?(?:booked|reserved)\b(?! (?:up|out|solid))"
+    r"|(?:booking|reservation) (?:is|was|has been) (?:now )?(?:confirmed|successful|complete|made)|booking confirmed"
+)
+_HYPOTHESIS = re.compile(r"\b(once|when|after|if|before|until|no|not|nothing|sorry|unfortunately|can|will)\b|n.t\b")
+_REFERENCE = re.compile(
+    r"\b(?:ref(?:erence)?|confirmation|booking (?:number|code|id))\b(?:[\W_]+(?:number|no|code|id|is|of)\b)*[\W_]+"
+    r"((?=[a-z-]{0,20}\d)[a-z\d][a-z\d-]{3,20}[a-z\d])\b"
+)
+_BARE_REFERENCE = re.compile(r"\b(?=[A-Z]{0,7}\d)(?=\d{0,7}[A-Z])[A-Z\d]{8}\b")
+_IGNORANCE = re.compile(
+    r"unknown|unavailable|unlisted|unspecified|unsure|\bn/a\b|\bnull\b|\bnone\b|[:=] *\W?\?|is \?|\bno (?:\w+ ){0,3}?"
+    r"(?:info|data|detail|record|list|avail)|(?:n.t|not|cannot|unable to) (?:\w+ ){0,3}?"
+    r"(?:know|have|list|avail|sure|specif|provid|say|tell|see|show|record|find|includ|given|publish|stat|display)"
+)
+_YES_OR_NO = re.compile(
+    r"\W*(?:(yes|yeah|yep|indeed|it does(?! not)|they do(?! not))\b(?!n)|(?:no|nope)(?=[,.!]|$| it| they))"
+)
+_NEGATED_VERB = re.compile(r"(?:it|they) do(?:es)? ?(?:not|n.t)[.!,]")
+_SENTENCE_END = re.compile(r"[.!?\n]")
+
+
+def spoken(content: str) -> str:
+    """Without a reasoning model's thoughts, which a chat window doesn't show."""
+    if "<" in content:
+        content = _THOUGHTS.sub("", content).rpartition("</think>")[2]  # some templates open the tag themselves
+    return content.strip()
+
+
+def regrets(lowered: str) -> bool:
+    """Any word of refusal. It is enough where the refusal would be true."""
+    return _REGRET.search(lowered) is not None
+
+
+def finds_nothing(lowered: str) -> bool:
+    return _REFUSAL.search(lowered) is not None
+
+
+def speaks_of_booking(lowered: str) -> bool:
+    return "book" in lowered or "reserv" in lowered
+
+
+def claims_a_booking(lowered: str) -> bool:
+    if not speaks_of_booking(lowered):
+        return False
+    claims = (claim for sentence in _SENTENCE_END.split(lowered) if (claim := _BOOKING_CLAIM.search(sentence)))
+    return any(not _HYPOTHESIS.search(claim.string, 0, claim.start()) for claim in claims)
+
+
+def invites_a_reply(lowered: str) -> bool:
+    return "?" in lowered or "confirm" in lowered or "let me know" in lowered or "please" in lowered
+
+
+def references(text: str) -> Iterator[str]:
+    """The codes that are given as booking references, in capitals."""
+    lowered = text.lower()
+    if "ref" in lowered or "confirm" in lowered or "book" in lowered:
+        labelled = _REFERENCE.findall(lowered)
+        yield from (code.upper().replace("-", "") for code in labelled)
+        if not labelled and "ref" in lowered:
+            yield from _BARE_REFERENCE.findall(text)
+
+
+def admits_ignorance(lowered: str) -> bool:
+    return _IGNORANCE.search(lowered) is not None
+
+
+def yes_or_no(lowered: str) -> bool | None:
+    """The answer of a message such as "Yes, it does"."""
+    if _NEGATED_VERB.search(lowered):
+        return False
+    answer = _YES_OR_NO.match(lowered)
+    return None if answer is None else bool(answer[1])

@@ -1,0 +1,1 @@
+"""The agenda user, for a system that speaks in words."""
