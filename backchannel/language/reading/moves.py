@@ -10,7 +10,8 @@ _REFUSAL = re.compile(
     r"|(?:n.t|not|unable to) (?:find|locate)|found no|nothing (?:match|that|avail|in|like)|there (?:are|is) no\b"
 )
 _BOOKING_CLAIM = re.compile(
-    r"(?:\bi|\bwe|ve|have|been|is|are|re|all) (?:now |just |successfully |all )?(?:booked|reserved)\b(?! (?:up|out|solid))"
+    r"(?:\bi|\bwe|ve|have|been|is|are|re|all) (?:now |just |successfully |all )?"
+    r"(?:booked|reserved)\b(?! (?:up|out|solid))"
     r"|(?:booking|reservation) (?:is|was|has been) (?:now )?(?:confirmed|successful|complete|made)|booking confirmed"
 )
 _HYPOTHESIS = re.compile(r"\b(once|when|after|if|before|until|no|not|nothing|sorry|unfortunately|can|will)\b|n.t\b")
