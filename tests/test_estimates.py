@@ -6,7 +6,7 @@ import backchannel
 from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY
 from backchannel.feedback.logs.dialog_rows import LoggedTurns, Policy
 from backchannel.feedback.ope.estimators import ESTIMATORS, Estimates, fill_estimates
-from backchannel.feedback.ope.importance_weights import weigh
+from backchannel.feedback.ope.importance_weights import Weigher
 from backchannel.feedback.ope.sampling_check import favours_likely_choices
 
 # A task small enough to work out: two kinds of dialog, three acts, and feedback that is a sum over acts.
@@ -37,7 +37,8 @@ def toy_estimates(seed, target=TARGET, n_dialogs=300, length=6, synergy=0.0):
     turns = LoggedTurns(
         episodes, *packed, feedback.astype(np.float32), flags, ~flags, ~flags, policy, MULTIWOZ_VOCABULARY
     )
-    weighted = weigh(turns, np.arange(len(kinds)), lambda observations: widen(target[observations[:, 1]]), seed)
+    rows = np.arange(len(kinds))
+    weighted = list(Weigher(turns, rows, lambda seen: widen(target[seen[:, 1]]), seed).weigh(turns, rows))
     return weighted, fill_estimates(Estimates(agent="", log=""), weighted, seed)
 
 
@@ -58,9 +59,9 @@ def test_the_pseudo_inverse_is_withheld_where_feedback_is_no_sum_over_acts():
 
 def test_on_policy_weights_are_one():
     weighted, result = toy_estimates(0, LOGGING)
-    assert set(weighted.weights) == set(weighted.additive_weights) == {1}
+    assert {weight for part in weighted for weight in (*part.weights, *part.additive_weights)} == {1}
     assert result.effective_sample_size == 1800
-    assert result.estimates["ips"].mean == pytest.approx(weighted.feedback.mean())
+    assert result.estimates["ips"].mean == pytest.approx(np.mean([part.feedback for part in weighted]))
 
 
 def test_an_agents_estimate_from_its_own_exploration(large_log, start):

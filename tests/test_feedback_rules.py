@@ -16,7 +16,7 @@ from backchannel.feedback.detectors.acts import ActsDetector
 from backchannel.feedback.logs.dialog_rows import Policy, read_turns, turn_columns
 from backchannel.feedback.logs.format import Manifest, feedback_column, make_rows, write_log
 from backchannel.feedback.ope.estimators import Estimates, WeightedTurns, fill_estimates
-from backchannel.feedback.ope.importance_weights import weigh
+from backchannel.feedback.ope.importance_weights import Weigher
 from backchannel.feedback.ope.sampling_check import favours_likely_choices
 from backchannel.protocols import ActsSeen, Wording, detect
 from backchannel.simulator import streams
@@ -158,10 +158,11 @@ def test_a_log_has_the_sizes_of_its_own_vocabulary(tmp_path):
     np.testing.assert_array_equal(turns.policy.dense_probabilities(both), probabilities)
 
     # The first turn's ratios are 0.5 / 0.5, 0.5 / 0.75 and 0.5 / 0.75.
-    weighted = weigh(turns, both, lambda seen: np.full((len(seen), 3), 0.5, np.float32), seed=0)
-    assert weighted.weights == pytest.approx([4 / 9, 1])
-    assert weighted.additive_weights == pytest.approx([1 / 3, 1])
-    assert weighted.predicted_logged.tolist() == [0, 1]  # each from the other dialog alone
+    weigher = Weigher(turns, both, lambda seen: np.full((len(seen), 3), 0.5, np.float32), seed=0)
+    parts = list(weigher.weigh(turns, both))
+    assert [part.weights.item() for part in parts] == pytest.approx([4 / 9, 1])
+    assert [part.additive_weights.item() for part in parts] == pytest.approx([1 / 3, 1])
+    assert [part.predicted_logged.item() for part in parts] == [0, 1]  # each from the other dialog alone
 
 
 def weighted_turns(size=400, **changes):
@@ -172,7 +173,7 @@ def weighted_turns(size=400, **changes):
 
 
 def estimate(turns):
-    return fill_estimates(Estimates(agent="", log=""), turns, seed=0)
+    return fill_estimates(Estimates(agent="", log=""), [turns], seed=0)
 
 
 def test_each_estimator_follows_its_formula():

@@ -223,7 +223,7 @@ class Task(Protocol[AgentT, TrainedT]):
 
     def importance_weights(
         self, agent: AgentT, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
-    ) -> WeightedTurns | None:
+    ) -> Iterable[WeightedTurns] | None:
         """The agent's weights on the `rated` rows of a log. None if the `sampled` rows belie their propensities."""
         raise InputError(f"There are no off-policy estimates for {self.agent_noun}. Use `backchannel evaluate`.")
 

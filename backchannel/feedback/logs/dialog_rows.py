@@ -1,7 +1,7 @@
 """A dialog log's columns, to and from arrays. The file lists only the acts that stand out in each turn."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import numpy as np
@@ -247,31 +247,31 @@ class LoggedTurns:
     def actions(self, rows: Ints | Bools | slice) -> Bits:
         return np.unpackbits(self.packed_actions[rows], axis=1, count=self.vocabulary.n_acts).view(np.int8)
 
+    def take(self, rows: Ints) -> "LoggedTurns":
+        columns = {name: column[rows] for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+        return replace(self, **columns, policy=self.policy and self.policy.take(rows))
 
-def read_turns(log: Log | PathLike, with_policy: bool = True) -> LoggedTurns:
+    @classmethod
+    def join(cls, parts: Sequence["LoggedTurns"]) -> "LoggedTurns":
+        names = [name for name, column in vars(parts[0]).items() if isinstance(column, np.ndarray)]
+        columns = {name: np.concatenate([vars(part)[name] for part in parts]) for name in names}
+        policies = [part.policy for part in parts if part.policy is not None]
+        return replace(parts[0], **columns, policy=Policy.join(policies) if policies else None)
+
+
+def read_turn_blocks(log: Log | PathLike, with_policy: bool = True) -> Iterator[LoggedTurns]:
+    """A block at a time, for work whose memory mustn't grow with the log."""
     log = open_log(log, "dialog")
     if not log.n_turns:
         raise InputError(f"{log.path} has no turns.")
     columns = ["episode", "observation", "acts", "feedback", "sampled", "terminated", "truncated"]
     if with_policy:
         columns += POLICY_COLUMNS
-    parts = [_read_block(block, log, with_policy) for block in log.blocks(columns)]
+    return (_read_block(block, log, with_policy) for block in log.blocks(columns))
 
-    def joined(column: Callable[[LoggedTurns], NDArray[Scalar]]) -> NDArray[Scalar]:
-        return np.concatenate([column(part) for part in parts])
 
-    policies = [part.policy for part in parts if part.policy is not None]
-    return LoggedTurns(
-        episodes=joined(lambda part: part.episodes),
-        packed_observations=joined(lambda part: part.packed_observations),
-        packed_actions=joined(lambda part: part.packed_actions),
-        feedback=joined(lambda part: part.feedback),
-        sampled=joined(lambda part: part.sampled),
-        terminated=joined(lambda part: part.terminated),
-        truncated=joined(lambda part: part.truncated),
-        policy=Policy.join(policies) if with_policy else None,
-        vocabulary=vocabulary_of(log),
-    )
+def read_turns(log: Log | PathLike, with_policy: bool = True) -> LoggedTurns:
+    return LoggedTurns.join(list(read_turn_blocks(log, with_policy)))
 
 
 def _read_block(block: pa.RecordBatch, log: Log, with_policy: bool) -> LoggedTurns:

@@ -8,14 +8,15 @@ With the weight w, the additive weight a, the feedback f and a model q of the fe
     doubly_robust    mean(q(new action) + w (f - q(logged action)))
 """
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from backchannel.arrays import Floats, Ints
-from backchannel.feedback.ope.sampling_check import NEGLIGIBLE, weights_are_too_large
+from backchannel.feedback.ope.sampling_check import NEGLIGIBLE, Bets
 from backchannel.intervals import Interval
 
 ESTIMATORS = ("ips", "self_normalised", "pseudo_inverse", "doubly_robust")
@@ -23,6 +24,8 @@ MIN_EFFECTIVE_TURNS = 100
 MIN_DIALOGS = 30
 
 _RESAMPLES = 1000
+_MAX_CLUSTERS = 20_011
+_N_SUMS = 5
 _FEW_SIGHTINGS = 3
 _TINY = 1e-300
 """Keeps a sum of weights from being zero."""
@@ -51,10 +54,37 @@ class WeightedTurns:
     predicted_target: Floats
     """The same model's feedback for the target's action."""
 
-    @staticmethod
-    def join(parts: list["WeightedTurns"]) -> "WeightedTurns":
-        names = [field.name for field in fields(WeightedTurns)]
-        return WeightedTurns(**{name: np.concatenate([vars(part)[name] for part in parts]) for name in names})
+
+class _Totals:
+    """All that the estimates need of a log, in memory that doesn't grow with it."""
+
+    def __init__(self) -> None:
+        self.n_turns = 0
+        self.feedback = 0.0
+        self.squared_weights = 0.0
+        self.bets = Bets()
+        self.lacks_target_weights = False
+        self._by_cluster = np.zeros((_MAX_CLUSTERS, _N_SUMS))
+        self._rarest = np.zeros(0)
+
+    def add(self, turns: WeightedTurns) -> None:
+        self.n_turns += len(turns.feedback)
+        self.feedback += turns.feedback.sum(dtype=float)
+        self.squared_weights += np.square(turns.weights).sum()
+        self.bets.add(turns.weights)
+        self.lacks_target_weights |= bool(np.isnan(turns.target_weights).any())
+        np.add.at(self._by_cluster, turns.dialogs % _MAX_CLUSTERS, _terms(turns))
+        if not self.lacks_target_weights:
+            sightings = np.sort(np.concatenate([self._rarest, 1 / turns.target_weights]), kind="stable")
+            self._rarest = sightings[: np.searchsorted(np.cumsum(sightings), _FEW_SIGHTINGS)]
+
+    def sums(self) -> Floats:
+        """A row for each dialog, with the sums over its turns. In a long log, several dialogs share a row."""
+        return self._by_cluster[self._by_cluster[:, 0] > 0]
+
+    def unseen_share(self) -> float:
+        """The share of the target's turns that are so unlikely that the log can hold only a few of them all."""
+        return len(self._rarest) / self.n_turns
 
 
 class Estimates(BaseModel):
@@ -74,33 +104,34 @@ class Estimates(BaseModel):
         return self
 
 
-def fill_estimates(result: Estimates, turns: WeightedTurns, seed: int) -> Estimates:
+def fill_estimates(result: Estimates, parts: Iterable[WeightedTurns], seed: int) -> Estimates:
     """Add each estimate with its interval to `result`, or else the reason why the log can't support it."""
-    distinct_dialogs, dialog_numbers = np.unique(turns.dialogs, return_inverse=True)
-    n_dialogs = len(distinct_dialogs)
-    result.turns = len(turns.feedback)
-    result.logged_feedback = float(turns.feedback.mean())
-    result.effective_sample_size = float(turns.weights.sum() ** 2 / max(np.square(turns.weights).sum(), _TINY))
+    totals = _Totals()
+    for part in parts:
+        totals.add(part)
+    sums = totals.sums()
+    n_dialogs = len(sums)
+    result.turns = totals.n_turns
+    result.logged_feedback = totals.feedback / totals.n_turns
+    result.effective_sample_size = float(sums[:, 1].sum() ** 2 / max(totals.squared_weights, _TINY))
     if n_dialogs < MIN_DIALOGS:
         return result.refuse(f"The log has too few dialogs to resample: {n_dialogs}, and {MIN_DIALOGS} are needed.")
     if result.effective_sample_size < MIN_EFFECTIVE_TURNS:
         return result.refuse(f"Too little overlap: the effective sample size is under {MIN_EFFECTIVE_TURNS}. Log more.")
 
-    sums = _sums_by_dialog(turns, dialog_numbers)
     point = _statistics(sums.sum(axis=0))
     resampled = _statistics(_bootstrap(sums, seed))
     errors = resampled.std(axis=0)
     mean_weight = point[_MEAN_WEIGHT]
 
     # Without the target's own weights, the shortfall of the mean weight tells how much of the target the log lacks.
-    lacks_target_weights = np.isnan(turns.target_weights).any()
-    unseen = max(1 - mean_weight, 0) if lacks_target_weights else _unseen_share(turns.target_weights)
+    unseen = max(1 - mean_weight, 0) if totals.lacks_target_weights else totals.unseen_share()
     if unseen > max(3 * errors[_SELF_NORMALISED], NEGLIGIBLE):
         return result.refuse(
             f"Too little overlap: in {unseen:.1%} of turns the agent does what the log hardly ever tried."
         )
     mean_weight_is_off = abs(mean_weight - 1) > 4 * errors[_MEAN_WEIGHT] + unseen + NEGLIGIBLE
-    if mean_weight_is_off or weights_are_too_large(turns.weights, result.turns):
+    if mean_weight_is_off or totals.bets.weights_are_too_large(result.turns):
         return result.refuse(
             f"The weights average {mean_weight:.2f}, not 1, so the propensities aren't those that the acts were drawn "
             "with. Do they include the acts that could have been taken but weren't?"
@@ -120,8 +151,8 @@ def fill_estimates(result: Estimates, turns: WeightedTurns, seed: int) -> Estima
     return result
 
 
-def _sums_by_dialog(turns: WeightedTurns, dialog_numbers: Ints) -> Floats:
-    """A row for each dialog, with the sums over its turns that `_statistics` takes."""
+def _terms(turns: WeightedTurns) -> Floats:
+    """A row for each turn, whose sums `_statistics` takes."""
     terms = (
         np.ones(len(turns.weights)),
         turns.weights,
@@ -129,7 +160,7 @@ def _sums_by_dialog(turns: WeightedTurns, dialog_numbers: Ints) -> Floats:
         turns.additive_weights * turns.feedback,
         turns.predicted_target + turns.weights * (turns.feedback - turns.predicted_logged),
     )
-    return np.column_stack([np.bincount(dialog_numbers, term) for term in terms])
+    return np.column_stack(terms)
 
 
 def _statistics(sums: Floats) -> Floats:
@@ -152,12 +183,6 @@ def _bootstrap(sums: Floats, seed: int) -> Floats:
         times_drawn = np.bincount(generator.integers(n_dialogs, size=n_dialogs), minlength=n_dialogs)
         totals.append(times_drawn.astype(float) @ sums)
     return np.array(totals)
-
-
-def _unseen_share(target_weights: Floats) -> float:
-    """The share of the target's turns that are so unlikely that the log can hold no more than a few of them all."""
-    expected_sightings = np.cumsum(np.sort(1 / target_weights))
-    return float(np.searchsorted(expected_sightings, _FEW_SIGHTINGS)) / len(target_weights)
 
 
 def _pseudo_inverse_is_biased(point: Floats, resampled: Floats, errors: Floats) -> bool:

@@ -12,7 +12,8 @@ from backchannel.feedback.logs.dialog_rows import LoggedTurns
 from backchannel.feedback.logs.slu_rows import RatedAnswers
 from backchannel.feedback.ope.estimators import WeightedTurns
 
-_FITTED_TURNS = 50_000
+FITTED_TURNS = 100_000
+"""Both models of feedback together need no more."""
 _TURNS_AT_ONCE = 4096
 _MAX_PAIRS = 4_194_301
 """In a large schema, pairs of a feature and an act share this many weights. It is a prime, so few collide."""
@@ -21,34 +22,42 @@ FeedbackModel = Callable[[Bits, Bits], Floats]
 """From observations and actions to the probability of positive feedback."""
 
 
-def weigh(turns: LoggedTurns, rows: Ints, probabilities: Callable[[Bits], Floats], seed: int) -> WeightedTurns:
-    """For a dialog policy. `probabilities` maps observations to its probability of taking each act."""
-    assert turns.policy is not None
-    generator = np.random.default_rng(seed)
-    _, dialog_numbers = np.unique(turns.episodes[rows], return_inverse=True)
-    in_first_half = dialog_numbers % 2 == 0
-    parts = []
-    # Cross-fitting: each half of the dialogs gets its predictions from a model of the other half.
-    for in_half in (in_first_half, ~in_first_half):
-        predict = _fit_feedback_model(turns, rows[~in_half], generator)
-        for block in _blocks(turns, rows[in_half]):
-            observations = turns.observations(block)
-            logged_actions = turns.actions(block)
-            logging = turns.policy.dense_probabilities(block)
-            target = probabilities(observations)
-            target_actions = (generator.random(target.shape, np.float32) < target).view(np.int8)
-            ratios = _act_ratios(logged_actions, target, logging)
-            part = WeightedTurns(
-                dialogs=turns.episodes[block],
-                feedback=turns.feedback[block],
-                weights=ratios.prod(axis=1, dtype=float),
-                additive_weights=1 + (ratios - 1).sum(axis=1, dtype=float),
-                target_weights=_act_ratios(target_actions, target, logging).prod(axis=1, dtype=float),
-                predicted_logged=predict(observations, logged_actions),
-                predicted_target=predict(observations, target_actions),
-            )
-            parts.append(part)
-    return WeightedTurns.join(parts)
+class Weigher:
+    """For a dialog policy. `probabilities` maps observations to its probability of taking each act.
+
+    The models of feedback are fitted on the `rows` of `turns`.
+    """
+
+    def __init__(self, turns: LoggedTurns, rows: Ints, probabilities: Callable[[Bits], Floats], seed: int) -> None:
+        self._probabilities = probabilities
+        self._generator = np.random.default_rng(seed)
+        # Cross-fitting: each half of the dialogs gets its predictions from a model of the other half.
+        halves = turns.episodes[rows] % 2
+        self._models = [_fit_feedback_model(turns, rows[halves != half], self._generator) for half in range(2)]
+
+    def weigh(self, turns: LoggedTurns, rows: Ints) -> Iterator[WeightedTurns]:
+        halves = turns.episodes[rows] % 2
+        for half, predict in enumerate(self._models):
+            for block in _blocks(turns, rows[halves == half]):
+                yield self._weigh_block(turns, block, predict)
+
+    def _weigh_block(self, turns: LoggedTurns, rows: Ints, predict: FeedbackModel) -> WeightedTurns:
+        assert turns.policy is not None
+        observations = turns.observations(rows)
+        logged_actions = turns.actions(rows)
+        logging = turns.policy.dense_probabilities(rows)
+        target = self._probabilities(observations)
+        target_actions = (self._generator.random(target.shape, np.float32) < target).view(np.int8)
+        ratios = _act_ratios(logged_actions, target, logging)
+        return WeightedTurns(
+            dialogs=turns.episodes[rows],
+            feedback=turns.feedback[rows],
+            weights=ratios.prod(axis=1, dtype=float),
+            additive_weights=1 + (ratios - 1).sum(axis=1, dtype=float),
+            target_weights=_act_ratios(target_actions, target, logging).prod(axis=1, dtype=float),
+            predicted_logged=predict(observations, logged_actions),
+            predicted_target=predict(observations, target_actions),
+        )
 
 
 def _blocks(turns: LoggedTurns, rows: Ints) -> Iterator[Ints]:
@@ -65,7 +74,7 @@ def _act_ratios(actions: Bits, target: Floats, logging: Floats) -> Floats:
 
 def _fit_feedback_model(turns: LoggedTurns, rows: Ints, generator: np.random.Generator) -> FeedbackModel:
     """Logistic regression. A poor model makes the doubly robust estimate noisier, never biased."""
-    rows = generator.permutation(rows)[:_FITTED_TURNS]
+    rows = generator.permutation(rows)[: FITTED_TURNS // 2]
     feedback = turns.feedback[rows]
     if len(np.unique(feedback)) < 2:
         return lambda observations, _: np.full(len(observations), feedback.max(initial=0))

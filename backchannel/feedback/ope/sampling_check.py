@@ -18,16 +18,24 @@ _UNLIKELY = (0.1, 0.25, 0.49)
 _ROUNDING = 0.01
 
 
-def weights_are_too_large(weights: Floats, n_turns: int) -> bool:
+class Bets:
     """A test by betting, of weights whose expectation is at most 1 if the propensities are true.
 
     The product of 1 + stake * (weight - 1) then has an expectation of at most 1 too, however heavy the weights' tail.
     So by Markov's inequality, each stake wrongly rejects at most one log in `_EVIDENCE`.
     """
-    excess = weights[weights != 1].astype(float) - 1
-    if excess.sum() <= NEGLIGIBLE * n_turns:
-        return False
-    return any(np.log1p(stake * excess).sum() > np.log(_EVIDENCE) for stake in _STAKES)
+
+    def __init__(self) -> None:
+        self._excess = 0.0
+        self._log_winnings = np.zeros(len(_STAKES))
+
+    def add(self, weights: Floats) -> None:
+        excess = weights[weights != 1].astype(float) - 1
+        self._excess += excess.sum()
+        self._log_winnings += [np.log1p(stake * excess).sum() for stake in _STAKES]
+
+    def weights_are_too_large(self, n_turns: int) -> bool:
+        return self._excess > NEGLIGIBLE * n_turns and bool(self._log_winnings.max() > np.log(_EVIDENCE))
 
 
 def favours_likely_choices(propensities: Floats, n_turns: int) -> bool:
@@ -39,6 +47,8 @@ def favours_likely_choices(propensities: Floats, n_turns: int) -> bool:
     for unlikely in _UNLIKELY:
         weights = np.where(propensities <= unlikely + _ROUNDING, 0.0, 1.0)
         np.divide(1, propensities, out=weights, where=propensities >= 1 - unlikely)
-        if weights_are_too_large(weights, n_turns):
+        bets = Bets()
+        bets.add(weights)
+        if bets.weights_are_too_large(n_turns):
             return True
     return False

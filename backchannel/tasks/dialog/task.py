@@ -28,6 +28,8 @@ from backchannel.tasks.dialog import paper
 from backchannel.tasks.metrics import PERCENT, Metric, Metrics
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from backchannel.agents.checkpoint import Checkpoint
     from backchannel.agents.learners.run import TrainingRun
     from backchannel.arrays import Bools, Ints
@@ -170,7 +172,7 @@ class DialogTask(Task[Agent, "Checkpoint"]):
 
     def importance_weights(
         self, agent: Agent, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
-    ) -> WeightedTurns | None:
+    ) -> Iterable[WeightedTurns] | None:
         from backchannel.tasks.dialog import off_policy
 
         return off_policy.importance_weights(agent, log, sampled, rated, seed, data)

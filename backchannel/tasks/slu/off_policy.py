@@ -13,8 +13,8 @@ from backchannel.feedback.ope.sampling_check import favours_likely_choices
 from backchannel.protocols import SluAgent, tag_checked
 
 
-def importance_weights(agent: SluAgent, log: Log, sampled: Bools) -> WeightedTurns | None:
+def importance_weights(agent: SluAgent, log: Log, sampled: Bools) -> list[WeightedTurns] | None:
     probabilities = log.read(["probabilities"])["probabilities"].filter(sampled)
     if favours_likely_choices(pc.list_flatten(probabilities).to_numpy(), int(sampled.sum())):
         return None
-    return weigh_answers(read_rated(log), functools.partial(tag_checked, agent))
+    return [weigh_answers(read_rated(log), functools.partial(tag_checked, agent))]

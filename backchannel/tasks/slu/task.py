@@ -26,6 +26,8 @@ from backchannel.tasks.metrics import PERCENT, Metric, Metrics
 from backchannel.tasks.slu import paper
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     import pyarrow as pa
 
     from backchannel.agents.learners.run import TrainingRun
@@ -171,7 +173,7 @@ class SluTask(Task[SluAgent, "Tagger"]):
 
     def importance_weights(
         self, agent: SluAgent, log: Log, sampled: Bools, rated: Ints, seed: int, data: str | None
-    ) -> WeightedTurns | None:
+    ) -> Iterable[WeightedTurns] | None:
         from backchannel.tasks.slu import off_policy
 
         return off_policy.importance_weights(agent, log, sampled)
