@@ -11,6 +11,9 @@ import gymnasium
 
 # Editors and type checkers read these imports, and Python reads the table below. A test holds the two together.
 if TYPE_CHECKING:
+    from backchannel.agents.chat.faults import ServerError as ServerError
+    from backchannel.agents.chat.openai_agent import OpenAIAgent as OpenAIAgent
+    from backchannel.agents.chat.protocols import ChatAgent as ChatAgent
     from backchannel.agents.convlab2_policy import convlab2_policy as convlab2_policy
     from backchannel.agents.learners.online.training import train_online as train_online
     from backchannel.agents.loading import load_agent as load_agent
@@ -29,7 +32,6 @@ if TYPE_CHECKING:
     from backchannel.envs.slu_data import town_slu as town_slu
     from backchannel.errors import InputError as InputError
     from backchannel.eval.bench.running import bench as bench
-    from backchannel.eval.chat import Chat as Chat
     from backchannel.eval.demo import demo as demo
     from backchannel.eval.evaluation import evaluate as evaluate
     from backchannel.eval.evaluation import score as score
@@ -40,11 +42,13 @@ if TYPE_CHECKING:
     from backchannel.eval.off_policy import estimate as estimate
     from backchannel.eval.report.reporting import report as report
     from backchannel.eval.schema_report import check_schema as check_schema
+    from backchannel.eval.talking import Chat as Chat
     from backchannel.feedback.detectors.fitted import fit_text_detector as fit_text_detector
     from backchannel.feedback.detectors.loading import load_detector as load_detector
     from backchannel.feedback.detectors.noise import Noise as Noise
     from backchannel.feedback.detectors.transcripts import detect_feedback as detect_feedback
     from backchannel.feedback.logs.format import Log as Log
+    from backchannel.feedback.logs.format import shuffle_feedback as shuffle_feedback
     from backchannel.protocols import Agent as Agent
     from backchannel.protocols import Detector as Detector
     from backchannel.protocols import Exchange as Exchange
@@ -69,12 +73,15 @@ _EXPORTS = {
     "simulator.user_presets": ("Users",),
     "feedback.detectors.noise": ("Noise",),
     "feedback.detectors.loading": ("load_detector",),
-    "feedback.logs.format": ("Log",),
+    "feedback.logs.format": ("Log", "shuffle_feedback"),
     "tasks.importing": ("import_log",),
     "tasks.exporting": ("export_log",),
     "feedback.detectors.fitted": ("fit_text_detector",),
     "feedback.detectors.transcripts": ("detect_feedback",),
     "agents.loading": ("load_agent",),
+    "agents.chat.faults": ("ServerError",),
+    "agents.chat.openai_agent": ("OpenAIAgent",),
+    "agents.chat.protocols": ("ChatAgent",),
     "agents.slu.prediction": ("predict",),
     "agents.convlab2_policy": ("convlab2_policy",),
     "agents.learners.online.training": ("train_online",),
@@ -84,7 +91,7 @@ _EXPORTS = {
     "eval.leaderboard.building": ("leaderboard",),
     "eval.human.exporting": ("human_export",),
     "eval.human.scoring": ("human_score",),
-    "eval.chat": ("Chat",),
+    "eval.talking": ("Chat",),
     "envs.slu_data": ("load_slu_data", "town_slu"),
     "tasks.collecting": ("log_dialogs", "log_replay"),
     "tasks.slu.examples": ("export_examples",),

@@ -2,8 +2,10 @@ import gzip
 import json
 import os
 import shutil
+import uuid
 
 import pytest
+from chat_server import KEY, MockServer
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests themselves run on every core
 
@@ -31,6 +33,27 @@ def _require(name):
 @pytest.fixture(scope="session")
 def public_data():
     return _require
+
+
+@pytest.fixture(autouse=True)
+def journals(tmp_path_factory, monkeypatch):
+    """Where unfinished chat runs are kept, so that no test resumes another's."""
+    folder = tmp_path_factory.getbasetemp() / f"journals-{uuid.uuid4().hex}"
+    monkeypatch.setenv("BACKCHANNEL_JOURNALS", str(folder))
+    return folder
+
+
+@pytest.fixture
+def model_server(monkeypatch, tmp_path):
+    """A mock model server that `openai/MODEL` reaches, and an empty working folder."""
+    pytest.importorskip("openai")
+    mock = MockServer()
+    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    monkeypatch.chdir(tmp_path)
+    yield mock
+    mock.shutdown()
+    mock.server_close()
 
 
 @pytest.fixture

@@ -15,7 +15,10 @@ import backchannel
 from backchannel.data.catalog import DATA_SETS, is_dialog_data
 
 ROOT = Path(__file__).parents[1]
-GUIDES = ("your-domain.md",)
+GUIDES = (
+    "your-domain.md",
+    "your-llm-agent.md",
+)
 """Pages whose blocks each go on from the one before."""
 HERE_DOCUMENT = re.compile(r"<<'END'\n(.*?\n)END$", re.DOTALL | re.MULTILINE)
 
@@ -35,6 +38,7 @@ NOT_RUN = {
     "make test": "It installs packages, and runs these tests.",
     "git clone https://github.com/thu-coai/ConvLab-2": "It needs the network.",
     ".venv/bin/pip install": "It installs packages.",
+    "export OPENAI_": "A mock server stands in.",
     "export BACKCHANNEL_CONVLAB2=": "It names that clone.",
     "backchannel evaluate expert --user convlab2": "It needs that clone. test_convlab2.py runs it where there is one.",
 }
@@ -126,7 +130,7 @@ def check_log(command):
         assert log.manifest.detector == "reference"
     else:
         assert len(set(table["episode"])) == int(command.option("--dialogs"))
-        assert set(table["sampled"]) == {"--greedy" not in command.words}
+        assert set(table["sampled"]) == {log.manifest.task != "chat" and "--greedy" not in command.words}
 
 
 def check_evaluate(command):
@@ -210,11 +214,13 @@ def run(words, cli, start):
 
 
 @pytest.mark.parametrize("name", [name for name, block in BLOCKS.items() if any(map(is_run, lines_of(block)))])
-def test_each_shell_example_does_what_the_manual_says(name, cli, start, public_data, tmp_path, monkeypatch):
+def test_each_shell_example_does_what_the_manual_says(name, cli, start, public_data, tmp_path, monkeypatch, request):
     lines = list(filter(is_run, lines_of(BLOCKS[name])))
     for data in DATA_SETS.keys() & {word for words in lines for word in words}:
         public_data(data)  # with its files there, `data fetch` checks them and downloads nothing
     monkeypatch.chdir(tmp_path)
+    if "openai/" in BLOCKS[name]:
+        request.getfixturevalue("model_server")
     for words in lines:
         run(words, cli, start)
 

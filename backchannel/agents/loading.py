@@ -1,22 +1,25 @@
 """From an agent's name to the agent."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol, cast, runtime_checkable
 
 from pydantic import BaseModel
 
+from backchannel.agents.chat.factories import from_callable
+from backchannel.agents.chat.protocols import ChatAgent
 from backchannel.agents.metadata import CARD, TrainedAgent, origin_of, read_model
 from backchannel.agents.scripted import SCRIPTED
 from backchannel.data.schema_file import schema_file_of
 from backchannel.errors import InputError
 from backchannel.files import PathLike
-from backchannel.plugins import is_reference, load_reference
+from backchannel.plugins import find_reference, is_reference
 from backchannel.protocols import Agent, SluAgent, TrainedSluAgent
 from backchannel.tasks.registry import TaskName, task_named, task_of_agent
 
-AnyAgent = Agent | SluAgent | TrainedAgent
-AgentLike = AnyAgent | PathLike
+AnyAgent = Agent | SluAgent | ChatAgent | TrainedAgent
+AgentLike = AnyAgent | PathLike | Callable[..., object]
 
 
 class _AnyCard(BaseModel):
@@ -29,19 +32,27 @@ class _Named(Protocol):
 
 
 def load_agent(agent: AgentLike) -> AnyAgent:
-    """A scripted agent's name, a checkpoint folder, `module:attribute`, or an agent already; of any task."""
-    loaded = _load_named(agent) if isinstance(agent, str) else agent
-    if isinstance(loaded, os.PathLike):
-        return _load_checkpoint(loaded)
+    """A scripted agent's name, a checkpoint folder, `module:attribute`, `openai/MODEL` or an agent; of any task.
+
+    A class or a factory is called. A chat agent's is called again for each dialog.
+    """
+    found = _load_named(agent) if isinstance(agent, str) else agent
+    if isinstance(found, os.PathLike):
+        return _load_checkpoint(found)
+    loaded = from_callable(found)
     task_of_agent(loaded)  # refuses anything else
-    return loaded
+    return cast(AnyAgent, loaded)
 
 
-def _load_named(name: str) -> AnyAgent:
+def _load_named(name: str) -> object:
     if name in SCRIPTED:
         return SCRIPTED[name]()
     if is_reference(name) and not Path(name).is_dir():
-        return cast(AnyAgent, load_reference(name))  # the caller checks it
+        return find_reference(name)
+    if name.startswith("openai/") and not os.path.isfile(Path(name, CARD)):  # noqa: PTH113, as Path's own may raise
+        from backchannel.agents.chat.openai_agent import OpenAIAgent  # its client is an extra
+
+        return OpenAIAgent.from_name(name)
     return _load_checkpoint(name)
 
 
@@ -50,7 +61,7 @@ def _load_checkpoint(path: PathLike) -> TrainedAgent:
     if not folder.is_dir():
         raise InputError(
             f"There is no agent {str(path)!r}. Give one of {', '.join(SCRIPTED)}, "
-            "a folder that `backchannel train` wrote, or module:attribute."
+            "a folder that `backchannel train` wrote, module:attribute or openai/MODEL."
         )
     task = task_named(read_model(folder, CARD, _AnyCard).task)
     checkpoint: TrainedAgent = task.load_checkpoint(folder)
@@ -88,7 +99,11 @@ def place(agent: SluAgent, device: str, threads: int | None) -> None:
 def agent_name(agent: AgentLike) -> str:
     if isinstance(agent, str | os.PathLike):
         return str(agent)
-    return agent.name if isinstance(agent, _Named) else type(agent).__name__
+    return agent.name if isinstance(agent, _Named) else getattr(agent, "__name__", type(agent).__name__)
+
+
+def reference_of(agent: AgentLike) -> str | None:
+    return agent if isinstance(agent, str) else None
 
 
 def data_for(agent: AnyAgent, data: str | None) -> str:

@@ -76,12 +76,29 @@ def export(
     second: Annotated[str, typer.Argument(metavar="B", help="The agent to compare it with.")],
     out: Annotated[Path, typer.Option(help="The folder to write.")],
     data: options.AgentData = None,
-    dialogs: Annotated[int, typer.Option(help="How many goals both agents play.")] = 100,
+    dialogs: Annotated[
+        int | None, typer.Option(help="How many goals both agents play. By default 100, or 25 with a chat agent.")
+    ] = None,
     seed: options.Seed = 0,
+    as_chat: options.AsChat = False,
+    concurrency: options.Concurrency = None,
+    resume: options.Resume = True,
     force: options.Force = False,
 ) -> None:
     """Write pairs of dialogs for judges: a page that needs no server, and a table for crowd platforms."""
-    page = backchannel.human_export(first, second, data, out=out, dialogs=dialogs, seed=seed, force=force)
+    page = backchannel.human_export(
+        first,
+        second,
+        data,
+        out=out,
+        dialogs=dialogs,
+        seed=seed,
+        as_chat=as_chat,
+        concurrency=concurrency,
+        resume=resume,
+        force=force,
+        progress=True,
+    )
     print(f"Give judges {page} or {page.with_name('crowd.csv')}. Keep {out / 'key.json'} to yourself.")
 
 

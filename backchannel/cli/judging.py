@@ -25,7 +25,10 @@ def _show(result: "backchannel.Result", as_json: bool) -> None:
 def evaluate(
     agent: options.Agent,
     data: options.AgentData = None,
-    dialogs: Annotated[int, typer.Option(help="How many dialogs to play.")] = 1000,
+    dialogs: Annotated[
+        int | None, typer.Option(help="How many dialogs to play. By default 1,000, or 50 for a chat agent.")
+    ] = None,
+    trials: Annotated[int, typer.Option(help="For a chat agent: play each goal this often, and report pass^k.")] = 1,
     scoring: Annotated[
         str | None, typer.Option(help="strict (default), convlab2 or gdpl; for SLU, strict or conll.")
     ] = None,
@@ -34,11 +37,29 @@ def evaluate(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
+    as_chat: options.AsChat = False,
+    concurrency: options.Concurrency = None,
+    max_turns: options.MaxTurns = None,
+    resume: options.Resume = True,
     as_json: options.Json = False,
 ) -> None:
-    """Play a policy against simulated users, or run an SLU agent on a test set, and report how it did."""
+    """Play a policy or a chat agent against simulated users, or run an SLU agent on a test set, and report."""
     result = backchannel.evaluate(
-        agent, data, dialogs=dialogs, seed=seed, scoring=scoring, user=user, users=users, threads=threads, device=device
+        agent,
+        data,
+        dialogs=dialogs,
+        seed=seed,
+        scoring=scoring,
+        user=user,
+        users=users,
+        threads=threads,
+        device=device,
+        as_chat=as_chat,
+        trials=trials,
+        concurrency=concurrency,
+        max_turns=max_turns,
+        resume=resume,
+        progress=True,
     )
     _show(result, as_json)
 

@@ -75,6 +75,10 @@ def train(
     elif data is not None and log is None and init is None and learner in (None, "supervised"):
         fit = partial(backchannel.train, data, labelled=labelled, encoder=encoder)
     else:
+        if log is not None and log.is_file():
+            from backchannel.feedback.logs.format import open_log  # slow to import
+
+            open_log(log, command="train")  # a log that no --init would help says so
         raise InputError(
             "Give either --data (with --labelled and --encoder, if wanted), "
             "--init with --log, or --init with an online --learner."

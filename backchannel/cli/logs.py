@@ -41,14 +41,28 @@ def log(
     seed: options.Seed = 0,
     threads: options.Threads = None,
     device: options.Device = "cpu",
+    as_chat: options.AsChat = False,
+    concurrency: options.Concurrency = None,
+    max_turns: options.MaxTurns = None,
+    resume: options.Resume = True,
     force: options.Force = False,
 ) -> None:
     """Log an agent's turns with the feedback that they drew."""
+    if replay and (as_chat or concurrency or max_turns):
+        raise InputError("A replay holds no chat. Give --dialogs N in place of --replay.")
     if replay and dialogs is None and not (greedy and samples is not None):
         collect = partial(backchannel.log_replay, samples=samples, feedback=feedback or "reference", device=device)
     elif dialogs is not None and not replay and samples is None:
         collect = partial(
-            backchannel.log_dialogs, dialogs=dialogs, feedback=feedback or "acts", greedy=greedy, progress=True
+            backchannel.log_dialogs,
+            dialogs=dialogs,
+            feedback=feedback or "acts",
+            greedy=greedy,
+            as_chat=as_chat,
+            concurrency=concurrency,
+            max_turns=max_turns,
+            resume=resume,
+            progress=True,
         )
     else:
         raise InputError("Give either --dialogs N (with --greedy, if wanted), or --replay (with --samples K).")
@@ -75,8 +89,13 @@ def import_log(
 @app.command()
 def export(
     log: Annotated[Path, typer.Argument(help="The log to export.")],
-    to: Annotated[str, typer.Option(help="The whole log: jsonl or minari. Training examples: rasa or csv.")],
-    out: Annotated[Path, typer.Option(help="The file (jsonl; .gz to compress it) or folder (minari) to write.")],
+    to: Annotated[
+        str,
+        typer.Option(
+            help="The whole log: jsonl or minari. Training examples: rasa or csv; from a chat log, sft or kto."
+        ),
+    ],
+    out: Annotated[Path, typer.Option(help="The file (.gz to compress it) or folder (minari) to write.")],
     agent: Annotated[str | None, typer.Option(help="For rasa and csv: the model that labels the examples.")] = None,
     min_confidence: Annotated[float, typer.Option(help="How sure that model must be of an example.")] = 0.9,
     force: options.Force = False,

@@ -10,8 +10,17 @@ from backchannel.errors import InputError
 
 Agent = Annotated[
     str,
-    typer.Argument(metavar="AGENT", help="expert, recite, random, silent, a checkpoint folder or module:attribute."),
+    typer.Argument(
+        metavar="AGENT", help="expert, recite, random, silent, a checkpoint folder, module:attribute or openai/MODEL."
+    ),
 ]
+AsChat = Annotated[bool, typer.Option("--as-chat", help="Let a dialog policy play in words and tools, as a control.")]
+Concurrency = Annotated[
+    int | None,
+    typer.Option(help="How many dialogs a chat agent plays at once. By default 8 if it is thread-safe, or 1."),
+]
+MaxTurns = Annotated[int | None, typer.Option(help="Cut a chat agent's dialogs off after this many turns.")]
+Resume = Annotated[bool, typer.Option(help="Reuse what a chat agent said in an unfinished run of this command.")]
 Data = Annotated[str, typer.Option(help="A name from `backchannel data list`, or a path.")]
 AgentData = Annotated[
     str | None,

@@ -63,16 +63,31 @@ def _note_scripted_demonstrations(result: "Result") -> None:
 
 def print_result(result: "Result") -> None:
     seed = "" if result.seed is None else f", seed {result.seed}"
+    trials = "" if result.trials == 1 else f", each played {result.trials} times"
     cases = result.task_metrics.cases
     success = result.task_metrics.success
-    print(f"{result.agent} on {result.data}: {result.count:,} {cases}{seed}, {result.scoring} scoring\n")
+    print(f"{result.agent} on {result.data}: {result.count:,} {cases}{trials}{seed}, {result.scoring} scoring\n")
     _note_scripted_demonstrations(result)
+    if result.broken:
+        print(f"The server broke {result.broken:,} {cases}, which count neither for nor against the agent.\n")
     print_metrics({"Mean (95% interval)": result})
     domains = [[name, f"{domain.count:,}", _cell(success, domain.success)] for name, domain in result.domains.items()]
     print_table(["Domain", cases.capitalize(), success.title], domains)
     if result.failures:
         failures = [[cause.replace("_", " "), f"{count:,}"] for cause, count in result.failures.items()]
         print_table([f"Why {cases} failed", cases.capitalize()], failures)
+    if result.task_metrics.prints_wrong_turns:
+        _print_wrong_turns(result)
+
+
+def _print_wrong_turns(result: "Result") -> None:
+    """The first with each cause."""
+    causes = set()
+    for example in result.examples:
+        if example.wrong_turn is not None and example.verdict not in causes:
+            causes.add(example.verdict)
+            turn = example.wrong_turn // 2 + 1
+            print(f"Dialog {example.episode}, turn {turn} ({example.verdict}): {example.correction}")
 
 
 def print_demo(demo: "Demo") -> None:

@@ -85,7 +85,7 @@ def chat(
     show_acts: Annotated[bool, typer.Option("--show-acts", help="Also print how your text was read.")] = False,
     force: options.Force = False,
 ) -> None:
-    """Talk to a dialog policy. Say goodbye, or press Ctrl-D, to stop."""
+    """Talk to a dialog policy or a chat agent. Say goodbye, or press Ctrl-D, to stop."""
     if out:
         from backchannel.feedback.logs.format import LOG
 

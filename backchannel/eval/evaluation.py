@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from backchannel.agents.loading import AgentLike, agent_name, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, load_agent, reference_of
 from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError, require_known
 from backchannel.files import PathLike, read_json_lines
@@ -17,9 +17,9 @@ from backchannel.simulator.metrics import plain_metrics
 from backchannel.simulator.transcripts import judge_transcripts
 from backchannel.simulator.user_presets import Users, resolve_users
 from backchannel.simulator.world import World
-from backchannel.tasks.base import EvaluationOptions
+from backchannel.tasks.base import ChatOptions, EvaluationOptions
 from backchannel.tasks.dialog.metrics import Verdicts, dialog_result
-from backchannel.tasks.registry import task_of_agent
+from backchannel.tasks.registry import task_to_play
 from backchannel.tasks.results import Result, training_of
 
 Transcripts = PathLike | Iterable[Mapping[str, Any]]
@@ -32,7 +32,7 @@ def evaluate(
     agent: AgentLike,
     data: str | None = None,
     *,
-    dialogs: int = 1000,
+    dialogs: int | None = None,
     seed: int = 0,
     scoring: str | None = None,
     user: str = "agenda",
@@ -40,15 +40,28 @@ def evaluate(
     threads: int | None = None,
     device: str = "cpu",
     batch_size: int | None = None,
+    as_chat: bool = False,
+    trials: int = 1,
+    concurrency: int | None = None,
+    max_turns: int | None = None,
+    resume: bool = True,
+    progress: bool = False,
 ) -> Result:
     """Play episodes 0 to `dialogs` - 1 of `seed`, on goals that every agent shares; or tag SLU data's test set.
 
     `user` is our own agenda user, or convlab2 for ConvLab-2's. The scoring is strict, or with that user convlab2.
+
+    A dialog policy plays 1,000 dialogs by default, and a chat agent 50. A chat agent plays each goal `trials` times,
+    with `concurrency` dialogs open at once, each of at most `max_turns` turns. With `resume`, it isn't asked again for
+    what it said in an interrupted run. With `as_chat`, a dialog policy plays as a chat agent.
     """
     require_known("user", user, ("agenda", "convlab2"))
     loaded = load_agent(agent)
-    options = EvaluationOptions(dialogs, seed, resolve_users(users), user, scoring, threads, device, batch_size)
-    result, flags = task_of_agent(loaded).evaluate(loaded, data, options)
+    chat = ChatOptions(as_chat, trials, concurrency, max_turns, resume, progress, reference_of(agent))
+    task = task_to_play(loaded, chat)
+    n_dialogs = task.evaluated_dialogs if dialogs is None else dialogs
+    options = EvaluationOptions(n_dialogs, seed, resolve_users(users), user, scoring, threads, device, batch_size, chat)
+    result, flags = task.evaluate(loaded, data, options)
     result.agent = agent_name(agent)
     result.training = training_of(loaded)
     if isinstance(agent, str | os.PathLike) and flags is not None:
@@ -57,11 +70,14 @@ def evaluate(
 
 
 def command_line(*arguments: object, **options: object) -> str:
-    """Options that are None are left out."""
+    """Options that are None or False are left out, and those that are True take no value."""
     words = ["backchannel", *map(str, arguments)]
     for name, value in options.items():
-        if value is not None:
-            words += [f"--{name.replace('_', '-')}", str(value)]
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            words.append(flag)
+        elif value is not None and value is not False:
+            words += [flag, str(value)]
     return shlex.join(words)
 
 

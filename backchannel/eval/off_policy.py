@@ -28,7 +28,7 @@ def estimate(agent: AgentLike, log: Log | PathLike, *, data: str | None = None, 
     `data` tells a scripted agent the log's schema, if that is no longer where the log says.
     """
     require_range("seed", seed, 0, MAX_SEED)
-    log = open_log(log)
+    log = open_log(log, command="estimate")
     task = task_named(log.manifest.task)
     loaded = load_for_task(agent, task.name)
     result = Estimates(agent=agent_name(agent), log=str(log.path))

@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     from backchannel.simulator.user_presets import Users
     from backchannel.tabular import Row
     from backchannel.tasks.metrics import Metrics
-    from backchannel.tasks.results import Result
+    from backchannel.tasks.results import Example, Result
+
+_EXPORTED_AT_ONCE = 2048
 
 AgentT = TypeVar("AgentT", contravariant=True)
 TrainedT = TypeVar("TrainedT", bound="TrainedAgent")
@@ -52,6 +54,25 @@ class SupervisedOptions:
 
 
 @dataclass(frozen=True)
+class ChatOptions:
+    """The arguments of `evaluate`, `log_dialogs` and `human_export` that are about playing in words."""
+
+    as_chat: bool = False
+    trials: int = 1
+    concurrency: int | None = None
+    max_turns: int | None = None
+    resume: bool = True
+    progress: bool = False
+    reference: str | None = None
+    """The text that the agent was loaded by, if it wasn't given as an object."""
+
+    def changed(self) -> list[str]:
+        """The flags that were given, of those that mean nothing to another task."""
+        names = ("trials", "concurrency", "max_turns")
+        return [f"--{name.replace('_', '-')}" for name in names if getattr(self, name) != getattr(ChatOptions, name)]
+
+
+@dataclass(frozen=True)
 class LoggingOptions:
     """The arguments that `log_dialogs` and `log_replay` share."""
 
@@ -60,6 +81,7 @@ class LoggingOptions:
     seed: int
     threads: int | None
     device: str = "cpu"
+    chat: ChatOptions = field(default_factory=ChatOptions)
 
 
 @dataclass(frozen=True)
@@ -74,6 +96,7 @@ class EvaluationOptions:
     threads: int | None = None
     device: str = "cpu"
     batch_size: int | None = None
+    chat: ChatOptions = field(default_factory=ChatOptions)
 
 
 class Evaluation(NamedTuple):
@@ -82,12 +105,24 @@ class Evaluation(NamedTuple):
     """Those of the command that repeats it, besides --data and --scoring. None if no command can."""
 
 
+class Transcripts(NamedTuple):
+    """Dialogs in words, for judges."""
+
+    examples: list[Example]
+    data: str
+    environment: str
+    when_written: Callable[[], None] = lambda: None
+    """To call once the study is on disk."""
+
+
 class LogRows(NamedTuple):
     """The rows of a new log, made as they are written."""
 
     blocks: Iterable[pa.Table]
     n_blocks: int | None = None
     """For a progress bar."""
+    when_written: Callable[[], None] = lambda: None
+    """To call once the log is on disk."""
 
 
 class Importer(NamedTuple):
@@ -118,6 +153,8 @@ class Task(Protocol[AgentT, TrainedT]):
     name: str
     """As in the registry, and in logs, checkpoints and results."""
     metrics: Metrics
+    advice: Mapping[str, str] = {}
+    """For each command that doesn't take this task's logs, what to do instead."""
 
     # Data
 
@@ -145,6 +182,12 @@ class Task(Protocol[AgentT, TrainedT]):
 
     def accepts(self, agent: object) -> bool:
         """Whether the object is one of this task's agents."""
+
+    def check_chat_options(self, agent: object, options: ChatOptions) -> None:
+        if flags := options.changed():
+            raise InputError(
+                f"{flags[0]} is for chat agents, and this is {self.agent_noun}. A dialog policy can play --as-chat."
+            )
 
     def load_checkpoint(self, folder: Path) -> TrainedT: ...
 
@@ -212,10 +255,25 @@ class Task(Protocol[AgentT, TrainedT]):
 
         return plain_rows
 
+    def exported_records(self, log: Log) -> Iterable[dict[str, Any]]:
+        """The lines of a JSON Lines export, after its manifest."""
+        convert = self.exporter(log)
+        for block in log.blocks():
+            for first in range(0, len(block), _EXPORTED_AT_ONCE):
+                yield from convert(block.slice(first, _EXPORTED_AT_ONCE))
+
     # Evaluation
+
+    evaluated_dialogs: int = 1000
+    studied_dialogs: int = 100
+    """How many `evaluate` and `human export` play by default."""
 
     def evaluate(self, agent: AgentT, data: str | None, options: EvaluationOptions) -> Evaluation:
         """Without `data`, on the agent's own. The caller adds the agent's name and origin to the result."""
+
+    def transcribe(self, agent: AgentT, data: str, options: EvaluationOptions) -> Transcripts:
+        """The dialogs that `evaluate` would play."""
+        raise InputError(f"Judges compare dialogs, and {self.agent_noun} holds none. Use `backchannel evaluate`.")
 
     def evaluate_for_suite(self, agent: AgentT, data: str, options: EvaluationOptions) -> list[Result]:
         """A result for each scoring that a suite's tables show, the strict one first."""

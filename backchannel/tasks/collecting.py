@@ -2,7 +2,7 @@
 
 from tqdm import tqdm
 
-from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent
+from backchannel.agents.loading import AgentLike, agent_name, data_for, load_agent, reference_of
 from backchannel.errors import require_range
 from backchannel.feedback.detectors.loading import load_detector
 from backchannel.feedback.detectors.noise import Noise
@@ -12,8 +12,8 @@ from backchannel.limits import MAX_SEED
 from backchannel.plugins import detector_name
 from backchannel.protocols import Detector
 from backchannel.simulator.user_presets import Users, resolve_users
-from backchannel.tasks.base import AnyTask, LoggingOptions
-from backchannel.tasks.registry import task_of_agent
+from backchannel.tasks.base import AnyTask, ChatOptions, LoggingOptions
+from backchannel.tasks.registry import task_of_agent, task_to_play
 
 MAX_SAMPLES = 1000
 
@@ -40,13 +40,21 @@ def log_dialogs(
     greedy: bool = False,
     seed: int = 0,
     threads: int | None = None,
+    as_chat: bool = False,
+    concurrency: int | None = None,
+    max_turns: int | None = None,
+    resume: bool = True,
     force: bool = False,
     progress: bool = False,
 ) -> Log:
-    """Log simulated dialogs. Their goals are never those that `evaluate` draws, even with the same seed."""
+    """Log simulated dialogs. Their goals are never those that `evaluate` draws, even with the same seed.
+
+    `as_chat`, `concurrency`, `max_turns` and `resume` are as in `evaluate`.
+    """
     loaded = load_agent(agent)
-    task = task_of_agent(loaded)
-    options = LoggingOptions(load_detector(feedback, noise), resolve_users(users), seed, threads)
+    chat = ChatOptions(as_chat, 1, concurrency, max_turns, resume, progress, reference_of(agent))
+    task = task_to_play(loaded, chat)
+    options = LoggingOptions(load_detector(feedback, noise), resolve_users(users), seed, threads, chat=chat)
     manifest = _manifest(task, agent, noise, options)
     rows = task.simulate(loaded, data_for(loaded, data), manifest, options, dialogs, greedy)
     blocks = tqdm(
@@ -54,10 +62,12 @@ def log_dialogs(
         desc="Logging",
         total=rows.n_blocks,
         leave=False,
-        disable=None if progress else True,
+        disable=None if progress and rows.n_blocks else True,
         bar_format="{l_bar}{bar}|",
     )
-    return write_log(out, manifest, blocks, force)
+    log = write_log(out, manifest, blocks, force)
+    rows.when_written()
+    return log
 
 
 def log_replay(

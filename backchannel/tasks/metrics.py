@@ -46,6 +46,8 @@ class Metrics:
     quoted: QuotedTable | None = None
     causes: Mapping[str, str] = field(default_factory=dict)
     """What each cause of failure means."""
+    prints_wrong_turns: bool = False
+    """Whether `evaluate` quotes a failure with each cause."""
 
     def named(self, name: str) -> Metric:
         """One that isn't shown is taken for a rate."""

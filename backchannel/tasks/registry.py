@@ -14,13 +14,14 @@ from pydantic import AfterValidator
 from backchannel.errors import InputError, choose, require_known
 
 if TYPE_CHECKING:
-    from backchannel.tasks.base import AnyTask
+    from backchannel.tasks.base import AnyTask, ChatOptions
 
 TASKS = {
     "dialog": "backchannel.tasks.dialog.task:DialogTask",
     "slu": "backchannel.tasks.slu.task:SluTask",
+    "chat": "backchannel.tasks.chat.task:ChatTask",
 }
-"""They are asked in this order. SLU stays last, because it takes any path for its data."""
+"""They are asked in this order. SLU takes any path for its data, so only a task with none of its own comes after it."""
 
 
 def _registered(name: str) -> str:
@@ -47,7 +48,7 @@ def all_tasks() -> Iterator["AnyTask"]:
 
 
 def data_names() -> list[str]:
-    return [name for task in all_tasks() for name in task.data_names]
+    return list(dict.fromkeys(name for task in all_tasks() for name in task.data_names))
 
 
 def task_of_data(data: str) -> "AnyTask":
@@ -67,3 +68,10 @@ def task_of_agent(agent: object) -> "AnyTask":
             return task
     methods = " or ".join(f"{task.agent_method} as {task.agent_noun}" for task in all_tasks())
     raise InputError(f"{agent!r} isn't an agent: it needs a method {methods}.")
+
+
+def task_to_play(agent: object, options: "ChatOptions") -> "AnyTask":
+    """The agent's own task, unless it is to play as a chat agent."""
+    task = task_named("chat") if options.as_chat else task_of_agent(agent)
+    task.check_chat_options(agent, options)
+    return task

@@ -81,8 +81,8 @@ def train_from_log(
     """
     run = TrainingRun(Path(out), seed, threads, device, force, progress, init=agent_name(init))
     with run.running():
+        log = open_log(log, command="train")
         start = load_agent(init)
-        log = open_log(log)
         if data is not None and not _may_be_logged_on(log, data):
             raise InputError(f"{log.path} was logged on {log.manifest.data}, not on {data}. Leave out --data.")
         if origin_of(start) is None:

@@ -1,5 +1,7 @@
 """Summing up the simulator's verdicts, for the tasks that play against it."""
 
+import math
+
 import numpy as np
 
 from backchannel.arrays import Ints
@@ -17,8 +19,8 @@ def count_failures(causes: Ints) -> dict[str, int]:
     return {state.CAUSES[cause]: int(counts[cause]) for cause in commonest_first if cause > state.OK and counts[cause]}
 
 
-def summarise_domains(world: World, verdicts: Verdicts) -> dict[str, DomainSummary]:
-    """Each domain over the dialogs in which the user got to it."""
+def summarise_domains(world: World, verdicts: Verdicts, n_trials: int = 1) -> dict[str, DomainSummary]:
+    """Each domain over the dialogs in which the user got to it. Trials of one goal don't narrow its interval."""
     summaries = {}
     gave_up = verdicts["cause"] == state.USER_GAVE_UP
     unreached = verdicts["unreached"].copy()
@@ -29,6 +31,7 @@ def summarise_domains(world: World, verdicts: Verdicts) -> dict[str, DomainSumma
         total = int(np.count_nonzero(statuses))
         failures = count_failures(statuses)
         if total:
-            success = wilson(total - sum(failures.values()), total)
+            n_goals = math.ceil(total / n_trials)
+            success = wilson((total - sum(failures.values())) * n_goals / total, n_goals)
             summaries[name] = DomainSummary(count=total, success=success, failures=failures)
     return summaries

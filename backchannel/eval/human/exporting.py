@@ -1,24 +1,25 @@
 """Playing two agents on the same goals, for people to compare blind."""
 
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
-from backchannel.envs.dialogs import environment_of
-from backchannel.envs.rollout import Run
-from backchannel.envs.worlds import open_world
+from backchannel.agents.chat.protocols import ChatAgent
+from backchannel.agents.loading import AgentLike, AnyAgent, agent_name, data_for, load_agent, reference_of
+from backchannel.envs.worlds import keeping_worlds, open_world
 from backchannel.errors import InputError, require_range
 from backchannel.eval import text_tables
 from backchannel.eval.human.key import CROWD_TABLE, KEY, PAGE, Key, Side, is_key
 from backchannel.eval.human.sources import visible_files
 from backchannel.files import PathLike
 from backchannel.outputs import FolderKind, Output, mentions
-from backchannel.protocols import Agent
+from backchannel.simulator.user_presets import Users
 from backchannel.tabular import read_rows
-from backchannel.tasks.dialog.examples import transcribe
+from backchannel.tasks.base import ChatOptions, EvaluationOptions, Transcripts
+from backchannel.tasks.registry import task_to_play
 from backchannel.tasks.results import Example
 
 MAX_GOALS = 5000
@@ -66,34 +67,40 @@ def _refuse_answers(output: Output) -> None:
         raise InputError(f"{min(others)} may be a judge's answers, which need this study's key. Choose another path.")
 
 
+@keeping_worlds()
 def human_export(
     first: AgentLike,
     second: AgentLike,
     data: str | None = None,
     *,
     out: PathLike,
-    dialogs: int = 100,
+    dialogs: int | None = None,
     seed: int = 0,
+    as_chat: bool = False,
+    concurrency: int | None = None,
+    resume: bool = True,
     force: bool = False,
+    progress: bool = False,
 ) -> Path:
-    """Write `judges/judge.html` and `judges/crowd.csv` into `out`, and the key beside that folder. Return the page."""
-    require_range("dialogs", dialogs, 1, MAX_GOALS)
+    """Write `judges/judge.html` and `judges/crowd.csv` into `out`, and the key beside that folder. Return the page.
+
+    Dialog policies play 100 goals by default, and chat agents 25. Beside a chat agent, a policy plays as one too.
+    """
+    if dialogs is not None:
+        require_range("dialogs", dialogs, 1, MAX_GOALS)
     output = Output(Path(out), _STUDY, force)
     _refuse_answers(output)
-    agents = [load_policy(first), load_policy(second)]
     names = (agent_name(first), agent_name(second))
-    run = Run(open_world(_shared_data(agents, data)), dialogs, seed)
-    first_dialogs, second_dialogs = (transcribe(agent, run, np.arange(dialogs)) for agent in agents)
-    pairs = list(zip(first_dialogs, second_dialogs, strict=True))
+    chat = ChatOptions(as_chat, concurrency=concurrency, resume=resume, progress=progress)
+    played, other = _play([first, second], data, dialogs, seed, chat)
+    pairs = _pair_up(played.examples, other.examples)
 
     # From the dialogs themselves, so that neither the seed nor another study gives the sides away.
     digest = hashlib.sha256(repr((*names, pairs)).encode()).digest()
     study = f"study-{digest[:4].hex()}"
     items, sides = _assign_sides(study, pairs, np.random.default_rng(list(digest[4:])))
 
-    key = Key(
-        agents=names, data=run.world.name, environment=environment_of(run.world), seed=seed, first_agent_sides=sides
-    )
+    key = Key(agents=names, data=played.data, environment=played.environment, seed=seed, first_agent_sides=sides)
     domains = [name.replace("_", " ") for name in open_world(key.data).ontology.schema.domains]
     files = {
         PAGE: text_tables.render_page("judge.html", study=study, items=items, domains=domains),
@@ -104,10 +111,37 @@ def human_export(
         (draft / "judges").mkdir()
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")
+    played.when_written()
+    other.when_written()
     return Path(out) / PAGE
 
 
-def _shared_data(agents: list[Agent], data: str | None) -> str:
+def _play(
+    given: list[AgentLike], data: str | None, dialogs: int | None, seed: int, chat: ChatOptions
+) -> list[Transcripts]:
+    agents = [load_agent(agent) for agent in given]
+    if any(isinstance(agent, ChatAgent) for agent in agents):
+        chat = replace(chat, as_chat=True)
+    tasks = [task_to_play(agent, chat) for agent in agents]
+    shared_data = _shared_data(agents, data)
+    transcripts = []
+    for name, agent, task in zip(given, agents, tasks, strict=True):
+        own_chat = replace(chat, reference=reference_of(name))
+        options = EvaluationOptions(dialogs or task.studied_dialogs, seed, Users(), chat=own_chat)
+        transcripts.append(task.transcribe(agent, shared_data, options))
+    return transcripts
+
+
+def _pair_up(first: list[Example], second: list[Example]) -> list[tuple[Example, Example]]:
+    """A goal is left out if a server broke either of its dialogs."""
+    by_episode = {example.episode: example for example in second}
+    pairs = [(example, by_episode[example.episode]) for example in first if example.episode in by_episode]
+    if not pairs:
+        raise InputError("The server broke a dialog of every pair. Run the command again.")
+    return pairs
+
+
+def _shared_data(agents: list[AnyAgent], data: str | None) -> str:
     """Unless the caller names it: what the trained agents among them learned from, or else the town."""
     own = {data_for(agent, data) for agent in agents if isinstance(agent, _Trained)}
     if len(own) > 1:

@@ -23,7 +23,7 @@ def report(
 
     The folder `out` gets them as a table, suspects.csv, and as a page, index.html.
     """
-    log = open_log(log, "slu")
+    log = open_log(log, "slu", command="report")
     output = None if out is None else Output(Path(out), REPORT_FOLDER, force, [log.path])
     if output is not None:
         output.check()

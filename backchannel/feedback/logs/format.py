@@ -171,8 +171,10 @@ class Log:
         return pa.Table.from_batches(self.blocks(columns), pa.schema(map(schema.field, columns or schema.names)))
 
 
-def open_log(log: "Log | PathLike", task: str | None = None) -> Log:
+def open_log(log: "Log | PathLike", task: str | None = None, command: str = "") -> Log:
     opened = log if isinstance(log, Log) else Log(log)
+    if advice := task_named(opened.manifest.task).advice.get(command):
+        raise InputError(f"{opened.path} is a {opened.manifest.task} log. {advice}")
     if task not in (None, opened.manifest.task):
         raise InputError(f"{opened.path} is a log of the {opened.manifest.task} task, but this needs the {task} task.")
     return opened
@@ -186,8 +188,9 @@ def rating_sources(table: pa.Table, log: Log) -> NDArray[np.str_]:
     return np.array(encoded.dictionary.to_pylist(), np.str_)[encoded.indices.to_numpy()]
 
 
-def shuffle_feedback(log: Log, out: PathLike, seed: int, force: bool = False) -> Log:
+def shuffle_feedback(log: Log | PathLike, out: PathLike, seed: int = 0, force: bool = False) -> Log:
     """A control: the same turns, with their feedback dealt out at random."""
+    log = open_log(log)
     names = [name for name in ("feedback", *pa.schema(RATING_FIELDS).names) if name in log.format.schema.names]
     ratings = log.read(names).take(np.random.default_rng(seed).permutation(log.n_turns))
 
@@ -202,4 +205,4 @@ def shuffle_feedback(log: Log, out: PathLike, seed: int, force: bool = False) ->
             yield table
             first += len(block)
 
-    return write_log(out, log.manifest.model_copy(update={"detector": "shuffled"}), shuffled(), force)
+    return write_log(out, log.manifest.model_copy(update={"detector": "shuffled"}), shuffled(), force, [log.path])

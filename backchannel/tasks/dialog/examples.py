@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from backchannel.agents.scripted import Expert
-from backchannel.envs.dialogs import Dialogs
+from backchannel.envs.dialogs import Dialogs, environment_of
 from backchannel.envs.rollout import Cohort, Run, agent_for, chooser
+from backchannel.envs.worlds import open_world
 from backchannel.protocols import Agent
 from backchannel.simulator import opinion, state, streams
 from backchannel.simulator.goals import describe_goal
 from backchannel.simulator.metrics import describe_cause
+from backchannel.tasks.base import EvaluationOptions, Transcripts
 from backchannel.tasks.results import Example
 
 _COMPLAINT_BEHIND = {
@@ -89,3 +91,8 @@ def transcribe(agent: Agent, run: Run, episodes: NDArray[np.int64], scoring: str
             _mark_wrong_turn(example, reviews[row], cause)
         examples.append(example)
     return examples
+
+
+def transcripts(agent: Agent, data: str, options: EvaluationOptions) -> Transcripts:
+    run = Run(open_world(data), options.dialogs, options.seed, users=options.users)
+    return Transcripts(transcribe(agent, run, np.arange(run.n_dialogs)), run.world.name, environment_of(run.world))

@@ -23,6 +23,7 @@ from backchannel.tasks.base import (
     Settings,
     SupervisedOptions,
     Task,
+    Transcripts,
 )
 from backchannel.tasks.dialog import paper
 from backchannel.tasks.metrics import PERCENT, Metric, Metrics
@@ -164,6 +165,11 @@ class DialogTask(Task[Agent, "Checkpoint"]):
         from backchannel.tasks.dialog import evaluation
 
         return evaluation.evaluate(agent, data, options)
+
+    def transcribe(self, agent: Agent, data: str, options: EvaluationOptions) -> Transcripts:
+        from backchannel.tasks.dialog import examples
+
+        return examples.transcripts(agent, data, options)
 
     def evaluate_for_suite(self, agent: Agent, data: str, options: EvaluationOptions) -> list[Result]:
         from backchannel.tasks.dialog import evaluation

@@ -1,0 +1,1 @@
+"""The chat task: an agent maps messages and tools to its next message."""

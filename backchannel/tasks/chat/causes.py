@@ -1,0 +1,27 @@
+"""What each cause of a failed chat dialog means."""
+
+CAUSES = {
+    "agent_error": "The agent raised an exception, or returned something other than a message.",
+    "context_overflow": "The dialog grew longer than the model can read.",
+    "tool_loop": "The agent kept calling tools, and never answered.",
+    "unwanted_booking": "It booked something that the user hadn't asked it to book.",
+    "booked_wrong_entity": "What it booked doesn't meet the user's wishes.",
+    "booked_wrong_details": "It booked with details other than the user's.",
+    "booked_twice": "It made a second booking where the user wanted one.",
+    "claimed_booking": "It told of a booking that no tool had made.",
+    "wrong_reference": "It gave a reference other than the booking's.",
+    "wrong_answer": "It stated a value that isn't the true one.",
+    "wrong_entity": "It answered about something that doesn't meet the user's wishes.",
+    "listed_too_many": "It listed more than a user reads.",
+    "ambiguous_answer": "It gave several values, and the user couldn't tell which was meant.",
+    "overlong_reply": "Its reply was too long to read.",
+    "untold_reference": "It booked, but didn't give the user the reference.",
+    "false_refusal": "It refused what could be done.",
+    "bad_tool_call": "It called a tool wrongly, and got no further.",
+    "empty_reply": "It said nothing.",
+    "unanswered_request": "It left out what the user asked for.",
+    "not_booked": "It didn't book when the user asked it to.",
+    "needless_question": "It asked what the user can't answer, or already had.",
+    "no_progress": "Its replies didn't bring the user nearer the goal.",
+    "out_of_turns": "The goal wasn't met within the limit on turns.",
+}
