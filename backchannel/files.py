@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, cast
 
+import msgspec
+
 from backchannel.errors import InputError
 
 PathLike = str | os.PathLike[str]
@@ -82,7 +84,11 @@ def read_json_lines(path: Path) -> Iterator[tuple[int, Any]]:
     """Each line's number and value."""
     for number, line in enumerate(read_lines(path), start=1):
         if not line.isspace():
-            yield number, parse_json(line, f"{path}, line {number},")
+            try:
+                value = msgspec.json.decode(line)
+            except (msgspec.DecodeError, RecursionError):  # it is quick, but doesn't know the NaN that Python writes
+                value = parse_json(line, f"{path}, line {number},")
+            yield number, value
 
 
 def read_json_items(path: Path) -> Iterator[Any]:

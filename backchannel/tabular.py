@@ -25,6 +25,7 @@ logger = logging.getLogger(__name__)
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,15}(\.0+|,00?)?(e[+-]?0+)?")
 _THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
 
+_STRUCTURES = (list, dict)
 _JSON_ENDINGS = (".jsonl", ".ndjson")
 TABLE_ENDINGS = (*_JSON_ENDINGS, ".csv", ".tsv", ".parquet")
 TRUE = ("1", "true", "yes")
@@ -32,7 +33,7 @@ FALSE = ("0", "false", "no")
 BLANK = ("", "null", "none", "nan", "na", "n/a")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Row:
     where: str
     cells: Mapping[str, Any]
@@ -61,13 +62,13 @@ class Row:
 
     def structure(self, column: str) -> list[Any] | dict[str, Any]:
         """A list or an object. In a text cell, it is JSON, or else items with spaces between them."""
+        value = self.cells.get(column)
+        if isinstance(value, _STRUCTURES):
+            return value
         if column not in self.cells:
             raise self.error(column, f"the column is missing. The row has: {', '.join(self.cells)}")
-        value = self.cells[column]
         if value is None:
             return []
-        if isinstance(value, list | dict):
-            return value
         if not isinstance(value, str):
             return [value]
         if not value.lstrip().startswith(("[", "{")):
@@ -89,6 +90,9 @@ class Row:
         return as_word(str(self.cells.get(column)))
 
     def flag(self, column: str, default: bool | None = None) -> bool | None:
+        value = self.cells.get(column)
+        if value is None or isinstance(value, bool):
+            return default if value is None else value
         word = self.word(column)
         if word not in (*TRUE, *FALSE, *BLANK):
             raise self.error(column, f"expected true or false, not {self.cells[column]!r}")
@@ -178,14 +182,19 @@ def read_rows(path: Path, expected: Collection[str] = (), for_people: bool = Fal
         raise InputError(f"{path} must end in one of {endings}, .json or .txt, which says how to read it.")
     unit = {".json": "item", **dict.fromkeys(_JSON_ENDINGS, "line")}.get(ending, "row")
     named_as_unused: set[str] = set()
-    return (Row(f"{path}, {unit} {number}", cells, named_as_unused) for number, cells in records)
+    place = f"{path}, {unit}"
+    return (Row(f"{place} {number}", cells, named_as_unused) for number, cells in records)
 
 
 def _json_records(values: Iterable[tuple[int, object]], place: str) -> Iterator[tuple[int, dict[str, Any]]]:
+    usual_names: set[str] = set()  # that need no change
     for number, value in values:
         if not isinstance(value, dict):
             raise InputError(f"{place} {number}, must be one JSON object.")
-        yield number, {column_name(name): cell for name, cell in value.items()}
+        if not usual_names.issuperset(value):
+            usual_names.update(name for name in value if column_name(name) == name)
+            value = {column_name(name): cell for name, cell in value.items()}
+        yield number, value
 
 
 def _with_times_as_numbers(kind: pa.DataType) -> pa.DataType:

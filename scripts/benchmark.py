@@ -1,6 +1,6 @@
 """Speed, beside a yardstick measured in the same run. Needs multiwoz21-2k; run it on an otherwise idle machine.
 
-    python scripts/benchmark.py [simulator] [logging] [training] [slu] [commands]
+    python scripts/benchmark.py [simulator] [logging] [training] [slu] [logs] [commands]
     python scripts/benchmark.py schemas [NAME_OR_FOLDER ...]
 
 ConvLab-2 ran 122 turns/s with its rule policy, and 25.5 with a 340-100-100-209 network, on a core where
@@ -56,6 +56,14 @@ def command(*arguments):
     started = time.perf_counter()
     done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], check=True, stdout=subprocess.PIPE)
     return time.perf_counter() - started, int(done.stdout.split()[-2]) / 1024
+
+
+def cpu_seconds(*arguments):
+    """Of a whole process."""
+    before = os.times()
+    command(*arguments)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def report(what, figure):
@@ -249,6 +257,55 @@ def slu(_, folder):
     report("`SLUReplay-v0`, `gym.make_vec` of 512", f"{512 / fastest(lambda: envs.step(actions))[1]:,.0f} steps/s")
 
 
+def write_spoken_turns(start, path, n_different=500, n_copies=40):
+    """Turns as a user's own system would log them: with the user's acts, which `import` must track."""
+    env = gymnasium.make(ID, data=DATA).unwrapped
+    agent = backchannel.load_agent(start)
+    dialogs = []
+    for seed in range(n_different):
+        observation = env.reset(seed=seed)[0]
+        answers = []
+        ended = False
+        while not ended:
+            action = agent.act(observation)
+            answers.append(backchannel.decode_action(action))
+            observation, _, terminated, truncated, _ = env.step(action)
+            ended = terminated or truncated
+        dialogs.append(list(zip(env.transcript()["turns"], answers, strict=False)))
+    with path.open("w") as file:
+        for episode, dialog in enumerate(dialogs * n_copies):
+            for turn, acts in dialog:
+                row = {"episode": episode, "user_acts": turn["user_acts"], "system_acts": acts, "feedback": 1}
+                print(json.dumps(row | {"propensities": dict.fromkeys(acts, 0.7), "sampled": True}), file=file)
+
+
+def logs(start, folder):
+    """`import` beside `log`, in CPU time on one thread, and the memory of `report`."""
+    log = folder / "own.parquet"
+    out = ("--out", folder / "imported.parquet", "--force")
+    arguments = ("log", start, "--data", DATA, "--dialogs", 20_000, "--threads", 1, "--out", log, "--force")
+    logged = min(cpu_seconds(*arguments) for _ in range(2))
+    report("`backchannel log`, 20,000 dialogs", f"{logged:.1f} s of CPU")
+    backchannel.export_log(log, to="jsonl", out=folder / "export.jsonl")
+    write_spoken_turns(start, folder / "spoken.jsonl")
+    for what, name in (("their export", "export.jsonl"), ("20,000 dialogs to be tracked", "spoken.jsonl")):
+        seconds = min(cpu_seconds("import", folder / name, "--data", DATA, *out) for _ in range(2))
+        megabytes = (folder / name).stat().st_size / 2**20
+        report(f"`import` of {what}, {megabytes:,.0f} MB", f"{seconds:.1f} s of CPU, {seconds / logged:.1f}x `log`")
+
+    tagger = folder / "reporter"
+    backchannel.train("top", out=tagger, labelled=0.01, encoder="light")
+    usual, large = (
+        backchannel.log_replay(tagger, out=folder / f"replay{samples}.parquet", samples=samples) for samples in (1, 10)
+    )
+    for what, options in (("", ()), (" --agent --out", ("--agent", tagger, "--out", folder / "report", "--force"))):
+        small, big = (command("report", replay.path, *options)[1] for replay in (usual, large))
+        report(
+            f"`report{what}`, {usual.n_turns:,} answers on TOP",
+            f"{small:,.0f} MB; ten times as many: {big:,.0f} MB, {big / small:.1f}x",
+        )
+
+
 def write_inputs(start, folder, scale):
     env = gymnasium.make(ID, data=DATA).unwrapped
     agent = backchannel.load_agent(start)
@@ -311,7 +368,7 @@ def commands(start, folder):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulator, logging, training, slu, commands)}
+    parts = {part.__name__: part for part in (simulator, logging, training, slu, logs, commands)}
     with tempfile.TemporaryDirectory() as scratch:
         print(f"| Workload ({os.cpu_count()} cores) | Measured |\n| --- | --- |")
         if sys.argv[1:2] == ["schemas"]:

@@ -44,6 +44,14 @@ class Vocabulary:
         return np.split(rows, range(turns_at_once, len(rows), turns_at_once))
 
     @cached_property
+    def act_numbers(self) -> dict[str, int]:
+        return {name: entry for entry, name in enumerate(self.acts)}
+
+    @cached_property
+    def feature_numbers(self) -> dict[str, int]:
+        return {name: bit for bit, name in enumerate(self.features)}
+
+    @cached_property
     def _entries(self) -> dict[str, int]:
         return {name.lower(): entry for entry, name in enumerate(self.acts)}
 

@@ -7,6 +7,8 @@ from backchannel.tabular import Row
 
 def in_turn_order(rows: list[Row], may_share_numbers: bool = False) -> list[Row]:
     """Transcripts often give a request and its answer one number. Only the file's own order can then be trusted."""
+    if [row.cells.get("turn") for row in rows] == list(range(len(rows))):
+        return rows
     if not any(row.has("turn") for row in rows):
         return rows
     numbers = [row.number("turn", row.text("turn")) for row in rows]

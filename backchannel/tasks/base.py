@@ -132,6 +132,8 @@ class Importer(NamedTuple):
     """The names that it reads, besides those that every task has."""
     convert: Callable[[list[list[Row]]], dict[str, Any]]
     """From the rows of some episodes to the log's columns."""
+    block_rows: int = 128
+    """About how many rows `convert` gets. So few stay in the processor's cache, which makes reading far quicker."""
 
 
 @dataclass(frozen=True)
@@ -245,7 +247,9 @@ class Task(Protocol[AgentT, TrainedT]):
         from backchannel.feedback.logs.import_episodes import import_episodes
 
         importer = self.importer(source.path, source.first, source.manifest, source.data)
-        return import_episodes(source, importer.columns, importer.convert, self.log_format.multi_turn)
+        return import_episodes(
+            source, importer.columns, importer.convert, self.log_format.multi_turn, importer.block_rows
+        )
 
     def importer(self, path: Path, first: Row, manifest: Manifest, data: str | None) -> Importer:
         raise NotImplementedError("A task needs either this method or its own `import_blocks`.")

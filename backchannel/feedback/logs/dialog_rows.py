@@ -176,9 +176,13 @@ def _offsets(column: pa.Array) -> Ints:
 
 
 def turn_columns(observations: Bits, actions: Bits) -> dict[str, pa.Array]:
+    return listed_turn_columns(observations, *_list_acts(actions.view(np.bool_)))
+
+
+def listed_turn_columns(observations: Bits, offsets: Ints, acts: ActNumbers) -> dict[str, pa.Array]:
+    """Row i took the acts at `offsets[i]` to `offsets[i + 1]` of `acts`, which are in rising order."""
     packed = np.packbits(observations, axis=1)
     fixed_size = pa.Array.from_buffers(pa.binary(packed.shape[1]), len(packed), [None, pa.py_buffer(packed)])
-    offsets, acts = _list_acts(actions.view(np.bool_))
     return {"observation": fixed_size.cast(pa.binary()), "acts": _list_column("acts", offsets, acts)}
 
 

@@ -1,7 +1,8 @@
 """The columns of a user's own dialog turns."""
 
+import functools
+import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,21 +13,12 @@ from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.ontology import Ontology
 from backchannel.data.vocabulary import MULTIWOZ_VOCABULARY, Vocabulary
 from backchannel.errors import InputError
-from backchannel.feedback.logs.dialog_rows import turn_columns
+from backchannel.feedback.logs.dialog_rows import listed_turn_columns
+from backchannel.feedback.logs.import_policy import policy_columns
 from backchannel.simulator.recorded import Listener, Recording, entry_acts
 from backchannel.simulator.transcripts import known_kind, read_acts
 from backchannel.simulator.world import World
 from backchannel.tabular import Row
-
-
-class _RowPolicy(NamedTuple):
-    """The log's columns that say how one turn's action was chosen."""
-
-    sampled: bool
-    listed_acts: list[int]
-    probabilities: list[float]
-    other_probability: float
-    scores: list[float] | None
 
 
 def dialog_columns(
@@ -38,16 +30,22 @@ def dialog_columns(
     if world is not None:
         ontology = world.ontology
     taken = [_taken(row, vocabulary, ontology) for row in rows]
-    actions = np.zeros((len(rows), vocabulary.n_acts), np.int8)
-    for index, acts in enumerate(taken):
-        actions[index, acts] = 1
+    actions = _as_bits(taken, vocabulary.n_acts)
     if world is not None and is_tracked:
         observations = _track(world, episodes, taken)
     else:
         observations = _named_observations(rows, vocabulary)
-    policies = [_policy(row, acts, vocabulary) for row, acts in zip(rows, taken, strict=True)]
-    policy_columns = {name: [policy[index] for policy in policies] for index, name in enumerate(_RowPolicy._fields)}
-    return turn_columns(observations, actions) | policy_columns
+    turns, acts = np.nonzero(actions)  # loading the kernel that lists them would take longer
+    columns = listed_turn_columns(observations, np.searchsorted(turns, range(len(rows) + 1)), acts.astype(np.uint16))
+    find_act = functools.partial(_act, vocabulary=vocabulary)
+    return columns | policy_columns(rows, taken, actions, vocabulary, find_act)
+
+
+def _as_bits(numbers: list[list[int]], n_bits: int) -> Bits:
+    bits = np.zeros((len(numbers), n_bits), np.int8)
+    rows = np.repeat(np.arange(len(numbers)), list(map(len, numbers)))
+    bits[rows, np.fromiter(itertools.chain(*numbers), np.int64, len(rows))] = 1
+    return bits
 
 
 def _not_among(kind: str, names: Sequence[str], vocabulary: Vocabulary) -> str:
@@ -77,6 +75,10 @@ def _spoken(row: Row, column: str, ontology: Ontology) -> list[Act]:
 
 def _taken(row: Row, vocabulary: Vocabulary, ontology: Ontology | None) -> list[int]:
     items = row.items("system_acts")
+    try:
+        return list(map(vocabulary.act_numbers.__getitem__, items))
+    except (KeyError, TypeError):
+        pass  # a name is spelled in another way, or an act is given by its parts
     if all(isinstance(item, str) for item in items):
         return [_act(row, "system_acts", name, vocabulary) for name in items]
     if ontology is None:
@@ -89,96 +91,34 @@ def _taken(row: Row, vocabulary: Vocabulary, ontology: Ontology | None) -> list[
 
 
 def _named_observations(rows: list[Row], vocabulary: Vocabulary) -> Bits:
-    numbers = {name: number for number, name in enumerate(vocabulary.features)}
-    observations = np.zeros((len(rows), vocabulary.n_features), np.int8)
-    for index, row in enumerate(rows):
-        for name in map(str, row.items("observation")):
-            if name not in numbers:
-                raise row.error("observation", f"{name!r} {_not_among('features', vocabulary.features, vocabulary)}")
-            observations[index, numbers[name]] = 1
-    return observations
+    numbers = vocabulary.feature_numbers
+    set_bits = []
+    for row in rows:
+        try:
+            set_bits.append(list(map(numbers.__getitem__, map(str, row.items("observation")))))
+        except KeyError as unknown:
+            problem = _not_among("features", vocabulary.features, vocabulary)
+            raise row.error("observation", f"{unknown} {problem}") from None
+    return _as_bits(set_bits, vocabulary.n_features)
 
 
 def _track(world: World, episodes: list[list[Row]], taken: list[list[int]]) -> Bits:
     recording = Recording(world, len(episodes))
     listener = Listener(recording.batch)
     entries = iter(taken)
+    # Dialogs say the same things again and again.
+    heard: dict[str, list[int]] = {}
+    system_acts = functools.cache(functools.partial(entry_acts, world.ontology))
     for number, episode in enumerate(episodes):
         for row in episode:
-            user = listener.hear(_spoken(row, "user_acts", world.ontology))
+            said = repr(row.items("user_acts"))
+            if said not in heard:
+                heard[said] = listener.hear(_spoken(row, "user_acts", world.ontology))
             try:
-                recording.add_turn(number, user, entry_acts(world.ontology, next(entries)))
+                recording.add_turn(number, heard[said], system_acts(tuple(next(entries))))
             except InputError as error:
                 raise InputError(f"{row.where}: {error}") from None
     observations = recording.replay()[0]
     unavailable = world.vocabulary.features.index("unavailable")
     observations[:, unavailable] = [bool(row.flag("unavailable")) for episode in episodes for row in episode]
     return observations
-
-
-def _by_act(row: Row, column: str, taken: list[int], vocabulary: Vocabulary) -> dict[int, float]:
-    content = row.structure(column)
-    if isinstance(content, list):
-        if len(content) != len(taken):
-            raise row.error(column, f"expected a number for each of the {len(taken)} system acts, not {len(content)}")
-        pairs = list(zip(taken, content, strict=True))
-    else:  # Parquet gives an object a null for each name that only other rows have
-        pairs = [(_act(row, column, name, vocabulary), value) for name, value in content.items() if value is not None]
-    return {
-        act: row.probability(column, value, may_be_zero=column == "scores" or act not in taken) for act, value in pairs
-    }
-
-
-def _policy(row: Row, taken: list[int], vocabulary: Vocabulary) -> _RowPolicy:
-    """Confidences look just like propensities, so only the file's own word makes a turn a sampled one."""
-    scores = _by_act(row, "scores", taken, vocabulary) if row.has("scores") else None
-    if row.flag("sampled"):
-        return _sampled_policy(row, taken, scores, vocabulary)
-    return _greedy_policy(row, taken, scores, vocabulary)
-
-
-def _stated_probabilities(row: Row, taken: list[int], vocabulary: Vocabulary) -> tuple[dict[int, float], float]:
-    """Those of the acts that the row names, and that of every other act."""
-    given = _by_act(row, "propensities", taken, vocabulary)
-    other = 0.0
-    if row.has("other_probability"):
-        other = row.probability("other_probability", row.cells["other_probability"], may_be_zero=True)
-    for act in taken:
-        if not given.get(act, other):
-            raise row.error("propensities", f"{vocabulary.acts[act]} was taken, but has no propensity")
-    return given, other
-
-
-def _sampled_policy(row: Row, taken: list[int], scores: dict[int, float] | None, vocabulary: Vocabulary) -> _RowPolicy:
-    given, other = _stated_probabilities(row, taken, vocabulary)
-    may_be_certain = range(vocabulary.n_acts) if other == 1 else given
-    for act in may_be_certain:
-        if given.get(act, other) == 1 and act not in taken:
-            raise row.error("propensities", f"{vocabulary.acts[act]} has the probability 1, but wasn't taken")
-    listed = sorted({*given, *(scores or ())})
-    return _RowPolicy(
-        sampled=True,
-        listed_acts=listed,
-        probabilities=[given.get(act, other) for act in listed],
-        other_probability=other,
-        scores=_listed_scores(scores, listed),
-    )
-
-
-def _greedy_policy(row: Row, taken: list[int], scores: dict[int, float] | None, vocabulary: Vocabulary) -> _RowPolicy:
-    """The acts that were taken were certain to be. What the row calls propensities are the model's scores."""
-    given = _stated_probabilities(row, taken, vocabulary)[0] if row.has("propensities") else {}
-    if scores is None and not set(given.values()) <= {0, 1}:
-        scores = given
-    listed = sorted({*given, *(scores or ()), *taken})
-    return _RowPolicy(
-        sampled=False,
-        listed_acts=listed,
-        probabilities=[float(act in taken) for act in listed],
-        other_probability=0.0,
-        scores=_listed_scores(scores, listed),
-    )
-
-
-def _listed_scores(scores: dict[int, float] | None, listed: list[int]) -> list[float] | None:
-    return None if scores is None else [scores.get(act, 0.0) for act in listed]

@@ -12,7 +12,6 @@ from backchannel.feedback.logs.import_source import ImportSource
 from backchannel.feedback.turn_order import in_turn_order
 from backchannel.tabular import Row, warn_of_unused_columns
 
-_BLOCK_ROWS = 4096
 MAX_EPISODE_TURNS = 10_000
 
 _SHARED_COLUMNS = ("feedback", "propensities", "sampled", "scores", "episode", "turn", "terminated", "truncated")
@@ -23,7 +22,7 @@ Converter = Callable[[list[list[Row]]], dict[str, Any]]
 
 
 def import_episodes(
-    source: ImportSource, columns: Sequence[str], convert: Converter, multi_turn: bool
+    source: ImportSource, columns: Sequence[str], convert: Converter, multi_turn: bool, block_rows: int
 ) -> Iterator[pa.Table]:
     """`columns` are those that `convert` reads."""
     if source.detector is not None:
@@ -31,7 +30,7 @@ def import_episodes(
     known_columns = (*columns, *_SHARED_COLUMNS, *_TRUTH_COLUMNS)
     episodes = _episodes(source.rows) if multi_turn else ([row] for row in source.rows)
     n_done = 0
-    for block in in_groups(episodes, _BLOCK_ROWS):
+    for block in in_groups(episodes, block_rows):
         shared = _shared_columns(block, n_done, known_columns, source)
         yield make_rows(source.manifest.task, **shared, **convert(block))
         n_done += len(block)
@@ -54,36 +53,36 @@ def _episodes(rows: Iterable[Row]) -> Iterator[list[Row]]:
 def _shared_columns(
     episodes: list[list[Row]], n_before: int, known_columns: Sequence[str], source: ImportSource
 ) -> dict[str, list[object]]:
-    shared = []
-    for number, episode in enumerate(episodes, start=n_before):
-        for turn, row in enumerate(episode):
+    rows = [row for episode in episodes for row in episode]
+    known = frozenset(known_columns)
+    for row in rows:
+        if not known.issuperset(row.cells):
             warn_of_unused_columns(row, known_columns)
-            if "feedback" not in row.cells:
-                raise row.error("feedback", "the column is missing. Leave its value empty or null where there is none")
-            shared.append(
-                {
-                    "episode": number,
-                    "turn": turn,
-                    "feedback": source.thumbs.read(row),
-                    **_ending(row, is_last=turn == len(episode) - 1),
-                    "truth_feedback": row.flag("truth_feedback"),
-                    "truth_success": row.flag("truth_success"),
-                }
-            )
-    return {name: [values[name] for values in shared] for name in shared[0]}
+        if "feedback" not in row.cells:
+            raise row.error("feedback", "the column is missing. Leave its value empty or null where there is none")
+    endings = [_ending(row, is_last=row is episode[-1]) for episode in episodes for row in episode]
+    return {
+        "episode": [number for number, episode in enumerate(episodes, start=n_before) for _ in episode],
+        "turn": [turn for episode in episodes for turn in range(len(episode))],
+        "feedback": [source.thumbs.read(row) for row in rows],
+        "terminated": [terminated for terminated, _ in endings],
+        "truncated": [truncated for _, truncated in endings],
+        "truth_feedback": [row.flag("truth_feedback") for row in rows],
+        "truth_success": [row.flag("truth_success") for row in rows],
+    }
 
 
-def _ending(row: Row, is_last: bool) -> dict[str, bool]:
-    """An episode that wasn't ended by its user was cut off, and the other way round."""
+def _ending(row: Row, is_last: bool) -> tuple[bool, bool]:
+    """Whether it is terminated, and truncated. An episode that its user didn't end was cut off, and the reverse."""
     terminated = row.flag("terminated")
     truncated = row.flag("truncated")
     if not is_last:
         if terminated or truncated:
             column = "terminated" if terminated else "truncated"
             raise row.error(column, "the episode goes on after this turn. Mark only its last turn, or split it")
-        return {"terminated": False, "truncated": False}
+        return False, False
     if truncated is None:
         truncated = terminated is False
     if terminated is None:
         terminated = not truncated
-    return {"terminated": terminated, "truncated": truncated}
+    return terminated, truncated

@@ -26,6 +26,8 @@ from backchannel.tabular import Row
 from backchannel.tasks.base import Exporter, Importer
 
 _IMPORTED_COLUMNS = ("user_acts", "unavailable", "observation", "system_acts", "other_probability")
+_TRACKED_ROWS = 4096
+"""Each block that is tracked looks up the database's values anew."""
 _NUMBERED_COLUMNS = ["observation", "acts", "listed_acts", "probabilities", "scores"]
 """An export has names in their place."""
 
@@ -48,6 +50,8 @@ def importer(path: Path, first: Row, manifest: Manifest, data: str | None) -> Im
         manifest.data = world.name
         manifest.data_checksum = world.checksum
     convert = functools.partial(dialog_columns, vocabulary=vocabulary, world=world, is_tracked=is_tracked)
+    if is_tracked:
+        return Importer(_IMPORTED_COLUMNS, convert, _TRACKED_ROWS)
     return Importer(_IMPORTED_COLUMNS, convert)
 
 
