@@ -158,12 +158,12 @@ def _misquotes(request: Said, response: Said, told: frozenset[str]) -> bool:
     return bool(_replaced(request, refused)) or (is_unrelated and len(refused.content - told - _GENERIC) > 1)
 
 
-def _replaced(request: Said, response: Said) -> set[str]:
-    """The request's words in whose place a short response has another, as "jazz music" has for "rock music"."""
+def _replaced(request: Said, response: Said) -> dict[str, str]:
+    """The request's modifiers in whose place a short response has another, as "jazz music" has for "rock music"."""
     if len(response.content) > 2 * _SHORT_TURN:
-        return set()
+        return {}
     return {
-        modifier
+        head: modifier
         for head, modifier in request.modifiers.items()
         if modifier not in response.content and response.modifiers.get(head, modifier) not in request.content
     }
@@ -183,16 +183,18 @@ def _retry(request: Said, response: Said, reply: Said, move: Move, earlier: list
     repeated = reply.content & request.content
     ignored = repeated - response.content
     new = reply.content - request.content
-    if ignored and not new:
-        return Sign.INSISTS
-    if ignored & _replaced(request, response):
+    replaced = _replaced(request, response)
+    if ignored and (not new or not ignored.isdisjoint(replaced.values())):
         return Sign.INSISTS
     if not new:
         is_asked_again = move is Move.OPEN_QUESTION and len(repeated) > 1
         return Sign.REPEATS if is_asked_again or reply.content == request.content else None
     if _returns(response, reply, earlier):
         return Sign.RETURNS
-    return _rephrasing(request, response, reply, move) if ignored else None
+    if ignored:
+        return _rephrasing(request, response, reply, move)
+    # After "rock music" got "jazz music", the user is still asking for music.
+    return Sign.RESEMBLES if move is Move.STATEMENT and not repeated.isdisjoint(replaced) else None
 
 
 def _rephrasing(request: Said, response: Said, reply: Said, move: Move) -> Sign | None:

@@ -1,5 +1,7 @@
 """The `text` detector: it adds up the signs in an exchange's words, and needs no fitting and no download."""
 
+import functools
+
 import numpy as np
 
 from backchannel.arrays import Floats
@@ -41,7 +43,8 @@ class TextDetector:
 
     def probabilities(self, exchange: Exchange) -> Floats:
         assert exchange.text is not None
-        log_odds = np.array([_log_odds(turn) for turn in exchange.text], np.float32)
+        turns = (turn._replace(earlier=tuple(turn.earlier)) for turn in exchange.text)
+        log_odds = np.array(list(map(_log_odds, turns)), np.float32)
         probabilities: Floats = 1 / (1 + np.exp(-log_odds))
         return probabilities
 
@@ -53,5 +56,6 @@ class TextDetector:
         return feedback
 
 
+@functools.lru_cache(maxsize=2048)  # a batch is asked for its feedback, and then for its probabilities
 def _log_odds(turn: Wording) -> float:
     return PRIOR + sum(WEIGHTS[sign] for sign in set(find_signs(turn)))
