@@ -32,6 +32,7 @@ NEGATIVE = [
     *cases(BOOKED, "I meant tomorrow", "Huh?", "Not helpful.", "That's the wrong restaurant", "NO NO NO"),
     *cases(BOOKED, "Why did you book six? I wanted seven.", "Seven, not six!", "It didn't work.", "This isn't helping"),
     *cases(BOOKED, "I don't think that's right", "Oh great, wrong again.", "That's not the time I asked for"),
+    *cases(BOOKED, "That's no good", "doesn't help", "I don't want that.", "I'm getting frustrated", "listen to me"),
     *cases(CONFIRMING, "No.", "Nope, four of us.", "Make it 7 pm.", "Yes, but make it three people.", "For four."),
     *cases(ANYTHING_ELSE, "No, I meant my savings account.", "That can't be right."),
     *cases(WEATHER, "What's the weather in Paris?", "weather paris"),

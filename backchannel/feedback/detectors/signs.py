@@ -28,7 +28,7 @@ class Sign(enum.Enum):
     ASKS_FOR_HUMAN = enum.auto()
     INTERRUPTS = enum.auto()  # "Stop", "forget it"
     REJECTS = enum.auto()  # a "no" that answers no offer
-    DEMURS = enum.auto()  # a "no" that may belong to the next word
+    DEMURS = enum.auto()  # an objection that may be none: "no smoking", "damn, thanks"
     AMENDS = enum.auto()  # other details, in answer to a confirmation
     CLARIFIES = enum.auto()  # "I meant", "seven, not six"
     ACCEPTS = enum.auto()  # thanks, praise or a yes
@@ -56,8 +56,7 @@ def find_signs(turn: Wording) -> list[Sign]:
     changes_mind = phrases.CHANGE_OF_MIND.search(reply.text) is not None
     objections = list(_objections(response, reply, move, changes_mind))
     signs = [*objections, *_faults(request, response, earlier)]
-    approval = None if objections else _approval(reply)
-    if approval:
+    if not objections and (approval := _approval(reply)):
         signs.append(approval)
     if not changes_mind and (retry := _retry(request, response, reply, move, earlier)):
         signs.append(retry)
@@ -67,14 +66,18 @@ def find_signs(turn: Wording) -> list[Sign]:
 def _objections(response: Said, reply: Said, move: Move, changes_mind: bool) -> Iterator[Sign]:
     """What the reply says against the response, in so many words."""
     text = reply.text
-    if phrases.COMPLAINT.search(text) or phrases.FRUSTRATION.search(text):
+    # Beside thanks, a curse or an "I said" may well be friendly.
+    outburst = Sign.DEMURS if phrases.THANKS.search(text) else Sign.COMPLAINS
+    if phrases.COMPLAINT.search(text):
         yield Sign.COMPLAINS
+    elif phrases.FRUSTRATION.search(text):
+        yield outburst
     if phrases.ASKING_FOR_HUMAN.search(text) and not responses.offers_human(response):
         yield Sign.ASKS_FOR_HUMAN
     if changes_mind:
         return
     if phrases.CORRECTION.search(text):
-        yield Sign.COMPLAINS
+        yield outburst
     elif phrases.INTERRUPTION.search(text):
         yield Sign.INTERRUPTS
     elif phrases.NO.search(text):

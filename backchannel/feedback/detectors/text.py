@@ -15,7 +15,7 @@ WEIGHTS = {
     Sign.ASKS_FOR_HUMAN: -3.0,
     Sign.INTERRUPTS: -2.6,
     Sign.REJECTS: -3.8,
-    Sign.DEMURS: -1.4,
+    Sign.DEMURS: -1.5,
     Sign.AMENDS: -3.0,
     Sign.CLARIFIES: -2.4,
     Sign.INSISTS: -3.6,

@@ -8,7 +8,7 @@ _THIS = "(?:that|this)"
 _IT = "(?:that|this|it)"
 _QUITE = "(?:(?:really|quite|exactly|even|at all|very|the|a|an) ){0,2}"
 _SO = "(?:(?:so|just|still|all|totally|completely|absolutely|definitely|clearly|simply|really|very|also|the|a) ){0,2}"
-_ASKED = "(?:ask|asked|asking|mean|meant|said|want|wanted|need|needed|requested|ordered|looking|after|expected)"
+_ASKED = "(?:ask|asked|asking|mean|meant|said|want|wanted|need|needed|requested|ordered|looking|after|expected|mind)"
 _WRONG = "(?:wrong|incorrect|false|untrue|inaccurate|irrelevant|unhelpful)"
 _GOOD = "(?:right|correct|good|great|fine|perfect)"
 _USELESS = "(?:useless|stupid|dumb|hopeless|terrible|awful|ridiculous|frustrating|annoying|pointless|nonsense)"
@@ -18,13 +18,14 @@ COMPLAINT = anywhere(
     # It is wrong.
     rf"not {_QUITE}(?:what|where|when|who|the one|the thing) (?:i|we) (?:\w+ ){{0,2}}{_ASKED}",
     rf"{_THIS} (?:is|was) not (?:what|the|a|an) (?:\w+ ){{1,2}}(?:i|we) (?:\w+ )?{_ASKED}",
-    f"{_IT} (?:is|was) {_SO}not {_QUITE}(?:it|right|correct|true|accurate|helpful)",
-    f"{_THIS} (?:is|was) {_SO}not {_QUITE}(?:useful|relevant|good|one)",
+    f"(?:{_IT}|answer) (?:is|was) {_SO}not {_QUITE}(?:it|right|correct|true|accurate|helpful)",
+    f"{_THIS} (?:is|was) {_SO}(?:not|no) {_QUITE}(?:useful|use|relevant|good|great|acceptable|close|one|my|mine)",
+    f"{_THIS} (?:is|was) (?:a mistake|an error|a joke|the opposite)",
     f"(?:that|this|answer) (?:is|was|seems|looks|sounds) {_SO}{_WRONG}",
     f"it (?:is|was|seems|looks|sounds) {_SO}{_WRONG}{STOP}",
     f"(?:not (?:think|sure) {_IT} is|{_THIS} can not be) (?:right|correct|true|what i)",
     f"{_THIS} (?:does|did) not {_QUITE}(?:look|sound|seem) right",
-    r"(?<!gave )(?<!told )(?<!sent )you (?:(?!not )\w+ ){1,3}(?:the )?wrong",
+    r"(?<!gave )(?<!told )(?<!sent )you (?:(?!not )\w+ ){1,4}(?:the )?wrong",
     "you (?:are |were |have |just )?(?:wrong|mistaken|messed|made a mistake)",
     # It is of no use.
     f"{_THIS} (?:still )?(?:does|did|is) not {_QUITE}(?:help|helping|answer|answering)",
@@ -32,6 +33,9 @@ COMPLAINT = anywhere(
     f"{_IT} did not work|{_THIS} is not working",
     "(?:not|never answered|answer) (?:my|the) question",
     "(?:makes?|making) no sense|not (?:make|making) (?:any )?sense|nothing to do with",
+    f"i (?:do|did) not (?:want|mean|understand|get) (?:that|this|you)(?: answer)?{STOP}",
+    "not (?:understand|like) (?:your|this|that|the) (?:answer|reply|response)",
+    "(?:it is|it has|that is) still not|already tried (?:that|this|it)",
     "thanks for nothing|not getting anywhere|getting nowhere",
     # It is too much.
     f"too much (?:information|info|detail|text)|{_THIS} is (?:way |taking )?too (?:long|wordy|vague)",
@@ -43,11 +47,12 @@ COMPLAINT = anywhere(
     r"you (?:have |are |must have |just )?(?:misunderst\w+|misheard|misread|ignor\w+|forgot\w*|missed|repeating)",
     "(?<!what )you (?:already|just) (?:said|asked|told)",
     r"(?<!can )(?<!could )(?<!would )(?<!will )you keep \w+ing",
-    "why (?:did|would|are) you|who (?:said|asked)",
+    "why (?:did|would|are) you(?! so)|who (?:said|asked)|listen to me|read(?:ing)? (?:my (?:message|question)|what i)",
+    "stop (?:repeating|saying|asking|telling)",
     # The user has said otherwise, or said it before.
     "(?:i|we) (?:did not|never) (?:ask|asked|say|said|request|requested)|i (?:am|was) not (?:asking|talking)",
     r"i (?:wanted|asked for) (?:\w+ ){1,4}(?:, )?not",
-    "(?:i|we) (?:have )?(?:already|just) (?:said|told|asked|gave|given|answered|mentioned)",
+    "(?:i|we) (?:have )?(?:already|just) (?:said|gave|given|answered|mentioned|(?:told|asked)(?! my| him| her| them))",
     "(?:told|gave) you (?:that |this )?(?:already|before|twice)|already been (?:over|through)",
     "(?:as|like) i (?:said|told you)",
     "i am still waiting|i still need (?:the|to know|an answer)",
@@ -55,18 +60,23 @@ COMPLAINT = anywhere(
 FRUSTRATION = anywhere(
     r"u+g+h+|a+r+g+h+|wtf|ffs|damn\w*|dammit|fuck\w*|what the (?:hell|heck)|shut up|you suck|\N{THUMBS DOWN SIGN}",
     f"(?:you are|are you|{_THIS}(?: bot| thing)? is|that was) (?:being |such )?{_SO}(?:{_USELESS}|deaf|no help)",
-    f"(?:{_USELESS}|worst) (?:bot|assistant|machine|system|answer)",
+    f"(?:{_USELESS}|worst|bad) (?:bot|assistant|machine|system|answer|service ever)",
     "are you (?:even |not )?(?:kidding|serious|listening)",
+    r"(?:i am|you are) (?:so |really |very |getting ){0,2}(?:frustrat|annoy|confus|disappoint)\w+",
+    "not (?:happy|satisfied) with (?:this|that|your) (?:answer|reply|response|help)",
+    r"what are you doing(?= \?| $)",
     "what are you (?:talking|on) about|what is wrong with you|why (?:can|do|will) not you",
     "how many (?:more )?times (?:do|must|have) i|for (?:the (?:last|second|third) time|gods sake)",
     r"wast\w+ (?:of|my) time|going (?:around |round )?in circles|i give up",
 )
 CORRECTION = clause(
     "(?:still )?(?:wrong|incorrect|false)",
-    f"not {_QUITE}(?:right|correct|true|it|that|that one|helpful|even close){STOP}",
+    f"not {_QUITE}(?:right|correct|true|it|that|helpful|close)(?: one)?{STOP}",
+    f"(?:still )?(?:did|does) not (?:work|help|make sense){STOP}",
     "(?:i|we) (?:said|told you|asked|was asking|am asking)",
     "(?:let me |let us |please |i will )?(?:try (?:that |this )?again|rephrase|repeat myself)",
     "(?:let me|i will) (?:say|ask) (?:that |it |this )?again|once more",
+    "let me put (?:it|that|this) (?:another|a different|differently)",
     f"(?:{_USELESS}|come on|seriously|(?<!uh )huh){STOP}",
     r"what(?= \?)",
 )
@@ -77,7 +87,8 @@ ASKING_FOR_HUMAN = anywhere(
     r"(?:talk|speak|chat|connect|transfer|put|get|give|want|need)\w* (?:(?:me|to|with|through|a|an|the|your) ){0,4}"
     "(?:(?:real|live|actual|human) (?:person|agent|being)|human|operator|representative)",
     "(?:talk|speak|connect me|transfer me) (?:to|with) (?:an? |your )?(?:person|agent|someone|supervisor|manager)",
-    "(?<=^ )(?:a |real |live ){0,2}(?:human|agent|operator|representative|person)(?: please| [.,?])*(?= $)",
+    "(?<=^ )(?:a |real |live ){0,2}(?:human|agent|operator|representative|person|customer (?:service|support))"
+    "(?: please| [.,?])*(?= $)",
 )
 INTERRUPTION = opening(
     "(?:no , |no |please )?(?:stop(?: it| that)?|cancel(?: that| it)?|undo(?: that)?|never mind|forget (?:it|that))"
