@@ -96,6 +96,13 @@ def test_the_probability_follows_the_evidence_and_mixed_evidence_gives_no_feedba
     assert (np.diff(probabilities) > 0).all()
 
 
+def test_going_on_after_a_remark_says_nothing_of_the_answer_to_it():
+    feedback, _ = judge(
+        *(Wording(remark, "play_music", "Set an alarm") for remark in ("Thanks a lot!", "That's wrong"))
+    )
+    assert np.isnan(feedback).all()
+
+
 def test_a_users_detector_may_give_probabilities_and_they_are_checked():
     class Plain:
         needs = ("text",)

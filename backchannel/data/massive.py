@@ -31,7 +31,7 @@ def read_massive(rows: Iterable[Row]) -> Examples:
 def _is_test(row: Row) -> bool:
     if "partition" not in row.cells:
         return False
-    roles = roles_in_name(Path(row.text("partition")))
+    roles = roles_in_name(Path(row.word("partition")))
     if not roles:
         raise row.error("partition", f"expected train, dev or test, not {row.text('partition')!r}")
     return "test" in roles

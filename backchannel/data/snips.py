@@ -38,7 +38,7 @@ def _pieces(example: object, where: str) -> Iterator[tuple[str, str | None]]:
     for chunk in chunks if isinstance(chunks, list) else [None]:
         match chunk:
             case {"text": str(text), "slot_name": str(slot)} | {"text": str(text), "entity": str(slot)}:
-                yield _join_surrogates(text), slot
+                yield _join_surrogates(text), slot.strip() or None
             case {"text": str(text)}:
                 yield _join_surrogates(text), None
             case _:

@@ -45,6 +45,7 @@ class Sign(enum.Enum):
     SUBSTITUTES = enum.auto()  # it has another word in the place of one of the request's
     LOOPS = enum.auto()  # it is the last response again
     ECHOES = enum.auto()  # it takes up the request's words
+    NOTHING_ASKED = enum.auto()  # it only answers thanks or a complaint
 
 
 def find_signs(turn: Wording) -> list[Sign]:
@@ -60,7 +61,17 @@ def find_signs(turn: Wording) -> list[Sign]:
         signs.append(approval)
     if not changes_mind and (retry := _retry(request, response, reply, move, earlier)):
         signs.append(retry)
+    if not signs and _is_remark(request):
+        signs.append(Sign.NOTHING_ASKED)
     return signs
+
+
+def _is_remark(request: Said) -> bool:
+    """Whether it only thanks or complains. Users go on after that, whatever the response."""
+    is_one_sentence = " . " not in request.text.rstrip() and "?" not in request.text
+    if not is_one_sentence or len(request.content) > 2:
+        return False
+    return bool(phrases.THANKS.search(request.text) or phrases.COMPLAINT.search(request.text))
 
 
 def _objections(response: Said, reply: Said, move: Move, changes_mind: bool) -> Iterator[Sign]:

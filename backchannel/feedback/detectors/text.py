@@ -30,6 +30,7 @@ WEIGHTS = {
     Sign.SUBSTITUTES: -0.9,
     Sign.LOOPS: -1.7,
     Sign.ECHOES: 0.6,
+    Sign.NOTHING_ASKED: -1.2,
 }
 """What each sign adds to those log odds."""
 NEGATIVE_BELOW = 0.4
