@@ -1,7 +1,9 @@
 """Means with closed-form 95% intervals."""
 
 import math
+import operator
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from pydantic import BaseModel
@@ -32,29 +34,63 @@ def wilson(hits: float, total: int) -> Interval:
     return Interval(mean=mean, low=min(low, mean), high=max(high, mean))  # rounding mustn't leave the mean outside
 
 
-def ratio(parts: Floats, wholes: Floats, ceiling: float = 1) -> Interval:
-    """The ratio of two sums over cases, with an interval by the delta method.
+@dataclass(frozen=True)
+class RatioSums:
+    """What the interval of a ratio needs of its cases. The sums of two sets of cases add up."""
 
-    Where cases are few or all alike, their spread says little, and the interval also allows for others unlike them.
-    """
-    total = float(wholes.sum())
-    n_cases = int(np.count_nonzero(wholes))
-    if not total:
-        return Interval()
-    mean = float(parts.sum()) / total
-    spread = float(np.square(parts - mean * wholes).sum()) * n_cases / max(n_cases - 1, 1)
-    error = math.sqrt(spread) / total
-    is_few = n_cases < _FEW_CASES
-    half = error * (_t_quantile(n_cases) if is_few else _Z)
-    low = max(mean - half, 0)
-    high = min(mean + half, ceiling)
-    if is_few or error < _ROUNDING_ERROR:
-        # As large a share of cases may have gone unseen, and may lie at either end of the scale.
-        unseen = _Z**2 / (n_cases + _Z**2)
-        highest = mean + unseen * (ceiling - mean) if math.isfinite(ceiling) else mean / (1 - unseen)
-        low = min(low, mean * (1 - unseen))
-        high = max(high, highest)
-    return Interval(mean=mean, low=low, high=high)
+    n_cases: int
+    parts: float
+    wholes: float
+    squared_parts: float
+    products: float
+    squared_wholes: float
+
+    @classmethod
+    def of(cls, parts: Floats, wholes: Floats) -> "RatioSums":
+        parts = np.asarray(parts, float)
+        wholes = np.asarray(wholes, float)
+        terms = (parts, wholes, parts * parts, parts * wholes, wholes * wholes)
+        return cls(int(np.count_nonzero(wholes)), *(float(term.sum()) for term in terms))
+
+    @classmethod
+    def of_known(cls, values: Floats) -> "RatioSums":
+        """For the mean of those that aren't NaN."""
+        is_known = values == values
+        known = np.where(is_known, values, 0)
+        n_known = int(np.count_nonzero(is_known))
+        total = float(known.sum())
+        return cls(n_known, total, n_known, float(np.square(known).sum()), total, n_known)
+
+    def __add__(self, other: "RatioSums") -> "RatioSums":
+        return RatioSums(*map(operator.add, vars(self).values(), vars(other).values()))
+
+    def interval(self, ceiling: float = 1) -> Interval:
+        """By the delta method.
+
+        Where cases are few or all alike, their spread says little, and the interval also allows for others unlike them.
+        """
+        if not self.wholes:
+            return Interval()
+        mean = self.parts / self.wholes
+        squared_residuals = self.squared_parts - 2 * mean * self.products + mean**2 * self.squared_wholes
+        spread = max(squared_residuals, 0) * self.n_cases / max(self.n_cases - 1, 1)
+        error = math.sqrt(spread) / self.wholes
+        is_few = self.n_cases < _FEW_CASES
+        half = error * (_t_quantile(self.n_cases) if is_few else _Z)
+        low = max(mean - half, 0)
+        high = min(mean + half, ceiling)
+        if is_few or error < _ROUNDING_ERROR:
+            # As large a share of cases may have gone unseen, and may lie at either end of the scale.
+            unseen = _Z**2 / (self.n_cases + _Z**2)
+            highest = mean + unseen * (ceiling - mean) if math.isfinite(ceiling) else mean / (1 - unseen)
+            low = min(low, mean * (1 - unseen))
+            high = max(high, highest)
+        return Interval(mean=mean, low=low, high=high)
+
+
+def ratio(parts: Floats, wholes: Floats, ceiling: float = 1) -> Interval:
+    """The ratio of two sums over cases."""
+    return RatioSums.of(parts, wholes).interval(ceiling)
 
 
 def _t_quantile(n_values: int) -> float:

@@ -26,7 +26,7 @@ from numba.core import event
 import backchannel
 from backchannel.agents.demonstrations import load_examples
 from backchannel.data.dialog_acts import MAX_DOMAINS, MAX_SLOTS
-from backchannel.envs.rollout import Run, kernel_batch_size
+from backchannel.envs.rollout import Run
 from backchannel.simulator.batch import SCORINGS
 from backchannel.simulator.world import load_world
 from backchannel.tasks.dialog.evaluation import simulate
@@ -183,7 +183,7 @@ def measure_schema(data):
     expert = backchannel.load_agent("expert")
 
     def play(dialogs):
-        [result] = simulate(expert, Run(world, dialogs, 0, batch_size=kernel_batch_size(world)), ["strict"])
+        [result] = simulate(expert, Run(world, dialogs, 0), ["strict"])
         return result
 
     with event.install_recorder("numba:compile") as compilations:

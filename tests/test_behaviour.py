@@ -19,7 +19,7 @@ from backchannel.envs.rollout import Run
 from backchannel.envs.worlds import open_world
 from backchannel.simulator.user_presets import resolve_users
 from backchannel.tasks.dialog import evaluation
-from backchannel.tasks.dialog.metrics import count_failures
+from backchannel.tasks.verdicts import count_causes, name_failures
 
 ID = "backchannel/MultiWOZ-v0"
 NETWORK = Path(__file__).parent / "stored" / "v1" / "agent"
@@ -195,7 +195,7 @@ def statuses_by_domain(agent, run, scoring):
     """As the scoring has them, for domains that a dialog never reached too."""
     [verdicts] = evaluation.play(agent, run, [scoring])
     columns = zip(run.world.ontology.schema.domains, verdicts["domains"].T, strict=True)
-    return {name: [int(np.count_nonzero(own)), count_failures(own)] for name, own in columns if own.any()}
+    return {name: [int(np.count_nonzero(own)), name_failures(count_causes(own))] for name, own in columns if own.any()}
 
 
 @pytest.mark.parametrize("scoring", SCORINGS)

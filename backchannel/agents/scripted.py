@@ -5,7 +5,7 @@ Each is made for one schema, MultiWOZ's unless it is given a world. `for_world` 
 
 import copy
 import functools
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +15,10 @@ from backchannel.data.features import Features
 from backchannel.data.multiwoz import MULTIWOZ
 from backchannel.data.ontology import Ontology
 from backchannel.data.vocabulary import Vocabulary
-from backchannel.envs.rollout import FinishingKernel
+from backchannel.simulator.batch import FinishingKernel
 from backchannel.simulator.observation import as_rows
 from backchannel.simulator.script import decide_all, finish_dialogs, write_script
-from backchannel.simulator.state import Actions, Observations, Rows
-from backchannel.simulator.structs import Memory
+from backchannel.simulator.state import Actions, Observations
 from backchannel.simulator.world import World
 
 _RANDOM_ACTS_A_TURN = 3
@@ -33,6 +32,7 @@ class Repertoire:
         self.features = Features(ontology)
         self.vocabulary = Vocabulary(ontology.act_names, self.features.names)
         self.n_acts = len(ontology.acts)
+        self.n_features = len(self.features.names)
         self.script = write_script(ontology, self.features)
         self.no_matches = sorted({counts[0] for counts in self.features.counts if counts})
         self.recitals = np.zeros((len(ontology.domains), self.n_acts), np.int8)
@@ -74,15 +74,16 @@ class Expert(ScriptedAgent):
         """A subclass has its own `act`, so it gets none."""
         return self._finish if type(self) is Expert else None
 
-    def _finish(self, world: Memory, style: Memory, dialogs: Memory, rows: Rows) -> None:
-        action = np.empty((1, self.repertoire.n_acts), np.int8)
-        finish_dialogs(self.repertoire.script, world, style, dialogs, rows, action)
+    def _finish(self, *arrays: NDArray[Any]) -> None:
+        finish_dialogs(self.repertoire.script, np.zeros((1, self.repertoire.n_acts), np.int8), *arrays)
 
     def act(self, observations: Observations) -> Actions:
-        rows = as_rows(observations, len(self.repertoire.features.names))
-        actions = np.zeros((len(rows), self.repertoire.n_acts), np.int8)
-        decide_all(self.repertoire.script, rows, actions)
-        return actions.reshape(self._shape_of_actions(observations))
+        repertoire = self.repertoire
+        array = np.asarray(observations)
+        rows = as_rows(array, repertoire.n_features)
+        actions = np.zeros((len(rows), repertoire.n_acts), np.int8)
+        decide_all(repertoire.script, rows, actions)
+        return actions[0] if array.ndim == 1 else actions.reshape(self._shape_of_actions(array))
 
 
 class Recite(Expert):

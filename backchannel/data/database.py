@@ -56,6 +56,13 @@ def database_folder(data: str) -> Path:
     return locate(data if data in DATA_SETS else "multiwoz21-2k", "db/")
 
 
+def database_digest(folder: Path) -> bytes:
+    digest = hashlib.sha256()
+    for path in sorted(folder.glob("db/*_db.json")):
+        digest.update(path.name.encode() + hashlib.sha256(path.read_bytes()).digest())
+    return digest.digest()
+
+
 def read_database(folder: Path) -> Database:
     tables: dict[str, list[Row]] = {}
     makes: list[str] = []

@@ -6,21 +6,17 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.spaces import MultiBinary
-from numpy.typing import NDArray
 
-from backchannel.envs.episodes import Slots
+from backchannel.envs.single_slot import ROW, SingleSlot
 from backchannel.envs.worlds import open_world
 from backchannel.errors import InputError, require_known
 from backchannel.protocols import Detector
-from backchannel.simulator import state
-from backchannel.simulator.batch import check_actions
 from backchannel.simulator.goals import describe_goal
-from backchannel.simulator.metrics import plain_metrics
-from backchannel.simulator.state import Actions, Observations
+from backchannel.simulator.metrics import SUCCESS_REWARD, failure_bonus, plain_metrics
+from backchannel.simulator.single import SUCCEEDED
+from backchannel.simulator.state import GOAL_MET, OUT_OF_TURNS, Actions, Observations
 from backchannel.simulator.user_presets import Users
 from backchannel.simulator.world import World
-
-_ROW = np.arange(1)
 
 
 class DialogEnv(gymnasium.Env[Observations, Actions]):
@@ -69,36 +65,41 @@ class DialogEnv(gymnasium.Env[Observations, Actions]):
         self.decode_action = self.world.vocabulary.decode_action
         self.observation_space = MultiBinary(len(self.features))
         self.action_space = MultiBinary(len(self.acts))
-        self._slots = Slots(1, self.world, users, detector, transcribe=True)
-        self._observations: Observations | None = None
+        self._slots = SingleSlot(self.world, users, detector)
+        self._n_turns: int | None = None
+        """None between episodes."""
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
-        goal = self._slots.read_options(options)
-        super().reset(seed=seed)
-        self._slots.keys.seed(_ROW, seed, self.np_random)
-        self._observations = self._slots.start(_ROW, goal)
-        return self._observations[0].copy(), self._info(False, False, None)
+        slot = self._slots
+        goal = slot.read_options(options) if options else None
+        if seed is not None or not slot.keys.is_seeded:
+            super().reset(seed=seed)
+            slot.seed(seed, self.np_random)
+        self._n_turns = 0
+        info: dict[str, Any] = {"success": False, "complete": False}
+        if slot.has_detector:
+            info["feedback"] = np.nan
+        return slot.begin(goal), info
 
     def step(self, action: Actions) -> tuple[Observations, float, bool, bool, dict[str, Any]]:
-        if self._observations is None:
+        if self._n_turns is None:
             raise gymnasium.error.ResetNeeded("No episode is running. Call reset() first.")
-        actions = check_actions(action, (len(self.acts),), self.acts)[None]
-        observations, rewards, endings, successes, feedback = self._slots.step(_ROW, self._observations, actions)
-        ending = endings.item()
-        self._observations = observations if ending == state.ONGOING else None
-        if ending and self.render_mode == "human":
+        slot = self._slots
+        observation, ending = slot.take_turn(action)
+        self._n_turns += 1
+        success = ending == SUCCEEDED
+        info: dict[str, Any] = {"success": success, "complete": success or ending == GOAL_MET}
+        if slot.has_detector:
+            info["feedback"] = slot.feedback
+        if not ending:
+            return observation, -1.0, False, False, info
+        reward = -1.0 + (SUCCESS_REWARD if success else failure_bonus(self._n_turns))
+        self._n_turns = None
+        if self.render_mode == "human":
             self.render()
-        info = self._info(successes.item(), ending == state.GOAL_MET, feedback)
-        truncated = ending == state.OUT_OF_TURNS
-        return observations[0].copy(), rewards.item(), bool(ending) and not truncated, truncated, info
-
-    def _info(self, success: bool, complete: bool, feedback: NDArray[np.float32] | None) -> dict[str, Any]:
-        info: dict[str, Any] = {"success": success, "complete": complete}
-        if self._slots.has_detector:
-            info["feedback"] = np.nan if feedback is None else feedback.item()
-        return info
+        return observation, reward, ending != OUT_OF_TURNS, ending == OUT_OF_TURNS, info
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -119,7 +120,7 @@ class DialogEnv(gymnasium.Env[Observations, Actions]):
 
     def metrics(self, scoring: str = "strict") -> dict[str, Any]:
         """The episode's metrics, as they stand."""
-        return plain_metrics(self._slots.dialogs.batch.judge(_ROW, scoring), scoring)[0]
+        return plain_metrics(self._slots.dialogs.batch.judge(ROW, scoring), scoring)[0]
 
 
 def load_multiwoz_world(data: str | Path) -> World:

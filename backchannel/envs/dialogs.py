@@ -52,18 +52,24 @@ class Dialogs:
 
     def step(self, rows: Rows, observations: Observations, checked_actions: Actions) -> Reply:
         next_observations, endings = self.batch.step(self.style, rows, checked_actions)
+        return Reply(next_observations, endings, self.feedback(rows, observations, checked_actions, next_observations))
+
+    def feedback(
+        self, rows: Rows, observations: Observations, actions: Actions, next_observations: Observations
+    ) -> NDArray[np.float32] | None:
+        """The detector's, on the turn that was just taken."""
         if self._detector is None:
-            return Reply(next_observations, endings, None)
+            return None
         dialogs = self.batch.headers
         needs = self._needs
-        seen = ActsSeen(observations, checked_actions, next_observations, dialogs["cues"][rows])
+        seen = ActsSeen(observations, actions, next_observations, dialogs["cues"][rows])
         exchange = Exchange(
             keys=streams.turn_keys(dialogs["key"][rows], dialogs["turn"][rows], streams.DETECTOR),
             acts=seen if "acts" in needs else None,
             text=[self._continue_text(row) for row in rows.tolist()] if "text" in needs else None,
             opinion=self.opinions(rows) if "opinion" in needs else None,
         )
-        return Reply(next_observations, endings, detect(self._detector, exchange))
+        return detect(self._detector, exchange)
 
     def opinions(self, rows: Rows) -> NDArray[np.bool_]:
         return np.equal(self.batch.headers["complaints"][rows], 0)

@@ -37,7 +37,8 @@ class Slots:
         self.dialogs = Dialogs(world, size, resolve_users(users), require_detector(detector))
         self.has_detector = detector is not None
         self.keys = EpisodeKeys(size, streams.EVALUATION)
-        self._histories: list[list[bytes]] | None = [[] for _ in range(size)] if transcribe else None
+        self.histories: list[list[bytes]] = [[] for _ in range(size if transcribe else 0)]
+        """For each slot, its dialog's state after each turn so far."""
 
     def read_options(self, options: Mapping[str, Any] | None) -> Memory | None:
         for name in options or ():
@@ -64,11 +65,11 @@ class Slots:
         return Step(reply.observations, rewards, reply.endings, successes, reply.feedback)
 
     def _note(self, rows: Rows, fresh: bool) -> None:
-        if self._histories is not None:
+        if self.histories:
             for row in rows.tolist():
                 if fresh:
-                    self._histories[row] = []
-                self._histories[row].append(self.dialogs.batch.memory[row].tobytes())
+                    self.histories[row] = []
+                self.histories[row].append(self.dialogs.batch.memory[row].tobytes())
 
     def _reopen(self, snapshots: list[bytes]) -> Dialogs:
         """The past states of one dialog, as the rows of a batch."""
@@ -79,11 +80,10 @@ class Slots:
 
     def transcript(self, row: int) -> dict[str, Any]:
         """The episode so far, in the layout that `score` reads, with each side's words as well."""
-        assert self._histories is not None
-        past = self._reopen(self._histories[row])
+        past = self._reopen(self.histories[row])
         turns = []
-        for number in range(len(self._histories[row])):
-            system_acts = past.batch.system_acts(number + 1) if number + 1 < len(self._histories[row]) else None
+        for number in range(len(self.histories[row])):
+            system_acts = past.batch.system_acts(number + 1) if number + 1 < len(self.histories[row]) else None
             user = {"user_acts": past.batch.user_acts(number), "user_text": past.user_text(number)}
             focus = past.english.focus(past.batch, number)
             words = "" if system_acts is None else past.english.system_turn(past.batch, number + 1, focus)

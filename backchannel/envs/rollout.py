@@ -1,8 +1,9 @@
 """Playing many dialogs to their end, a cohort at a time, on several threads."""
 
+import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
@@ -10,15 +11,15 @@ from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from backchannel.arrays import Ints
 from backchannel.data.vocabulary import Vocabulary
 from backchannel.envs.dialogs import Dialogs, Reply
 from backchannel.errors import InputError, require_range
 from backchannel.limits import MAX_BATCH_SIZE, MAX_SEED
 from backchannel.protocols import Agent, Detector, SamplingAgent
 from backchannel.simulator import streams
-from backchannel.simulator.batch import check_actions
+from backchannel.simulator.batch import FinishingKernel, check_actions
 from backchannel.simulator.state import Actions, Keys, Observations, Rows, Verdicts
-from backchannel.simulator.structs import Memory
 from backchannel.simulator.user_presets import Users
 from backchannel.simulator.world import World
 
@@ -27,20 +28,13 @@ T = TypeVar("T")
 MAX_DIALOGS = 10_000_000
 BATCH_SIZE = 1024
 """Large enough to hide Python's share of a step, and small enough for the cache."""
-KERNEL_BATCH_SIZE = 512
-"""For an agent with a finishing kernel, which has no such share."""
 _MAX_BATCH_BITS = 1 << 21
-_MAX_KERNEL_BATCH_BYTES = 1 << 23
+_MAX_FINISHED_AT_ONCE = 8192
 
 
 def batch_size_for(vocabulary: Vocabulary) -> int:
     """Smaller for a large schema, whose turns take more memory."""
     return min(BATCH_SIZE, max(_MAX_BATCH_BITS // (vocabulary.n_features + vocabulary.n_acts), 1))
-
-
-def kernel_batch_size(world: World) -> int:
-    """Fewer dialogs where a large schema makes each take much memory."""
-    return max(1, min(KERNEL_BATCH_SIZE, _MAX_KERNEL_BATCH_BYTES // world.blank_dialog.size))
 
 
 class Choice(NamedTuple):
@@ -61,10 +55,6 @@ class Turn(NamedTuple):
     observations: Observations
     choice: Choice
     reply: Reply
-
-
-FinishingKernel = Callable[[Memory, Memory, Memory, Rows], None]
-"""Takes the world, the users' style, the dialogs, which of them to play, and their observations."""
 
 
 @runtime_checkable
@@ -117,7 +107,7 @@ def chooser(agent: Agent | SamplingAgent, vocabulary: Vocabulary) -> Chooser:
 class Cohort:
     """Consecutive episodes whose users have just spoken first. Row i of the batch is episode `episodes[i]`."""
 
-    def __init__(self, dialogs: Dialogs, episodes: NDArray[np.int64], keys: Keys) -> None:
+    def __init__(self, dialogs: Dialogs, episodes: Ints, keys: Keys) -> None:
         self.dialogs = dialogs
         self.episodes = episodes
         self._keys = keys
@@ -140,14 +130,9 @@ class Cohort:
             observations = reply.observations.take(going, axis=0)
             number += 1
 
-    def finish(self, agent: Agent) -> None:
+    def finish(self, choose: Chooser) -> None:
         """Play every dialog to its end, when nobody needs to see the turns."""
-        batch = self.dialogs.batch
-        agent = agent_for(batch.world, agent)
-        if isinstance(agent, FinishingAgent) and (kernel := agent.finishing_kernel):
-            kernel(batch.world.memory, self.dialogs.style, batch.memory, np.arange(len(self.episodes)))
-        else:
-            deque(self.play(chooser(agent, batch.world.vocabulary)), maxlen=0)
+        deque(self.play(choose), maxlen=0)
 
     def judge(self, scoring: str = "strict") -> Verdicts:
         return self.dialogs.batch.judge(np.arange(len(self.episodes)), scoring)
@@ -173,23 +158,44 @@ class Run:
 
     def map(self, work: Callable[[Cohort], T]) -> Iterator[T]:
         """Apply `work` to each cohort, and yield its results in order."""
+        n_rows = min(self.batch_size, self.n_dialogs)
+        return self._map(lambda dialogs, episodes, keys: work(Cohort(dialogs, episodes, keys)), n_rows, n_rows)
+
+    def finish(self, kernel: FinishingKernel, scorings: Sequence[str]) -> Iterator[list[Verdicts]]:
+        """For some episodes at a time, their verdicts under each scoring."""
+
+        def judge(dialogs: Dialogs, _: Ints, keys: Keys) -> list[Verdicts]:
+            strict = dialogs.batch.finish(kernel, dialogs.style, keys)
+            rows = np.arange(len(keys))
+            return [strict if scoring == "strict" else dialogs.batch.judge(rows, scoring) for scoring in scorings]
+
+        if set(scorings) != {"strict"}:
+            return self._map(judge, self.batch_size, self.batch_size)
+        # Nothing reads a dialog once the kernel has judged it, so all take place in one row, which stays in the cache.
+        return self._map(judge, 1, min(math.ceil(self.n_dialogs / self.threads), _MAX_FINISHED_AT_ONCE))
+
+    def _map(self, work: Callable[[Dialogs, Ints, Keys], T], n_rows: int, n_at_once: int) -> Iterator[T]:
         local = threading.local()
         root = streams.root_key(self.seed, self.purpose)
 
         def run(first: int) -> T:
             if not hasattr(local, "dialogs"):
-                local.dialogs = Dialogs(self.world, min(self.batch_size, self.n_dialogs), self.users, self.detector)
-            episodes = np.arange(first, min(first + self.batch_size, self.n_dialogs))
-            return work(Cohort(local.dialogs, episodes, streams.episode_keys(root, episodes)))
+                local.dialogs = Dialogs(self.world, n_rows, self.users, self.detector)
+            episodes = np.arange(first, min(first + n_at_once, self.n_dialogs))
+            return work(local.dialogs, episodes, streams.episode_keys(root, episodes))
 
-        firsts = range(0, self.n_dialogs, self.batch_size)
-        if self.threads == 1:
-            yield from map(run, firsts)
-            return
-        with ThreadPoolExecutor(self.threads) as pool:
-            pending: deque[Future[T]] = deque()  # bounded, so that a slow consumer doesn't pile results up
-            for first in firsts:
-                pending.append(pool.submit(run, first))
-                if len(pending) > 2 * self.threads:
-                    yield pending.popleft().result()
-            yield from (future.result() for future in pending)
+        return map_in_threads(run, range(0, self.n_dialogs, n_at_once), self.threads)
+
+
+def map_in_threads(work: Callable[[int], T], numbers: Iterable[int], threads: int) -> Iterator[T]:
+    """The results, in order."""
+    if threads == 1:
+        yield from map(work, numbers)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[T]] = deque()  # bounded, so that a slow consumer doesn't pile results up
+        for number in numbers:
+            pending.append(pool.submit(work, number))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)

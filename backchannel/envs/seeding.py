@@ -48,6 +48,12 @@ class EpisodeKeys:
         self._next_episodes[rows] = episodes + self._strides[rows]
         return streams.episode_keys(self._roots[rows], episodes)
 
+    def draw_ahead(self, row: int, count: int) -> NDArray[np.uint64]:
+        """The keys of one slot's next episodes."""
+        episodes = self._next_episodes[row] + self._strides[row] * np.arange(count)
+        self._next_episodes[row] += self._strides[row] * count
+        return streams.episode_keys(self._roots[row], episodes)
+
     def read_mask(self, options: Mapping[str, Any] | None) -> tuple[NDArray[np.bool_], dict[str, Any]]:
         """The slots that a vector environment's `reset` restarts, and its other options."""
         others = dict(options or {})

@@ -1,6 +1,6 @@
 """A batch of dialogs: the one Python object in front of the kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,16 @@ from backchannel.simulator.state import (
     Keys,
     Observations,
     Rows,
+    Statuses,
     Verdicts,
 )
 from backchannel.simulator.structs import WORD, Memory
 from backchannel.simulator.world import World
 
 SCORINGS = ("strict", "convlab2", "gdpl")
+
+FinishingKernel = Callable[[Memory, Memory, Memory, Keys, Memory, Memory, Statuses], None]
+"""Takes the world, the users' style, the dialogs, the keys and a blank dialog, and fills in verdicts and statuses."""
 
 
 def require_scoring(world: World, scoring: str) -> None:
@@ -108,18 +112,27 @@ class Batch:
         return self._judge(rows, scoring, excused)
 
     def _judge(self, rows: Rows, scoring: str, excused: NDArray[np.int64]) -> Verdicts:
-        dtype = self.world.verdict_dtype
-        memory = np.zeros((len(rows), dtype.itemsize), np.uint8)
-        statuses = np.zeros((len(rows), len(self.world.ontology.domains)), np.int8)
+        memory, statuses = self.blank_verdicts(len(rows))
         if scoring == "strict":
             strict.judge_strictly(self.world.memory, self.memory, rows, memory, statuses)
         else:
             as_gdpl = scoring == "gdpl"
             published.judge_as_published(self.world.memory, self.memory, rows, memory, statuses, as_gdpl, excused)
-        verdicts = memory.view(dtype)[:, 0]
+        return self._as_verdicts(memory, statuses)
+
+    def finish(self, kernel: FinishingKernel, style: Memory, keys: Keys) -> Verdicts:
+        """Play an episode for each key from start to end, and judge it strictly. The rows are used in turn."""
+        memory, statuses = self.blank_verdicts(len(keys))
+        kernel(self.world.memory, style, self.memory, keys, self.world.blank_dialog, memory, statuses)
+        return self._as_verdicts(memory, statuses)
+
+    def blank_verdicts(self, count: int) -> tuple[Memory, Statuses]:
+        memory = np.zeros((count, self.world.verdict_dtype.itemsize), np.uint8)
+        return memory, np.zeros((count, len(self.world.ontology.domains)), np.int8)
+
+    def _as_verdicts(self, memory: Memory, statuses: Statuses) -> Verdicts:
+        verdicts = memory.view(self.world.verdict_dtype)[:, 0]
         verdicts["domains"] = statuses
-        named = self.headers["named"][rows]
-        verdicts["unreached"] = np.where(named, ~named, 0)  # a transcript may have no user acts
         return verdicts
 
     def user_acts(self, row: int) -> list[Act]:

@@ -31,27 +31,32 @@ def _copy(source: Span[int], target: Span[int], extent: Extent) -> None:
         target[word] = source[word]
 
 
+@rule
+def begin(world: WorldTable, dialogs: Memory, row: int, key: int, template: Memory) -> Dialog:
+    """Begin a dialog as a copy of `template`, draw a goal if that has none, and let the user speak first."""
+    dialog = dialog_at(dialogs, row)
+    words = as_words(row_of(dialogs, row))
+    fresh = as_words(row_of(template, 0))
+    for domain in members(agenda.touched_domains(dialog) | dialog_at(template, 0).in_goal):
+        _copy(fresh, words, world.domains[domain].state)
+        _copy(fresh, words, world.domains[domain].values)
+    _copy(fresh, words, world.header)
+    dialog.key = key
+    if dialog.n_domains == 0:
+        draw_goal(world, dialog)
+    agenda.stack_goal(world, dialog)
+    agenda.speak(world, dialog)
+    hear_user(world, dialog)
+    return dialog
+
+
 @kernel
 def start(
     worlds: Memory, dialogs: Memory, rows: Rows, keys: Keys, template: Memory, observations: Observations
 ) -> None:
-    """Begin each dialog as a copy of `template`, draw a goal if that has none, and let the user speak first."""
     world = world_at(worlds, 0)
-    goal_domains = dialog_at(template, 0).in_goal
-    fresh = as_words(row_of(template, 0))
     for index in range(len(rows)):
-        dialog = dialog_at(dialogs, rows[index])
-        words = as_words(row_of(dialogs, rows[index]))
-        for domain in members(agenda.touched_domains(dialog) | goal_domains):
-            _copy(fresh, words, world.domains[domain].state)
-            _copy(fresh, words, world.domains[domain].values)
-        _copy(fresh, words, world.header)
-        dialog.key = keys[index]
-        if dialog.n_domains == 0:
-            draw_goal(world, dialog)
-        agenda.stack_goal(world, dialog)
-        agenda.speak(world, dialog)
-        hear_user(world, dialog)
+        dialog = begin(world, dialogs, rows[index], keys[index], template)
         observe(world, dialog, row_of(observations, index))
 
 

@@ -1,6 +1,6 @@
 """A dialog's metrics and reward, from its verdict."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from backchannel.simulator.state import ABSENT, CAUSES, MAX_TURNS, OK, Verdicts
 
 Numbers = NDArray[Any]
+Turns = TypeVar("Turns", int, Numbers)
 
 SUCCESS_REWARD = 40
 
@@ -59,6 +60,11 @@ def describe_cause(cause: int) -> str:
     return {OK: "success", ABSENT: "not judged"}.get(cause, CAUSES[cause].replace("_", " "))
 
 
+def failure_bonus(turns: Turns) -> Turns:
+    """A failure pays for the turns that it didn't use, so quitting never gains."""
+    return turns - MAX_TURNS
+
+
 def final_bonus(verdicts: Verdicts) -> Numbers:
-    """Paid once, on top of -1 a turn. A failure pays for the turns that it didn't use, so quitting never gains."""
-    return np.where(verdicts["cause"] == OK, SUCCESS_REWARD, verdicts["turns"] - MAX_TURNS)
+    """Paid once, on top of -1 a turn."""
+    return np.where(verdicts["cause"] == OK, SUCCESS_REWARD, failure_bonus(verdicts["turns"]))

@@ -100,4 +100,5 @@ def as_rows(observations: ArrayLike, n_features: int) -> Observations:
             f"This agent's observations have {n_features} bits, but it got an array of shape {array.shape}. "
             "An agent plays only the schema that it was made for."
         )
-    return np.require(array.reshape(-1, n_features), np.int8, ["C_CONTIGUOUS", "WRITEABLE"])
+    rows = np.ascontiguousarray(array, np.int8).reshape(-1, n_features)
+    return rows if rows.flags.writeable else rows.copy()

@@ -12,7 +12,7 @@ from backchannel.simulator.jit import kernel, rule
 from backchannel.simulator.lowering import count_bits, members, row_of
 from backchannel.simulator.search import is_satisfiable
 from backchannel.simulator.state import NO_ROW, DomainState, Rows, Verdict, dialog_at, verdict_at
-from backchannel.simulator.strict import first_fault, meets_goal, right_answers
+from backchannel.simulator.strict import first_fault, meets_goal, right_answers, unreached_domains
 from backchannel.simulator.structs import Memory
 from backchannel.simulator.tables import DomainTable, world_at
 from backchannel.simulator.user import contradicts
@@ -102,4 +102,5 @@ def judge_as_published(
         verdict.false_positives += 0 if as_gdpl else dialog.n_malformed
         verdict.turns = (dialog.turn + 1) * (1 if as_gdpl else 2)
         verdict.complete = dialog.ending == s.GOAL_MET
+        verdict.unreached = unreached_domains(dialog)
         verdict.cause = first_fault(dialog, by_domain)

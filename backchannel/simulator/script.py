@@ -8,12 +8,22 @@ from backchannel.data.features import BySlot, Features
 from backchannel.data.ontology import Domain, Ontology, Slot
 from backchannel.simulator.acts import append
 from backchannel.simulator.bits import mask_of
-from backchannel.simulator.engine import take_turn
+from backchannel.simulator.engine import begin, take_turn
 from backchannel.simulator.jit import kernel, rule
 from backchannel.simulator.lowering import members, reader, row_of
 from backchannel.simulator.observation import count_feature, is_closing
-from backchannel.simulator.prefetch import prefetch_after
-from backchannel.simulator.state import ONGOING, Actions, ActList, Dialog, Observations, Rows, dialog_at, style_at
+from backchannel.simulator.state import (
+    ONGOING,
+    Actions,
+    ActList,
+    Dialog,
+    Keys,
+    Observations,
+    Statuses,
+    style_at,
+    verdict_at,
+)
+from backchannel.simulator.strict import judge
 from backchannel.simulator.structs import Bits, Int32, Memory, Span, Struct
 from backchannel.simulator.tables import WorldTable, world_at
 from backchannel.simulator.tracker import has_all_details, is_unavailable
@@ -208,13 +218,16 @@ def _move_acts(possible_acts: Span[int], action: Span[int], spoken: ActList) -> 
 @kernel
 def finish_dialogs(
     scripts: Memory,
+    actions: Actions,
     worlds: Memory,
     styles: Memory,
     dialogs: Memory,
-    rows: Rows,
-    actions: Actions,
+    keys: Keys,
+    template: Memory,
+    verdicts: Memory,
+    statuses: Statuses,
 ) -> None:
-    """Play each dialog to its end. `actions` is room for one.
+    """Begin, play and judge each episode. `actions` is an empty one, to work in.
 
     No observation is written or read and no whole action is scanned, as their lengths grow with the schema.
     """
@@ -222,11 +235,8 @@ def finish_dialogs(
     world = world_at(worlds, 0)
     style = style_at(styles, 0)
     action = row_of(actions, 0)
-    for act in range(len(action)):
-        action[act] = 0
-    for index in range(len(rows)):
-        prefetch_after(dialogs, rows, index)
-        dialog = dialog_at(dialogs, rows[index])
+    for index in range(len(keys)):
+        dialog = begin(world, dialogs, index % len(dialogs), keys[index], template)
         while dialog.ending == ONGOING:
             domain = script.domains[dialog.topic]
             if is_closing(dialog):
@@ -235,3 +245,4 @@ def finish_dialogs(
                 _respond(domain, _tracked_situation(world, dialog), action)
             _move_acts(domain.possible_acts, action, dialog.system_acts)
             take_turn(world, style, dialog)
+        judge(world, dialog, verdict_at(verdicts, index), row_of(statuses, index))

@@ -13,6 +13,8 @@ Rows = NDArray[np.integer]
 Keys = NDArray[np.uint64]
 Endings = NDArray[np.int8]
 Verdicts = NDArray[np.void]
+Statuses = NDArray[np.int8]
+"""For each dialog and domain, why it failed, or OK."""
 
 MAX_TURNS = 20
 NO_ROW = -1
@@ -121,12 +123,13 @@ class Verdict(Struct):
     n_bookings: Int8
     complete: Flag
     cause: Int8  # OK for a success; ABSENT if the scoring has nothing to judge
+    unreached: Bits  # the domains of the goal that the user never got to
 
 
 def verdict_dtype(n_domains: int) -> np.dtype[np.void]:
-    """A `Verdict`, the status of each of its "domains", and the set of those that the user left "unreached"."""
+    """A `Verdict`, and under "domains" the status of each."""
     numbers = [(name, str(field.item)) for name, field in Verdict.FIELDS.items()]
-    return np.dtype([*numbers, ("unreached", np.uint64), ("domains", np.int8, (n_domains,))], align=True)
+    return np.dtype([*numbers, ("domains", np.int8, (n_domains,))], align=True)
 
 
 style_at = reader(Style)

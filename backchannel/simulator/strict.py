@@ -14,7 +14,7 @@ from backchannel.simulator.prefetch import prefetch_after
 from backchannel.simulator.search import next_match, row_passes
 from backchannel.simulator.state import NO_ROW, Dialog, DomainState, Rows, Verdict, dialog_at, verdict_at
 from backchannel.simulator.structs import Memory, Span
-from backchannel.simulator.tables import DomainTable, world_at
+from backchannel.simulator.tables import DomainTable, WorldTable, world_at
 
 
 @rule
@@ -116,22 +116,31 @@ def first_fault(dialog: Dialog, statuses: Span[int]) -> int:
     return cause
 
 
+@rule
+def unreached_domains(dialog: Dialog) -> int:
+    return dialog.in_goal & ~dialog.named if dialog.named else 0  # a transcript may have no user acts
+
+
+@rule
+def judge(world: WorldTable, dialog: Dialog, verdict: Verdict, statuses: Span[int]) -> None:
+    """`verdict` and `statuses` must be zeros."""
+    for number in members(touched_domains(dialog)):
+        domain = world.domains[number]
+        state = dialog.domains[number]
+        verdict.false_positives += count_bits(_unwelcome_facts(domain, state))
+        if has(dialog.in_goal, number):
+            statuses[number] = _judge_domain(domain, state, verdict)
+    verdict.turns = dialog.turn
+    verdict.complete = dialog.ending == s.GOAL_MET
+    verdict.unreached = unreached_domains(dialog)
+    verdict.cause = first_fault(dialog, statuses)
+    if verdict.cause == s.OK and not verdict.complete:
+        verdict.cause = s.USER_GAVE_UP if dialog.ending == s.GAVE_UP else s.TOO_SLOW
+
+
 @kernel
 def judge_strictly(worlds: Memory, dialogs: Memory, rows: Rows, verdicts: Memory, statuses: NDArray[np.int8]) -> None:
     world = world_at(worlds, 0)
     for index in range(len(rows)):
         prefetch_after(dialogs, rows, index)
-        dialog = dialog_at(dialogs, rows[index])
-        verdict = verdict_at(verdicts, index)
-        by_domain = row_of(statuses, index)
-        for number in members(touched_domains(dialog)):
-            domain = world.domains[number]
-            state = dialog.domains[number]
-            verdict.false_positives += count_bits(_unwelcome_facts(domain, state))
-            if has(dialog.in_goal, number):
-                by_domain[number] = _judge_domain(domain, state, verdict)
-        verdict.turns = dialog.turn
-        verdict.complete = dialog.ending == s.GOAL_MET
-        verdict.cause = first_fault(dialog, by_domain)
-        if verdict.cause == s.OK and not verdict.complete:
-            verdict.cause = s.USER_GAVE_UP if dialog.ending == s.GAVE_UP else s.TOO_SLOW
+        judge(world, dialog_at(dialogs, rows[index]), verdict_at(verdicts, index), row_of(statuses, index))

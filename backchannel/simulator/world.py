@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from backchannel.data.catalog import DIALOG_DATA
-from backchannel.data.database import Database, database_folder, read_database
+from backchannel.data.database import Database, database_digest, database_folder, read_database
 from backchannel.data.entities import Table, read_table
 from backchannel.data.features import Features
 from backchannel.data.ontology import Ontology
@@ -94,7 +94,14 @@ def load_world(data: str | Path) -> World:
         return _town()
     if data not in DIALOG_DATA and (schema_file := schema_file_of(data)):
         return _load_schema(data, schema_file)
-    return _multiwoz_world(data, read_database(database_folder(data)))
+    folder = database_folder(data)
+    return _database_world(data, folder, database_digest(folder))
+
+
+@functools.lru_cache(maxsize=2)
+def _database_world(name: str, folder: Path, _digest: bytes) -> World:
+    """Compiling it takes as long as 100,000 dialogs, so it is kept for as long as its files stay the same."""
+    return _multiwoz_world(name, read_database(folder))
 
 
 @functools.cache

@@ -12,26 +12,36 @@ from backchannel.simulator.world import World
 from backchannel.tasks.results import DomainSummary
 
 
-def count_failures(causes: Ints) -> dict[str, int]:
-    """The commonest cause first."""
-    counts = np.bincount(causes, minlength=len(state.CAUSES))
+def count_causes(causes: Ints) -> Ints:
+    return np.bincount(causes, minlength=len(state.CAUSES))
+
+
+def name_failures(counts: Ints) -> dict[str, int]:
+    """From the count of each cause. The commonest comes first."""
     commonest_first = np.argsort(-counts, kind="stable")
     return {state.CAUSES[cause]: int(counts[cause]) for cause in commonest_first if cause > state.OK and counts[cause]}
 
 
-def summarise_domains(world: World, verdicts: Verdicts, n_trials: int = 1) -> dict[str, DomainSummary]:
-    """Each domain over the dialogs in which the user got to it. Trials of one goal don't narrow its interval."""
-    summaries = {}
+def count_domain_causes(verdicts: Verdicts) -> Ints:
+    """A row for each domain, over the dialogs in which the user got to it."""
+    counts = []
     gave_up = verdicts["cause"] == state.USER_GAVE_UP
     unreached = verdicts["unreached"].copy()
-    for number, name in enumerate(world.ontology.schema.domains):
-        statuses = verdicts["domains"][:, number].copy()
+    for number, column in enumerate(verdicts["domains"].T):
+        statuses = column.copy()
         statuses[gave_up & (statuses > state.OK)] = state.USER_GAVE_UP
         statuses[unreached & (1 << number) != 0] = state.ABSENT
-        total = int(np.count_nonzero(statuses))
-        failures = count_failures(statuses)
+        counts.append(count_causes(statuses))
+    return np.array(counts)
+
+
+def summarise_domains(world: World, domain_causes: Ints, n_trials: int = 1) -> dict[str, DomainSummary]:
+    """Trials of one goal don't narrow a domain's interval."""
+    summaries = {}
+    for name, counts in zip(world.ontology.schema.domains, domain_causes, strict=True):
+        total = int(counts[state.OK :].sum())
         if total:
             n_goals = math.ceil(total / n_trials)
-            success = wilson((total - sum(failures.values())) * n_goals / total, n_goals)
-            summaries[name] = DomainSummary(count=total, success=success, failures=failures)
+            success = wilson(int(counts[state.OK]) * n_goals / total, n_goals)
+            summaries[name] = DomainSummary(count=total, success=success, failures=name_failures(counts))
     return summaries

@@ -50,6 +50,7 @@ def pool_seeds(seeds: Sequence[Result], agent: str, command: str | None) -> Resu
         "metrics": metrics,
         "seed_means": seed_means,
         "domains": domains,
+        "broken": sum(seed.broken for seed in seeds),
         "failures": _added([seed.failures for seed in seeds]),
         "training": [origin for seed in seeds for origin in seed.training],
         "outcomes": outcomes,

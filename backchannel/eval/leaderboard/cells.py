@@ -95,6 +95,10 @@ def _cases_cell(entry: Entry) -> Cell:
         details.append(f"{run.n_training_seeds} training seeds")
     if len(run.goal_seeds) > 1:
         details.append(f"{len(run.goal_seeds)} evaluation seeds")
+    if run.result.trials > 1:
+        details.append(f"{run.result.trials} trials of each")
+    if run.result.broken:
+        details.append(f"{run.result.broken:,} left out as the server failed")
     if entry.shared.run.n_cases < run.n_cases:
         details.append(f"ranked on {entry.shared.run.n_cases:,}")
     return Cell(f"{run.n_cases:,}", run.n_cases, ", ".join(details))

@@ -74,7 +74,7 @@ class Failures:
     def causes(self) -> list[tuple[str, str, str]]:
         """Each one's name, count and share of all cases. The last is their sum."""
         failures = {**self._result.failures, "all causes": sum(self._result.failures.values())}
-        n_played = self._n_plays * self._n_cases
+        n_played = self._n_plays * self._n_cases * self._result.trials - self._result.broken
         return [(_words(cause), self._count(total), f"{total / n_played:.2%}") for cause, total in failures.items()]
 
     def domains(self) -> list[tuple[str, str, str, str]]:

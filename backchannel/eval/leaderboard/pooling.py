@@ -59,7 +59,7 @@ def _recipe(result: Result) -> Hashable:
         return id(result)  # a suite has pooled it already
     learned = [origin.model_dump_json(include={"data", "learner", "settings"}) for origin in result.training]
     name = _without_seed(result.agent, _training_seed(result))
-    return name, *learned, result.count, *result.metrics, *result.outcomes
+    return name, *learned, result.count, result.trials, *result.metrics, *result.outcomes
 
 
 def _over_goal_seeds(results: Sequence[Result]) -> Result:

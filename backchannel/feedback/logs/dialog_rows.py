@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -251,14 +251,18 @@ class LoggedTurns:
     def actions(self, rows: Ints | Bools | slice) -> Bits:
         return np.unpackbits(self.packed_actions[rows], axis=1, count=self.vocabulary.n_acts).view(np.int8)
 
+    def _columns(self) -> dict[str, Any]:
+        return {name: column for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+
     def take(self, rows: Ints) -> "LoggedTurns":
-        columns = {name: column[rows] for name, column in vars(self).items() if isinstance(column, np.ndarray)}
+        columns = {name: column[rows] for name, column in self._columns().items()}
         return replace(self, **columns, policy=self.policy and self.policy.take(rows))
 
     @classmethod
     def join(cls, parts: Sequence["LoggedTurns"]) -> "LoggedTurns":
-        names = [name for name, column in vars(parts[0]).items() if isinstance(column, np.ndarray)]
-        columns = {name: np.concatenate([vars(part)[name] for part in parts]) for name in names}
+        columns = parts[0]._columns()
+        for name in columns:
+            columns[name] = np.concatenate([part._columns()[name] for part in parts])
         policies = [part.policy for part in parts if part.policy is not None]
         return replace(parts[0], **columns, policy=Policy.join(policies) if policies else None)
 

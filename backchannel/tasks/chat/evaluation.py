@@ -18,7 +18,7 @@ from backchannel.tasks.base import Evaluation, EvaluationOptions, Transcripts
 from backchannel.tasks.chat.metrics import mean_over_dialogs, pass_rates, rate_over_goals
 from backchannel.tasks.chat.playing import ChatRun, Dialog
 from backchannel.tasks.results import Column, Example, Result
-from backchannel.tasks.verdicts import summarise_domains
+from backchannel.tasks.verdicts import count_domain_causes, summarise_domains
 
 _SILENCE = "(no reply)"
 _FIRST_EXAMPLES = 2
@@ -117,7 +117,7 @@ def evaluate(agent: ChatAgent | Agent, data: str | None, options: EvaluationOpti
         trials=run.n_trials,
         broken=run.n_broken,
         metrics=_summarise(measures, run.n_trials),
-        domains=summarise_domains(world, np.concatenate(verdicts), run.n_trials),
+        domains=summarise_domains(world, count_domain_causes(np.concatenate(verdicts)), run.n_trials),
         failures=dict(causes.most_common()),
         outcomes={"success": Column(pass_rates(measures["success"], 1))},
         examples=examples,

@@ -7,7 +7,7 @@ import numpy as np
 from backchannel.agents.loading import AgentLike, agent_name, data_for, load_policy
 from backchannel.arrays import Ints
 from backchannel.envs.dialogs import environment_of
-from backchannel.envs.rollout import Cohort, FinishingAgent, Run, batch_size_for, kernel_batch_size
+from backchannel.envs.rollout import Cohort, FinishingAgent, Run, agent_for, batch_size_for, chooser
 from backchannel.envs.worlds import open_world
 from backchannel.limits import count_threads
 from backchannel.protocols import Agent
@@ -25,14 +25,23 @@ _EXAMPLES = 2
 
 def play(agent: AgentLike, run: Run, scorings: Sequence[str] = ("strict",)) -> list[Verdicts]:
     """For each scoring, the verdict of each episode of a run."""
-    policy = load_policy(agent)
+    policy = agent_for(run.world, load_policy(agent))
+    choose = chooser(policy, run.world.vocabulary)
 
     def judge(cohort: Cohort) -> list[Verdicts]:
-        cohort.finish(policy)
+        cohort.finish(choose)
         return [cohort.judge(scoring) for scoring in scorings]
 
-    # Joining bytes is far quicker than concatenating records.
-    return [np.frombuffer(b"".join(blocks), run.world.verdict_dtype) for blocks in zip(*run.map(judge), strict=True)]
+    kernel = policy.finishing_kernel if isinstance(policy, FinishingAgent) else None
+    # Copying bytes is far quicker than copying records.
+    joined = np.empty((len(scorings), run.n_dialogs * run.world.verdict_dtype.itemsize), np.uint8)
+    start = 0
+    for blocks in run.finish(kernel, scorings) if kernel else run.map(judge):
+        end = start + blocks[0].nbytes
+        for verdicts, block in zip(joined, blocks, strict=True):
+            verdicts[start:end] = block.view(np.uint8)
+        start = end
+    return [verdicts.view(run.world.verdict_dtype) for verdicts in joined]
 
 
 def _first_failures(verdicts: Verdicts) -> Ints:
@@ -47,7 +56,7 @@ def simulate(agent: Agent, run: Run, scorings: Sequence[str]) -> list[Result]:
     for scoring, verdicts in zip(scorings, play(agent, run, scorings), strict=True):
         first = np.arange(min(_EXAMPLES, len(verdicts)))
         first_failed = _first_failures(verdicts)
-        result = dialog_result(agent_name(agent), run.world, scoring, verdicts)
+        result = dialog_result(agent_name(agent), run.world, scoring, verdicts, run.threads)
         result.seed = run.seed
         result.environment = environment_of(run.world)
         result.users = run.users
@@ -82,9 +91,6 @@ def evaluate_under_all_scorings(agent: Agent, data: str, options: EvaluationOpti
 
 def _run(agent: Agent, data: str, options: EvaluationOptions) -> Run:
     world = open_world(data)
-    batch_size = options.batch_size
-    if batch_size is None:
-        is_compiled = isinstance(agent, FinishingAgent) and agent.finishing_kernel is not None
-        batch_size = kernel_batch_size(world) if is_compiled else batch_size_for(world.vocabulary)
+    batch_size = batch_size_for(world.vocabulary) if options.batch_size is None else options.batch_size
     threads = count_threads(options.threads, agent)
     return Run(world, options.dialogs, options.seed, users=options.users, batch_size=batch_size, threads=threads)
