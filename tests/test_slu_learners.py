@@ -13,7 +13,7 @@ from backchannel.agents.learners.slu import advantage, attribution, blame, ips
 from backchannel.agents.learners.slu.augmentation import swap_values
 from backchannel.agents.learners.slu.registry import LEARNERS
 from backchannel.agents.slu import light
-from backchannel.agents.slu.answers import encode_table
+from backchannel.agents.slu.answers import encode_table, number_spellings
 from backchannel.agents.slu.architecture import Architecture, build_network
 from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.agents.slu.network import NEVER, Conditionals, Scores
@@ -64,7 +64,7 @@ def test_the_ips_and_feedback_losses():
 def test_the_chain_is_the_crf_for_probabilities_samples_and_the_best_path():
     torch.manual_seed(0)
     labels = Labels({name: DomainLabels(intents=("i",), slots=("x", "y")) for name in "ab"})
-    network = build_network(Architecture(encoder="scratch"), labels, None).requires_grad_(False)
+    network = build_network(Architecture(encoder="scratch"), labels, light.random_pieces()).requires_grad_(False)
     network.transitions.normal_()
     scores = Scores(torch.tensor([[-50.0, 0]]), torch.zeros(1, 2), torch.randn(1, 3, 10))
     paths = [p for p in itertools.product(range(5, 10), repeat=3) if labels.may_follow()[(-1, *p[:-1]), p].all()]
@@ -82,8 +82,9 @@ def test_the_chain_is_the_crf_for_probabilities_samples_and_the_best_path():
 
 def test_made_up_utterances_keep_their_frame_and_swap_their_values():
     known = [(("to", "new", "york"), "d", "go", ("O", "B-x", "I-x")), (("rome", "please"), "d", "see", ("I-x", "O"))]
-    answers, words, labels = encode_table(utterance_table(known), Labels({}))
-    made = swap_values(answers, labels, np.arange(60) % 2, 2, 1.0, np.random.default_rng(0))
+    answers, sentences, labels = encode_table(utterance_table(known), Labels({}))
+    words = list(itertools.chain(*sentences))
+    made = swap_values(answers, number_spellings(sentences), labels, np.arange(60) % 2, 2, 1.0, np.random.default_rng(0))
     rows = [np.array([row]) for row in range(len(made))]
     found = {labels.decode([tuple(words[w] for w in made.words_of(row)[0])], made.parts_of(row))[0] for row in rows}
     assert {(u.text, u.intent, u.slots()[0][1]) for u in found} == {
@@ -147,7 +148,7 @@ def test_ours_gains_under_noisy_feedback_whose_rate_it_finds(town_start, tmp_pat
     found, estimate = [], blame.estimate_noise
     monkeypatch.setattr(blame, "estimate_noise", lambda groups: found.append(estimate(groups)) or found[0])
     agent = backchannel.train_from_log(
-        log, town_start, out=tmp_path / "a", settings={"max_steps": 150, "learning_rate": 0.01}
+        log, town_start, out=tmp_path / "a", settings={"max_steps": 450, "learning_rate": 0.01}
     )
     before, after = (backchannel.evaluate(who).mean("semantic_accuracy") for who in (town_start, agent))
     assert after > before + 0.05
@@ -185,7 +186,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(town_start, tmp_path, monk
     log = backchannel.log_replay(town_start, out=tmp_path / "log")
 
     def run(name):
-        settings = {"max_steps": 30, "learning_rate": 0.01}
+        settings = {"max_steps": 90, "learning_rate": 0.01}
         return backchannel.train_from_log(log, town_start, out=tmp_path / name, settings=settings)
 
     whole, steps, losses = run("whole"), [], blame.Blame.losses
@@ -201,7 +202,7 @@ def test_an_interrupted_run_resumes_and_ends_the_same(town_start, tmp_path, monk
     with pytest.raises(KeyboardInterrupt):
         run("resumed")
     torch.testing.assert_close(run("resumed").network.state_dict(), whole.network.state_dict(), rtol=0, atol=0)
-    assert steps == [*range(7), *range(6, 90)]  # augmentation triples the run
+    assert steps == [*range(7), *range(6, 90)]
     assert "learned from" in whole.card.findings[0]
 
 
@@ -264,4 +265,4 @@ def test_missing_word_pieces_are_one_error_and_never_another_encoder(tiny, tmp_p
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", offline)
     light.pretrained_pieces.cache_clear()
     with pytest.raises(backchannel.InputError, match=r"needs tokenizer\.json of .* --encoder scratch"):
-        backchannel.train(tiny[1], out=tmp_path / "a")
+        backchannel.train(tiny[1], out=tmp_path / "a", encoder="light")

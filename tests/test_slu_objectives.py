@@ -14,9 +14,11 @@ from backchannel.agents.learners.slu.propensities import with_informative_propen
 from backchannel.agents.learners.slu.registry import LEARNERS
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.learners.trainer import TrainingStep
-from backchannel.agents.slu.answers import encode_table
+from backchannel.agents.slu.answers import encode_table, number_spellings
 from backchannel.agents.slu.architecture import Architecture, build_network
 from backchannel.agents.slu.labels import DomainLabels, Labels
+from backchannel.agents.slu.light import random_pieces
+from backchannel.agents.slu.tagger import hash_texts
 from backchannel.feedback.logs.slu_rows import utterance_table
 
 CPU = torch.device("cpu")
@@ -47,13 +49,15 @@ def fit(learner, name):
 def prepare(labelled, logged):
     """An untrained network without dropout, and its training data."""
     utterances, feedback, propensities = zip(*labelled, *logged, strict=True)
-    answers, vocabulary, labels = encode_table(utterance_table(utterances), LABELS)
+    answers, sentences, labels = encode_table(utterance_table(utterances), LABELS)
     torch.manual_seed(0)
-    network = build_network(Architecture(encoder="scratch", width=32, dropout=0, word_dropout=0), labels, None)
+    network = build_network(Architecture(encoder="scratch", width=32, dropout=0, word_dropout=0), labels, random_pieces())
     data = TrainingData(
         answers=answers,
         n_labelled=len(labelled),
-        pieces=network.first_encoder.split(vocabulary),
+        inputs=network.first_encoder.inputs(sentences),
+        spellings=number_spellings(sentences),
+        text_hashes=hash_texts(" ".join(utterance[0]) for utterance in utterances),
         feedback=np.array(feedback, np.float32),
         propensities=np.array(propensities, np.float32).ravel(),
         right_parts=None,

@@ -16,6 +16,13 @@ def find_device(name: str) -> torch.device:
         raise InputError(f"Can't use the device {name!r}: {str(error).splitlines()[0]}. Use --device cpu.") from None
 
 
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16 where the hardware has it. Elsewhere it would be many times slower than float32."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported())
+    return torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported())
+
+
 @contextmanager
 def torch_threads(threads: int | None) -> Iterator[None]:
     """One by default: more gain little on networks this small, and stall badly when the cores are shared."""

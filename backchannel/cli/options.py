@@ -27,7 +27,13 @@ AgentData = Annotated[
     typer.Option(help="A name from `backchannel data list`, or a path. By default the agent's own, or town."),
 ]
 Device = Annotated[str, typer.Option(help="Where torch runs: cpu or cuda.")]
-Encoder = Annotated[str | None, typer.Option(help="For SLU: light, scratch, paper or any Hugging Face encoder.")]
+Encoder = Annotated[
+    str | None,
+    typer.Option(
+        help="For SLU: frozen (the default), multilingual, light, scratch, paper, "
+        "or a Hugging Face encoder as NAME (fine-tuned) or frozen:NAME."
+    ),
+]
 Force = Annotated[bool, typer.Option("--force", help="Replace an earlier output.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result record.")]
 LogOut = Annotated[Path, typer.Option("--out", help="The Parquet file to write.")]

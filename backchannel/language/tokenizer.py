@@ -28,6 +28,7 @@ _PATTERNS = {
     1: regex.compile(rf"{_FIRST_LETTER}+(?:[:.-]{_FIRST_LETTER}+)*|\S"),
     2: regex.compile(rf"{_LETTERS}(?:['\u2019.]{_LETTERS})*|{_NUMBER}|{_OTHER_CHARACTER}", regex.VERSION1),
 }
+_UNSPACED_PAIR = regex.compile(rf"[{_UNSPACED}]{{2}}")
 
 
 class Sentence(Words):
@@ -64,6 +65,19 @@ def extents_of(words: Sequence[str]) -> list[Extent]:
         return words.extents
     starts = itertools.accumulate((len(word) + 1 for word in words), initial=0)
     return [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
+
+
+def join_words(words: Sequence[str]) -> Sentence:
+    """The same words in a text that could have been typed: spaces part them, but not in a script that has none."""
+    sentence = Sentence(words)
+    sentence.text = ""
+    sentence.extents = []
+    for word in words:
+        if sentence.text and not _UNSPACED_PAIR.match(sentence.text[-1] + word[:1]):
+            sentence.text += " "
+        sentence.extents.append((len(sentence.text), len(sentence.text) + len(word)))
+        sentence.text += word
+    return sentence
 
 
 def split_again(words: Sequence[str], tokenizer: TokenizerVersion = TOKENIZER) -> Sentence:

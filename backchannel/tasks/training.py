@@ -30,7 +30,8 @@ def train(
 ) -> TrainedAgent:
     """Imitate a share (a float up to 1.0) or a count of the data's dialogs or utterances; all of them by default.
 
-    For SLU, `encoder` is light (the default), scratch (the default for town-slu), paper, or a Hugging Face encoder.
+    For SLU, `encoder` is frozen (the default), multilingual, light, scratch (the default for town-slu), paper, or a
+    Hugging Face encoder as NAME, which is fine-tuned, or as frozen:NAME.
     """
     run = TrainingRun(Path(out), seed, threads, device, force, progress)
     data = str(data)

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from backchannel.agents.slu.labels import Labels
 from backchannel.arrays import Floats, Ints
+from backchannel.language.tokenizer import Words
 
 _WORDS_AT_ONCE = 4096
 
@@ -64,7 +65,7 @@ class Answers:
     lengths: Ints
     """Each utterance's number of words."""
     words: Ints
-    """The words of one utterance, then of the next, as numbers in a vocabulary."""
+    """The words of one utterance, then of the next, as positions in some list of sentences."""
     parts: Ints
     """The parts of one answer, then of the next, as numbers in `Labels`."""
 
@@ -153,10 +154,22 @@ def _with_domains(domains: _Categorical, labels: _Categorical) -> tuple[list[tup
     return pairs, codes
 
 
-def encode_table(table: pa.Table, known: Labels) -> tuple[Answers, list[str], Labels]:
-    """The answers in the columns words, domain, intent and tags; their vocabulary; and `known` with their labels."""
+def number_spellings(sentences: Sequence[Words]) -> Ints:
+    """For each word of those sentences, a number that it shares with the words that are spelled alike."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(word, len(numbers)) for words in sentences for word in words], np.int64)
+
+
+def encode_table(table: pa.Table, known: Labels) -> tuple[Answers, list[Words], Labels]:
+    """The answers in the columns words, domain, intent and tags; their distinct sentences; and all their labels.
+
+    A word is numbered by its position in those sentences, as its vector may depend on its neighbours.
+    """
     lengths = pc.list_value_length(table["words"]).to_numpy().astype(np.int64)
-    words = _categorical(pc.list_flatten(table["words"]))
+    numbers: dict[Words, int] = {}
+    sentence_of_row = [numbers.setdefault(tuple(words), len(numbers)) for words in table["words"].to_pylist()]
+    sentence_lengths = np.array([len(words) for words in numbers])
+    words = ranges((np.cumsum(sentence_lengths) - sentence_lengths)[sentence_of_row], lengths)
     domains = _categorical(table["domain"])
     word_domains = _Categorical(domains.names, np.repeat(domains.codes, lengths))
     intent_pairs, intent_codes = _with_domains(domains, _categorical(table["intent"]))
@@ -170,4 +183,4 @@ def encode_table(table: pa.Table, known: Labels) -> tuple[Answers, list[str], La
     previous_tags = np.roll(tags, 1)
     previous_tags[np.cumsum(lengths) - lengths] = len(labels.tags)
     tags[~labels.may_follow()[previous_tags, tags]] -= 1
-    return Answers.of(lengths, words.codes, labels.intent_domains[intents], intents, tags), words.names, labels
+    return Answers.of(lengths, words, labels.intent_domains[intents], intents, tags), list(numbers), labels

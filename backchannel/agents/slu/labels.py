@@ -45,6 +45,7 @@ class Labels:
         self.first_tags = np.searchsorted(self.tag_domains, np.arange(len(self.domains) + 1))
         """Each domain's O, and then the number of all tags."""
         self.is_inside = np.array([tag[0] == "I" for _, tag in self.tags])
+        self.has_slots = bool(self.is_inside.any())
         self._intent_names = np.array([intent for _, intent in self.intents], object)
         self._tag_names = np.array([tag for _, tag in self.tags], object)
 

@@ -3,14 +3,14 @@
 import functools
 import hashlib
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from backchannel.agents.slu.network import Encoder
+from backchannel.agents.slu.network import PieceEncoder
 from backchannel.arrays import Floats, Ints
 from backchannel.errors import InputError
 from backchannel.language.encoder import DEFAULT_ENCODER
@@ -44,16 +44,22 @@ def _hash(text: str, size: int) -> int:
 
 class PieceTable(NamedTuple):
     vectors: Tensor
-    split: Callable[[Sequence[str]], Ints]
-    checksum: str
-
-
-def _table(vectors: Floats, split: Callable[[Sequence[str]], Ints]) -> PieceTable:
     """Standardised, with a first row of zeros for padding."""
+    checksum: str
+    tokenizer: "Tokenizer | None"
+    """Random pieces have none."""
+
+    def split(self, words: Sequence[str]) -> Ints:
+        if self.tokenizer is None:
+            return _split_by_affixes(words)
+        return split_with(self.tokenizer, self.tokenizer.token_to_id("[UNK]") or 0, words)
+
+
+def _table(vectors: Floats, tokenizer: "Tokenizer | None") -> PieceTable:
     centred = vectors - vectors.mean(axis=0)
     padded = np.pad(centred / centred.std(), [(1, 0), (0, 0)]).astype(np.float32)
     checksum = hashlib.sha256(vectors[::16].tobytes()).hexdigest()[:16]
-    return PieceTable(torch.from_numpy(padded), split, checksum)
+    return PieceTable(torch.from_numpy(padded), checksum, tokenizer)
 
 
 def _hub_file(name: str) -> str:
@@ -78,7 +84,7 @@ def pretrained_pieces() -> PieceTable:
     tokenizer.no_padding()
     with safe_open(_hub_file("model.safetensors"), "np") as file:
         vectors = file.get_tensor("embeddings.word_embeddings.weight")
-    return _table(vectors, functools.partial(split_with, tokenizer, tokenizer.get_vocab()["[UNK]"]))
+    return _table(vectors, tokenizer)
 
 
 def _split_by_affixes(words: Sequence[str]) -> Ints:
@@ -94,19 +100,19 @@ def _split_by_affixes(words: Sequence[str]) -> Ints:
 def random_pieces() -> PieceTable:
     noise = hashlib.shake_256(b"pieces").digest(_SCRATCH_PIECES * _SCRATCH_SIZE)  # the same in every release
     vectors = np.frombuffer(noise, np.int8).reshape(_SCRATCH_PIECES, _SCRATCH_SIZE).astype(np.float32)
-    return _table(vectors, _split_by_affixes)
+    return _table(vectors, None)
 
 
-def _drop_units(values: Tensor, rate: float) -> Tensor:
+def drop_units(values: Tensor, rate: float) -> Tensor:
     """The same units in every word of an utterance, which is far cheaper to draw."""
     return values * nn.functional.dropout(values.new_ones(len(values), 1, values.shape[2]), rate)
 
 
-def _drop_words(values: Tensor, rate: float) -> Tensor:
+def drop_words(values: Tensor, rate: float) -> Tensor:
     return values * (torch.rand_like(values[..., :1]) >= rate)
 
 
-class LightEncoder(Encoder):
+class LightEncoder(PieceEncoder):
     def __init__(self, table: PieceTable, width: int, dropout: float, word_dropout: float) -> None:
         super().__init__()
         self._table = table
@@ -131,12 +137,12 @@ class LightEncoder(Encoder):
         piece_means = piece_means.view(*words.shape[:2], -1)
         learned = self.own(buckets)
         if self.training:
-            piece_means = _drop_units(piece_means, self._dropout)
-            learned = _drop_words(learned, self._dropout)
+            piece_means = drop_units(piece_means, self._dropout)
+            learned = drop_words(learned, self._dropout)
         inputs = torch.cat([self.project(piece_means), learned], dim=2)
         if self.training:
-            inputs = _drop_words(inputs, self._word_dropout)
+            inputs = drop_words(inputs, self._word_dropout)
         states, _ = self.lstm(inputs + self.shapes(pieces.count_nonzero(dim=2)))
         if self.training:
-            states = _drop_units(states, self._dropout)
+            states = drop_units(states, self._dropout)
         return states.amax(dim=1), states

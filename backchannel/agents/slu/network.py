@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from backchannel.agents.slu.answers import positions
 from backchannel.agents.slu.labels import Labels
 from backchannel.arrays import Floats, Ints
+from backchannel.language.tokenizer import Words
 from backchannel.simulator.jit import kernel
 
 NEVER = -1e4
@@ -28,17 +29,37 @@ class Encoder(nn.Module):
 
     size: int
 
-    def split(self, words: Sequence[str]) -> Ints:
-        """A row of word pieces for each word."""
+    @property
+    def utterance_size(self) -> int:
+        return self.size
+
+    def inputs(self, sentences: Sequence[Words]) -> Tensor:
+        """All that training doesn't change: a row for each word of one sentence, then of the next."""
         raise NotImplementedError
 
+    def adapt_to(self, inputs: Tensor) -> None:
+        """A new encoder is shown the `inputs` of its labelled utterances."""
+
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
-        """From [utterance, word, piece], a vector for each utterance and one for each word."""
+        """From [utterance, word] rows of `inputs`, a vector for each utterance and one for each word."""
         raise NotImplementedError
 
     def pretrained_parts(self) -> list[nn.Module]:
         """The modules that fine-tuning unfreezes one by one."""
         return []
+
+
+class PieceEncoder(Encoder):
+    """Its input for a word is that word's pieces, whatever the sentence."""
+
+    def split(self, words: Sequence[str]) -> Ints:
+        """A row of word pieces for each word."""
+        raise NotImplementedError
+
+    def inputs(self, sentences: Sequence[Words]) -> Tensor:
+        vocabulary: dict[str, int] = {}
+        numbers = [vocabulary.setdefault(word, len(vocabulary)) for words in sentences for word in words]
+        return torch.from_numpy(self.split(list(vocabulary))[numbers])
 
 
 class Scores(NamedTuple):
@@ -120,11 +141,10 @@ class SluNetwork(nn.Module):
         self.encoders = nn.ModuleList(encoders)
         self.encoder_list = list(encoders)
         """The same modules, with their type."""
-        size = encoders[0].size
         n_tags = len(labels.tags)
-        self.domain_head = nn.Linear(size, len(labels.domains))
-        self.intent_head = nn.Linear(size, len(labels.intents))
-        self.tag_head = nn.Linear(size, n_tags)
+        self.domain_head = nn.Linear(encoders[0].utterance_size, len(labels.domains))
+        self.intent_head = nn.Linear(encoders[0].utterance_size, len(labels.intents))
+        self.tag_head = nn.Linear(encoders[0].size, n_tags)
         self.intent_tags = nn.Parameter(torch.zeros(len(labels.intents), n_tags))
         self.transitions = nn.Parameter(torch.zeros(n_tags + 1, n_tags))
         domains = np.arange(len(labels.domains))[:, None]
@@ -166,6 +186,11 @@ class SluNetwork(nn.Module):
     def intent_logits(self, scores: Scores, domains: Tensor) -> Tensor:
         """Given each utterance's domain."""
         return scores.intents + self.other_intents[domains]
+
+    def intent_log_probabilities(self, scores: Scores) -> Tensor:
+        """[utterance, intent]: of each intent together with its domain."""
+        totals = (scores.intents[:, None] + self.other_intents).logsumexp(dim=2)
+        return scores.intents + (scores.domains.log_softmax(dim=1) - totals)[:, self.labels.intent_domains]
 
     def _emissions(self, scores: Scores, domains: Tensor, intents: Tensor) -> Tensor:
         """The tags' scores given the domain and the intent, shifted and bounded so that their exponentials are safe."""

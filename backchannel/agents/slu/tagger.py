@@ -1,7 +1,6 @@
 """A trained SLU model, which gives utterances their domain, intent and slots."""
 
 import hashlib
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,6 +11,8 @@ from torch import Tensor
 
 from backchannel.agents.devices import find_device, torch_threads
 from backchannel.agents.slu.answers import batches
+from backchannel.agents.slu.architecture import Pretrained
+from backchannel.agents.slu.calibration import in_scope_probabilities
 from backchannel.agents.slu.checkpoint import (
     Labelled,
     SluCard,
@@ -20,7 +21,6 @@ from backchannel.agents.slu.checkpoint import (
     write_slu_checkpoint,
 )
 from backchannel.agents.slu.network import Scores, SluNetwork
-from backchannel.agents.slu.transformer import EncoderConfig, Pretrained
 from backchannel.arrays import Bools, Keys
 from backchannel.data.predictions import Prediction
 from backchannel.data.slu_dataset import SluData
@@ -29,6 +29,7 @@ from backchannel.language.tokenizer import FIRST_TOKENIZER, Sentence, TokenizerV
 from backchannel.simulator.streams import unit_draws
 
 _WORDS_AT_ONCE = 2048
+_UTTERANCES_AT_ONCE = 16_384
 
 
 def hash_texts(texts: Iterable[str]) -> NDArray[np.int64]:
@@ -43,27 +44,31 @@ class Tagger:
         card: SluCard,
         network: SluNetwork,
         labelled: Labelled,
-        encoder_config: EncoderConfig | None,
+        pretrained: Pretrained,
         name: str = "unsaved",
     ) -> None:
         self.card = card
         self.network = network.eval()
         self.labelled = labelled
-        self.encoder_config = encoder_config
+        self.pretrained = pretrained
         self.name = name
         self.threads: int | None = None
         self.logged = hash_texts([])
-        """The hashes of the texts in every log that it learned from, in all rounds."""
+        """The hashes of the logged texts that it learned from, in all rounds."""
+        self.prototypes: Tensor | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Tagger":
         stored = read_slu_checkpoint(folder)
-        tagger = cls(stored.card, stored.network, stored.labelled, stored.encoder_config, str(folder))
+        tagger = cls(stored.card, stored.network, stored.labelled, stored.pretrained, str(folder))
         tagger.logged = stored.logged
+        tagger.prototypes = stored.prototypes
         return tagger
 
     def save(self, folder: Path) -> None:
-        checkpoint = SluCheckpoint(self.card, self.network, self.labelled, self.encoder_config, self.logged)
+        checkpoint = SluCheckpoint(
+            self.card, self.network, self.labelled, self.pretrained, self.logged, self.prototypes
+        )
         write_slu_checkpoint(folder, checkpoint)
 
     def run_on(self, device: str, threads: int | None) -> None:
@@ -73,13 +78,6 @@ class Tagger:
     @property
     def tokenizer(self) -> TokenizerVersion:
         return self.card.tokenizer
-
-    @property
-    def pretrained(self) -> Pretrained | None:
-        """Its transformer, if it has one, for building another network of the same kind."""
-        if self.encoder_config is None:
-            return None
-        return self.encoder_config, self.network.first_encoder.model
 
     def has_met(self, texts: Sequence[str]) -> Bools:
         """Whether it was trained on each text, with a label or in a log."""
@@ -104,21 +102,19 @@ class Tagger:
         retokenized = [self._retokenize(words) for words in sentences]
         answers: dict[int, Utterance] = {}
         with torch_threads(self.threads), torch.inference_mode():
-            for rows, scores in self._score_batches(retokenized):
+            for rows, _, scores in self._score_batches(retokenized):
                 decoded = self._decode(retokenized, rows, self.network.best(scores))
                 answers.update(zip(rows, decoded, strict=True))
         return [_align_to_words(answers[row], words) for row, words in enumerate(sentences)]
 
     def predict(self, texts: Sequence[str]) -> list[Prediction]:
-        """The best answer for each text, with the probability of its domain and intent."""
+        """The best answer for each text, with the probability that its domain and intent are right."""
         sentences = [split_words(text, self.tokenizer) for text in texts]
         predictions: dict[int, Prediction] = {}
         with torch_threads(self.threads), torch.inference_mode():
-            for rows, scores in self._score_batches(sentences):
+            for rows, words, scores in self._score_batches(sentences):
                 parts = self.network.best(scores)
-                domain_confidence = scores.domains.softmax(dim=1).amax(dim=1)
-                intent_confidence = self.network.intent_logits(scores, parts[:, 0]).softmax(dim=1).amax(dim=1)
-                confidences = (domain_confidence * intent_confidence).tolist()
+                confidences = self._confidences(words, scores, parts[:, 1]).tolist()
                 answers = self._decode(sentences, rows, parts)
                 for row, answer, confidence in zip(rows, answers, confidences, strict=True):
                     predictions[row] = self._prediction(answer, confidence)
@@ -133,7 +129,7 @@ class Tagger:
         n_samples = 1 if keys is None else keys.shape[1]
         results: dict[int, tuple[Utterance, list[float]]] = {}
         with torch_threads(self.threads), torch.inference_mode():
-            for rows, scores in self._score_batches(sentences):
+            for rows, _, scores in self._score_batches(sentences):
                 for sample in range(n_samples):
                     parts = self.network.best(scores) if keys is None else self._sample(scores, keys[rows, sample])
                     probabilities = self.network.log_probabilities(scores, parts).exp().clamp(1e-30, 1).tolist()
@@ -147,21 +143,26 @@ class Tagger:
             return tuple(words)  # such a model also learned from words as its files gave them
         return split_again(words, self.tokenizer)
 
-    def _score_batches(self, sentences: Sequence[Words]) -> Iterator[tuple[list[int], Scores]]:
-        """The rows of each batch of sentences of one length, and the network's scores for them."""
-        if not sentences:
-            return
+    def _score_batches(self, sentences: Sequence[Words]) -> Iterator[tuple[list[int], Tensor, Scores]]:
+        """The rows of each batch of sentences of one length, the network's input for them, and its scores."""
         for position, words in enumerate(sentences):
             check_words(words, f"Utterance {position + 1}")
-        vocabulary: dict[str, int] = {}
-        all_words = itertools.chain.from_iterable(sentences)
-        word_ids = np.array([vocabulary.setdefault(word, len(vocabulary)) for word in all_words])
-        pieces = self.network.first_encoder.split(list(vocabulary))
-        lengths = np.array([len(words) for words in sentences], np.int64)
-        starts = np.cumsum(lengths) - lengths
-        for rows in batches(lengths, _WORDS_AT_ONCE):
-            batch = pieces[word_ids[starts[rows, None] + np.arange(lengths[rows[0]])]]
-            yield rows.tolist(), self.network(torch.from_numpy(batch).to(self.network.device))
+        for first in range(0, len(sentences), _UTTERANCES_AT_ONCE):
+            block = sentences[first : first + _UTTERANCES_AT_ONCE]
+            inputs = self.network.first_encoder.inputs(block)
+            lengths = np.array([len(words) for words in block], np.int64)
+            starts = np.cumsum(lengths) - lengths
+            for rows in batches(lengths, _WORDS_AT_ONCE):
+                batch = inputs[starts[rows, None] + np.arange(lengths[rows[0]])].to(self.network.device)
+                yield (first + rows).tolist(), batch, self.network(batch)
+
+    def _confidences(self, words: Tensor, scores: Scores, intents: Tensor) -> Tensor:
+        calibration = self.card.calibration
+        probabilities = (self.network.intent_log_probabilities(scores) / calibration.temperature).softmax(dim=1)
+        confidences = probabilities.gather(1, intents[:, None])[:, 0]
+        if self.prototypes is None or calibration.min_similarity is None:
+            return confidences
+        return confidences * in_scope_probabilities(words, self.prototypes, calibration.min_similarity)
 
     def _sample(self, scores: Scores, keys: Keys) -> Tensor:
         n_parts = 2 + scores.tags.shape[1]

@@ -2,17 +2,22 @@
 
 import copy
 from collections.abc import Sequence
-from typing import Any
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import torch
 from pydantic import BaseModel, NonNegativeInt
 from torch import Tensor, nn
 
+from backchannel.agents.devices import mixed_precision
 from backchannel.agents.slu.light import split_with
-from backchannel.agents.slu.network import Encoder
+from backchannel.agents.slu.network import PieceEncoder
 from backchannel.arrays import Ints
 from backchannel.errors import InputError
 from backchannel.language.encoder import load_pretrained
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 _HIDDEN = 256
 
@@ -29,12 +34,30 @@ class EncoderConfig(BaseModel):
     mask: NonNegativeInt
     padding: NonNegativeInt
 
+    @property
+    def max_tokens(self) -> int:
+        """Some models reserve a few positions."""
+        return int(self.config.get("max_position_embeddings", 512)) - 4
 
-Pretrained = tuple[EncoderConfig, Any]
-"""With the model, whose class transformers chooses."""
+
+class Transformer(NamedTuple):
+    encoder_config: EncoderConfig
+    model: Any
+    """Transformers chooses its class."""
 
 
-def download(name: str) -> Pretrained:
+def read_tokenizer(encoder_config: EncoderConfig) -> "Tokenizer":
+    from tokenizers import Tokenizer
+
+    try:
+        tokenizer = Tokenizer.from_str(encoder_config.tokenizer)
+    except Exception as error:  # the library has no class of its own
+        raise InputError(f"Can't read the encoder's tokenizer: {error}.") from None
+    tokenizer.no_padding()
+    return tokenizer
+
+
+def download(name: str) -> Transformer:
     tokenizer, model = load_pretrained(name)
     if model.config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
         raise InputError(f"{name} isn't an encoder with a fast tokenizer, such as distilbert/distilbert-base-uncased.")
@@ -48,7 +71,7 @@ def download(name: str) -> Pretrained:
         mask=tokenizer.mask_token_id or unknown,
         padding=tokenizer.pad_token_id or 0,
     )
-    return encoder_config, model
+    return Transformer(encoder_config, model)
 
 
 def rebuild(encoder_config: EncoderConfig, max_weights: int) -> Any:
@@ -73,21 +96,15 @@ def rebuild(encoder_config: EncoderConfig, max_weights: int) -> Any:
         raise InputError(f"Can't build the checkpoint's encoder: {str(error).splitlines()[0]}.") from None
 
 
-class TransformerEncoder(Encoder):
+class TransformerEncoder(PieceEncoder):
     size = _HIDDEN
 
     def __init__(self, encoder_config: EncoderConfig, model: Any, dropout: float, word_dropout: float) -> None:
-        from tokenizers import Tokenizer
-
         super().__init__()
-        try:
-            self._tokenizer = Tokenizer.from_str(encoder_config.tokenizer)
-        except Exception as error:  # the library has no class of its own
-            raise InputError(f"Can't read the encoder's tokenizer: {error}.") from None
-        self._tokenizer.no_padding()
+        self._tokenizer = read_tokenizer(encoder_config)
         self._config = encoder_config
         self._word_dropout = word_dropout
-        self._max_pieces = getattr(model.config, "max_position_embeddings", 512) - 4
+        self._max_pieces = encoder_config.max_tokens
         self.model = copy.deepcopy(model).float().train()
         self.model.get_input_embeddings().requires_grad_(False)  # unseen words keep their place among the seen
         self.utterance = _projection(model.config.hidden_size, dropout)
@@ -126,7 +143,7 @@ class TransformerEncoder(Encoder):
             tokens[rows, lengths - 1] = token
         attention_mask = torch.arange(tokens.shape[1], device=words.device) < lengths[:, None]
 
-        with torch.autocast(words.device.type, torch.bfloat16, enabled=_has_bfloat16(words.device)):
+        with mixed_precision(words.device) if self.training or words.is_cuda else nullcontext():
             states = self.model(input_ids=tokens, attention_mask=attention_mask.long()).last_hidden_state
         first_pieces = states.float()[rows[:, None], positions[..., 0]]
         return self.utterance(first_pieces.mean(dim=1)), self.word(first_pieces)
@@ -134,7 +151,3 @@ class TransformerEncoder(Encoder):
 
 def _projection(size: int, dropout: float) -> nn.Module:
     return nn.Sequential(nn.Dropout(dropout), nn.Linear(size, _HIDDEN), nn.ReLU())
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    return device.type == "cuda" and torch.cuda.is_bf16_supported()

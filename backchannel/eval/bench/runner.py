@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from backchannel.agents.learners.online.training import train_online
 from backchannel.agents.loading import AnyAgent, agent_name, load_agent
+from backchannel.agents.slu.kept_vectors import keeping_vectors
 from backchannel.envs.worlds import keeping_worlds
 from backchannel.errors import InputError, explain
 from backchannel.eval.bench.digests import code_digest
@@ -71,6 +72,7 @@ class Runner:
             ) from None
 
     @keeping_worlds()
+    @keeping_vectors()
     def carry_out(self, trials: list[Trial]) -> None:
         """Trials in a row that learn from the same log share it."""
         if self.code != code_digest():

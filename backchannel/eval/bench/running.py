@@ -8,6 +8,7 @@ from typing import Any
 import joblib
 from tqdm import tqdm
 
+from backchannel.agents.slu.kept_vectors import keeping_vectors
 from backchannel.envs.rollout import MAX_DIALOGS
 from backchannel.envs.worlds import keeping_worlds
 from backchannel.errors import InputError, choose, require_range
@@ -83,6 +84,7 @@ def _as_list(given: object) -> list[Any]:
 
 
 @keeping_worlds()
+@keeping_vectors()
 def bench(
     suite: PathLike,
     data: str | None = None,

@@ -19,11 +19,17 @@ class _Segments(NamedTuple):
 
 
 def swap_values(
-    right: Answers, labels: Labels, templates: Ints, n_sources: int, probability: float, generator: np.random.Generator
+    right: Answers,
+    spellings: Ints,
+    labels: Labels,
+    templates: Ints,
+    n_sources: int,
+    probability: float,
+    generator: np.random.Generator,
 ) -> Answers:
     """A copy of each of the rows `templates`, in which each slot gets another value with that probability.
 
-    The values come from the first `n_sources` rows.
+    The values come from the first `n_sources` rows. A word brings its own vector along, from its own sentence.
     """
     tags = right.tags
     starts = np.flatnonzero(~labels.is_inside[tags])
@@ -32,7 +38,7 @@ def swap_values(
     # The values to draw from. Those of the B tag t are values[bounds[t] : bounds[t + 1]].
     is_slot = ~np.isin(segments.first_tags, labels.first_tags)
     is_source = is_slot & (starts < right.lengths[:n_sources].sum())
-    values = _candidate_values(right.words, segments, np.flatnonzero(is_source))
+    values = _candidate_values(spellings[right.words], segments, np.flatnonzero(is_source))
     bounds = np.searchsorted(segments.first_tags[values], np.arange(len(labels.tags) + 1))
     has_values = np.diff(bounds) > 0
 

@@ -3,6 +3,7 @@
 from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
+import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
@@ -22,7 +23,7 @@ _MAX_AUGMENTED = 100_000
 
 class SluSettings(Settings):
     augmentation: Annotated[float, Field(ge=0, le=0.95)] = 0.0
-    """The share of the right answers in a batch that are made up, by swapping slot values. The run grows by as much."""
+    """The share of the right answers in a batch that are made up, by swapping slot values."""
     head_rate: PositiveFloat = 1.0
     """The learning rate of all that isn't a pretrained transformer, as a multiple of `learning_rate`."""
     domain_rate: PositiveFloat = 1.0
@@ -38,20 +39,27 @@ class Learner(Trainable[S]):
     """A loss over `self.network`. A subclass defines `losses`."""
 
     defaults: ClassVar[Settings] = SluSettings(
-        epochs=10, min_steps=200, max_steps=1200, batch_size=96, learning_rate=6e-3, weight_decay=0.15
+        epochs=30, min_steps=600, max_steps=3600, batch_size=96, learning_rate=6e-3, weight_decay=0.15
     )
     max_gradient_norm = 2.0
     warm_up = 0.05
     needs_labels: ClassVar[bool] = False
+    temperature: Tensor
+    """For the confidence of the result, if the learner finds one. Otherwise it is 0."""
 
     def __init__(self, network: SluNetwork, settings: S, data: TrainingData) -> None:
         super().__init__(settings)
         self.network = network
         self.data = data
+        self.register_buffer("temperature", torch.zeros(()))
+
+    @property
+    def augmentation(self) -> float:
+        return self.settings.augmentation if self.network.labels.has_slots else 0.0
 
     @property
     def n_steps(self) -> int:
-        return round(count_steps(self.settings, len(self.data.answers)) / (1 - self.settings.augmentation))
+        return count_steps(self.settings, len(self.data.answers))
 
     def log_probabilities(self, answers: Answers, rows: Ints) -> Tensor:
         """log π(y | x) for each part y of the answers in `rows`, which have one length."""
@@ -65,12 +73,14 @@ class Learner(Trainable[S]):
 
         Rows serve as templates in proportion to `weights`. Slot values come from the first `n_sources` rows, or all.
         """
-        share = self.settings.augmentation
+        share = self.augmentation
         generator = np.random.default_rng([self.data.seed, stage, 0])
         count = min(round(len(right) * share / (1 - share)), max(_MAX_AUGMENTED, len(right)))
         templates = generator.choice(len(right), count, p=None if weights is None else weights / weights.sum())
         n_sources = n_sources or len(right)
-        augmented = swap_values(right, self.network.labels, templates, n_sources, _SWAP_PROBABILITY, generator)
+        augmented = swap_values(
+            right, self.data.spellings, self.network.labels, templates, n_sources, _SWAP_PROBABILITY, generator
+        )
         max_length = min(2 * right.lengths.max(), MAX_WORDS)
         return augmented.select(np.flatnonzero(augmented.lengths <= max_length))
 

@@ -1,7 +1,6 @@
 """Comparing a new model with its start, on logged utterances that it didn't train on."""
 
 import math
-import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,10 +30,9 @@ def choose_held_out(groups: AnswerGroups, data: TrainingData) -> Ints:
     They are chosen by their words, so that a later round holds out much the same ones, which its start hasn't learned.
     """
     candidates = np.flatnonzero(~groups.has_label)
-    utterances = groups.answers.select(groups.first_answers[candidates])
-    checksums = np.empty(len(candidates), np.int64)
-    for rows in batches(utterances.lengths):
-        checksums[rows] = [zlib.crc32(pieces.tobytes()) for pieces in data.pieces[utterances.words_of(rows)]]
+    checksums = np.empty(len(groups), np.int64)
+    checksums[groups.group_of_row] = data.text_hashes
+    checksums = checksums[candidates]
     least = min(len(candidates) // 4, _SMALL_LOG_HELD_OUT)
     count = np.clip(len(candidates) // 10, least, _MAX_HELD_OUT)
     return np.sort(candidates[np.argsort(checksums, kind="stable")[:count]])

@@ -10,10 +10,9 @@ from backchannel.agents.demonstrations import draw_labelled
 from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu import registry
 from backchannel.agents.learners.slu.fitting import fit_tagger
-from backchannel.agents.slu import transformer
 from backchannel.agents.slu.affixes import learn_affixes
-from backchannel.agents.slu.architecture import Architecture, pieces_checksum
-from backchannel.agents.slu.checkpoint import Labelled, SluCard
+from backchannel.agents.slu.architecture import Architecture, fetch_pretrained
+from backchannel.agents.slu.checkpoint import Labelled, SluCard, pieces_checksum
 from backchannel.agents.slu.tagger import Tagger, hash_texts
 from backchannel.data.utterances import resplit
 from backchannel.envs.slu_data import load_slu_data
@@ -27,8 +26,8 @@ def choose_supervised(
     data: str, encoder: str | None, settings: Mapping[str, Any] | None, n_labelled: int = 0
 ) -> tuple[Architecture, Any]:
     """`settings` may hold those of the architecture too."""
-    named = registry.find_architecture(encoder or ("scratch" if data == "town-slu" else "light"))
-    architecture_names = set(Architecture.model_fields) - {"encoder"}
+    named = registry.find_architecture(encoder or ("scratch" if data == "town-slu" else "frozen"))
+    architecture_names = set(Architecture.model_fields) - {"encoder", "frozen"}
     own = {name: value for name, value in (settings or {}).items() if name in architecture_names}
     try:
         architecture = Architecture.model_validate(named.model_dump() | own)
@@ -47,7 +46,7 @@ def train_supervised(
     architecture, resolved = choose_supervised(data, encoder, settings, len(numbers))
     utterances = {number: resplit(pool[number]) for number in numbers}
     examples = Labelled.model_construct([(number, *utterance) for number, utterance in utterances.items()])
-    pretrained = None if architecture.is_light else transformer.download(architecture.encoder)
+    pretrained = fetch_pretrained(architecture)
     card = SluCard.model_construct(
         data=data,
         learner="supervised",
@@ -57,7 +56,7 @@ def train_supervised(
         affixes=learn_affixes(list(utterances.values())),
         synonyms=loaded.synonyms,
         architecture=architecture,
-        pieces_checksum=pieces_checksum(architecture),
+        pieces_checksum=pieces_checksum(pretrained),
     )
     return fit_tagger(run, registry.supervised_config(architecture), resolved, card, examples, pretrained)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from backchannel.agents.slu.answers import Answers
 from backchannel.arrays import Bools, Floats, Ints
@@ -25,8 +25,12 @@ class TrainingData:
 
     answers: Answers
     n_labelled: int
-    pieces: Ints
-    """The encoder's row of word pieces for each distinct word."""
+    inputs: Tensor
+    """The encoder's input for each word that `answers` numbers."""
+    spellings: Ints
+    """For each such word, a number that it shares with those that are spelled alike."""
+    text_hashes: Ints
+    """For each answer, of its utterance."""
     feedback: Floats
     """For each answer, 1 if it was liked and otherwise 0."""
     propensities: Floats
@@ -37,6 +41,8 @@ class TrainingData:
     device: torch.device
     fit: Callable[["Learner[Any]", str], None]
     """Trains an auxiliary model, such as a feedback estimator, under a name."""
+    n_names: int = 0
+    """The last of the labelled utterances may be the names of their intents."""
 
     @property
     def logged_rows(self) -> Ints:
@@ -49,6 +55,7 @@ class TrainingData:
             self,
             answers=self.answers.select(rows),
             n_labelled=int((rows < self.n_labelled).sum()),
+            text_hashes=self.text_hashes[rows],
             feedback=self.feedback[rows],
             propensities=self.propensities[parts],
             right_parts=None if self.right_parts is None else self.right_parts[parts],
@@ -58,6 +65,6 @@ class TrainingData:
         return torch.from_numpy(array).to(self.device)
 
     def batch(self, answers: Answers, rows: Ints) -> tuple[Tensor, Tensor]:
-        """The word pieces and the parts of rows of one length."""
-        words = self.pieces[answers.words_of(rows)]
-        return self.tensor(words), self.tensor(answers.parts_of(rows))
+        """The encoder's input and the parts of rows of one length."""
+        words = nn.functional.embedding(torch.from_numpy(answers.words_of(rows)), self.inputs.flatten(1))
+        return words.unflatten(2, self.inputs.shape[1:]).to(self.device), self.tensor(answers.parts_of(rows))
