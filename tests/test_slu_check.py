@@ -17,7 +17,7 @@ from backchannel.agents.slu.labels import DomainLabels, Labels
 from backchannel.feedback.logs.format import write_log
 
 CASE = Path(__file__).parent / "cases" / "log-without-domain"
-SHORT = {"min_steps": 1, "max_steps": 150, "learning_rate": 0.01}
+SHORT = {"min_steps": 1, "max_steps": 220, "learning_rate": 0.01}
 
 
 @pytest.fixture(scope="module")

@@ -84,7 +84,9 @@ def test_made_up_utterances_keep_their_frame_and_swap_their_values():
     known = [(("to", "new", "york"), "d", "go", ("O", "B-x", "I-x")), (("rome", "please"), "d", "see", ("I-x", "O"))]
     answers, sentences, labels = encode_table(utterance_table(known), Labels({}))
     words = list(itertools.chain(*sentences))
-    made = swap_values(answers, number_spellings(sentences), labels, np.arange(60) % 2, 2, 1.0, np.random.default_rng(0))
+    made = swap_values(
+        answers, number_spellings(sentences), labels, np.arange(60) % 2, 2, 1.0, np.random.default_rng(0)
+    )
     rows = [np.array([row]) for row in range(len(made))]
     found = {labels.decode([tuple(words[w] for w in made.words_of(row)[0])], made.parts_of(row))[0] for row in rows}
     assert {(u.text, u.intent, u.slots()[0][1]) for u in found} == {

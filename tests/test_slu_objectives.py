@@ -51,7 +51,9 @@ def prepare(labelled, logged):
     utterances, feedback, propensities = zip(*labelled, *logged, strict=True)
     answers, sentences, labels = encode_table(utterance_table(utterances), LABELS)
     torch.manual_seed(0)
-    network = build_network(Architecture(encoder="scratch", width=32, dropout=0, word_dropout=0), labels, random_pieces())
+    network = build_network(
+        Architecture(encoder="scratch", width=32, dropout=0, word_dropout=0), labels, random_pieces()
+    )
     data = TrainingData(
         answers=answers,
         n_labelled=len(labelled),

@@ -26,6 +26,9 @@ def predict(
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="An SLU checkpoint folder or module:attribute.")],
     text: Annotated[list[str] | None, typer.Argument(help="The sentence.")] = None,
     file: Annotated[Path | None, typer.Option(help="Tag each line of this file, and print JSON Lines.")] = None,
+    min_confidence: Annotated[
+        float, typer.Option(help="Below this confidence, answer nlu_fallback: none of the intents.")
+    ] = 0.0,
     device: options.Device = "cpu",
     as_json: options.Json = False,
 ) -> None:
@@ -33,9 +36,9 @@ def predict(
     if bool(text) == (file is not None):
         raise InputError("Give either a sentence or --file.")
     if file is not None:
-        _predict_file(agent, file, device)
+        _predict_file(agent, file, min_confidence, device)
         return
-    answer = backchannel.predict(agent, " ".join(text or ()), device=device)
+    answer = backchannel.predict(agent, " ".join(text or ()), min_confidence=min_confidence, device=device)
     if as_json:
         print(json.dumps(_fields(answer)))
         return
@@ -47,7 +50,7 @@ def predict(
         print(f"confidence: {answer.confidence:.3f}")
 
 
-def _predict_file(agent: str, file: Path, device: str) -> None:
+def _predict_file(agent: str, file: Path, min_confidence: float, device: str) -> None:
     """A line out for each line in, so that the two files can be laid side by side."""
     from backchannel.data.utterances import check_words, split_words
 
@@ -55,7 +58,8 @@ def _predict_file(agent: str, file: Path, device: str) -> None:
     for number, words in enumerate(lines, start=1):
         if words:
             check_words(words, f"{file}, line {number},")
-    answers = iter(backchannel.predict(agent, [words.text for words in lines if words], device=device))
+    texts = [words.text for words in lines if words]
+    answers = iter(backchannel.predict(agent, texts, min_confidence=min_confidence, device=device))
     for words in lines:
         print(json.dumps(_fields(next(answers)) if words else {**_NO_ANSWER, "text": words.text}))
 
