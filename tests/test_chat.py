@@ -120,11 +120,11 @@ def test_a_chat_on_a_schema_is_logged_without_its_greeting_and_its_noise(tmp_pat
         "Where are you leaving from?",
     ]
     for reply, words in zip(
-        replies[3:], ["BS104", "gate is B21", "PT112", "PT112", "00000001", "Goodbye"], strict=True
+        replies[3:], ["BS104", "gate is B21", "passengers", "PT112", "00000001", "Goodbye"], strict=True
     ):
         assert words in reply
-    assert "A booking needs the number of passengers and the cabin." in out
-    assert read_turns(tmp_path / "log").terminated.tolist() == [False] * 6 + [True]
+    assert "A booking needs the cabin." in out
+    assert read_turns(tmp_path / "log").terminated.tolist() == [False] * 5 + [True]
 
 
 def test_a_value_of_a_column_too_large_to_index_is_understood(tmp_path):

@@ -105,7 +105,7 @@ def test_a_person_chats_and_the_exchange_is_logged(tmp_path, cli, monkeypatch):
     ]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(lines)))
     status, out, _ = cli("chat", "expert", "--out", tmp_path / "log")
-    assert (status, hotel["name"] in out, out.count(hotel["phone"])) == (0, True, 2)
+    assert (status, hotel["name"] in out.lower(), out.count(hotel["phone"])) == (0, True, 2)
     turns = read_turns(tmp_path / "log")
     np.testing.assert_array_equal(turns.feedback, [1, 0, 1, np.nan])
     assert turns.terminated.tolist() == [False, False, False, True]

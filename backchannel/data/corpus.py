@@ -27,6 +27,8 @@ class CorpusDialog:
     goal: dict[str, Any]
     turns: list[tuple[list[Act], list[Act]]]
     """The user's acts and the system's reply. A side with no acts was not annotated."""
+    user_texts: list[str] = field(default_factory=list)
+    """What the user wrote in each turn, or nothing."""
 
 
 @dataclass
@@ -41,18 +43,11 @@ def read_corpus(data: str) -> Corpus:
 
     Dialogs beside a schema.yaml have that schema's names. All others are MultiWOZ's, in any edition's names.
     """
-    schema_file = None if data in DIALOG_DATA else schema_file_of(data)
-    if schema_file:
-        paths = corpus_files(schema_file.parent)
-    elif data in DATA_SETS:
-        paths = [locate(data) / name for name in DATA_SETS[data].files if name.endswith(".zip")]
-    else:
-        paths = corpus_files(Path(data))
+    is_multiwoz = data in DIALOG_DATA or schema_file_of(data) is None
     corpus = Corpus()
     seen: set[str] = set()
-    for path in paths:
-        parsed = (_parse(where, raw, is_multiwoz=schema_file is None) for where, raw in _contents(path))
-        for dialog in itertools.chain.from_iterable(parsed):
+    for path in corpus_paths(data):
+        for dialog in read_dialogs(path, is_multiwoz):
             if dialog.id in seen:
                 raise InputError(f"Dialog {dialog.id} of {path} is also in another file there. Keep one copy.")
             seen.add(dialog.id)
@@ -63,6 +58,19 @@ def read_corpus(data: str) -> Corpus:
     if not corpus.dialogs:
         raise InputError(f"{data} holds no dialogs with act annotations, such as those of MultiWOZ 2.1's data.json.")
     return corpus
+
+
+def corpus_paths(data: str) -> list[Path]:
+    schema_file = None if data in DIALOG_DATA else schema_file_of(data)
+    if schema_file:
+        return corpus_files(schema_file.parent)
+    if data in DATA_SETS:
+        return [locate(data) / name for name in DATA_SETS[data].files if name.endswith(".zip")]
+    return corpus_files(Path(data))
+
+
+def read_dialogs(path: Path, is_multiwoz: bool) -> Iterator[CorpusDialog]:
+    return itertools.chain.from_iterable(_parse(where, raw, is_multiwoz) for where, raw in _contents(path))
 
 
 def _contents(path: Path) -> Iterator[tuple[str, bytes]]:
@@ -94,9 +102,10 @@ def require_size(path: Path, size: int) -> None:
 
 
 class _Turn(msgspec.Struct):
-    """Naming only this field lets the parser skip the belief states, which are most of the file."""
+    """Naming only these fields lets the parser skip the belief states, which are most of the file."""
 
     dialog_act: dict[str, list[tuple[str, str | int]]] | Literal["No Annotation"] | None = None
+    text: str | None = None
 
 
 class _Dialog(msgspec.Struct):
@@ -113,12 +122,14 @@ def _parse(where: str, raw: bytes, is_multiwoz: bool) -> list[CorpusDialog]:
         ) from None
     if isinstance(content, list):
         return [
-            CorpusDialog(dialog.dialogue_id, dialog.refusals(), dialog.exchanges(is_multiwoz)) for dialog in content
+            CorpusDialog(dialog.dialogue_id, dialog.refusals(), dialog.exchanges(is_multiwoz), dialog.user_texts())
+            for dialog in content
         ]
     dialogs = []
     for dialog_id, dialog in content.items():
         sides = [_read_acts(turn, is_multiwoz) for turn in dialog.log]
-        dialogs.append(CorpusDialog(dialog_id, dialog.goal, list(zip(sides[::2], sides[1::2], strict=False))))
+        turns = list(zip(sides[::2], sides[1::2], strict=False))
+        dialogs.append(CorpusDialog(dialog_id, dialog.goal, turns, [turn.text or "" for turn in dialog.log[::2]]))
     return dialogs
 
 

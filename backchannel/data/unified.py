@@ -1,5 +1,6 @@
 """Dialogs in ConvLab-3's unified format. MultiWOZ's are put back into its own acts and goals."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ class _Act(msgspec.Struct):
 
 class UnifiedTurn(msgspec.Struct):
     speaker: str
+    utterance: str | None = None
     dialogue_acts: dict[str, list[_Act]] = {}
 
 
@@ -42,6 +44,12 @@ class UnifiedDialog(msgspec.Struct):
             domain: {"fail_book": {s[5:]: v.split("|")[0] for s, v in wishes.items() if s[:5] == "book " and "|" in v}}
             for domain, wishes in (self.goal.inform if self.goal else {}).items()
         }
+
+    def user_texts(self) -> list[str]:
+        """One for each of `exchanges`."""
+        sides = itertools.groupby(self.turns, key=lambda turn: turn.speaker == "user")
+        texts = [" ".join(turn.utterance or "" for turn in turns) for by_user, turns in sides if by_user]
+        return texts if not self.turns or self.turns[0].speaker == "user" else ["", *texts]
 
     def exchanges(self, is_multiwoz: bool) -> list[tuple[list[Act], list[Act]]]:
         pairs: list[tuple[list[Act], list[Act]]] = []

@@ -1,4 +1,4 @@
-"""A person talks to a dialog policy in writing. Rules turn their words into acts."""
+"""A person talks to a dialog policy in writing. A `Reader` turns their words into acts."""
 
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from backchannel.files import PathLike
 from backchannel.language.names import listed
 from backchannel.language.nlg import English, Focus
 from backchannel.language.nlu import Context, Reader, Reading
+from backchannel.language.nlu_training import load_model, reader_of
 from backchannel.language.wording import wording_of
 from backchannel.protocols import ActsSeen, Exchange, detect
 from backchannel.simulator.conversation import Conversation
@@ -41,13 +42,15 @@ class Chat:
         self._world = load_world(data_for(policy, data))
         self._vocabulary = self._world.vocabulary
         self._choose = chooser(agent_for(self._world, policy), self._vocabulary)
-        self._reader = Reader(self._world, None if slu is None else load_slu_agent(slu))
+        if slu is None:
+            self._reader = reader_of(self._world)
+        else:
+            self._reader = Reader(self._world, load_slu_agent(slu), load_model(self._world))
         self._english = English(self._world)
         self._wording = wording_of(self._world)
         self._conversation = Conversation(self._world)
         self._turns: list[_Turn] = []
-        self._asked: list[str] = []
-        self._stated: set[tuple[str, str]] = set()
+        self._context = Context()
         self.understood: list[Act] = []
         self.hint = ""
         self.has_ended = False
@@ -60,30 +63,62 @@ class Chat:
     def say(self, text: str) -> str:
         """The reply. `understood` then has the acts that the text was read as, and `hint` any advice to the person.
 
-        A greeting, or a line of which nothing was understood, never reaches the agent and is no turn of the log.
+        A line that gives the agent nothing to act on, such as a greeting or one of which nothing was understood, is
+        answered by the chat itself and is no turn of the log.
         """
-        reading = self._reader.read(text, Context(self._conversation.topic, self._asked, self._stated))
+        reading = self._reader.read(text, self._context)
         self.understood = reading.acts
-        self._stated |= {(domain, slot) for intent, domain, slot, _ in reading.acts if intent == "Inform"}
-        self.hint = self._hint(reading)
-        if not reading.acts:
-            return "Sorry, I can't search by that." if reading.unusable else "Sorry, I didn't understand that."
-        if reading.acts[0][0] == "greet":
+        self._context = self._context.after_user(reading.acts)
+        self.hint = ""
+        intents = [intent for intent, *_ in reading.acts]
+        if not intents and reading.wants_to_book and reading.domain and not reading.unusable:
+            return self._book(reading.domain)
+        if intents == ["greet"]:
             return f"Hello. {self.services}"
+        if intents == ["acknowledge"] and (self._context.was_asked_for_more or not self._turns):
+            return f"What can I do for you? {self.services}"
+        self.hint = self._hint(reading)
+        if not intents:
+            return "Sorry, I can't search by that." if reading.unusable else "Sorry, I didn't understand that."
+        reply = self._take_turn()
+        if reading.wants_to_book and reading.domain:
+            self._expect(self._missing_details(reading.domain))
+        return reply
+
+    def _take_turn(self) -> str:
         observation = self._conversation.hear(self.understood)
         random_keys = np.array([len(self._turns)], np.uint64)
         action = self._choose(observation[None], random_keys.copy).actions[0]
         self._turns.append(_Turn(observation, action, self._conversation.cues))
         self.has_ended = any(intent == "bye" for intent, *_ in self.understood)
-        focus = Focus(self._world.ontology.labelled(self._conversation.topic).number)
         reply = self._conversation.say(action)
-        self._asked = [slot for intent, _, slot, _ in reply if intent == "Request"]
-        if reading.wants_to_book and reading.domain:
-            self._asked += [slot.label for slot in self._missing_details(reading.domain)]
-        return self._english.system_text(reply, len(self._turns), focus)
+        self._context = self._context.after_system(reply)
+        if reply:
+            return self._english.system_text(reply, len(self._turns), self._focus())
+        return "Goodbye." if self.has_ended else "Sorry, I have no answer to that."
+
+    def _focus(self) -> Focus:
+        domain = self._world.ontology.labelled(self._context.topic)
+        if not domain.has_table:
+            return Focus(domain.number)
+        places = {slot.name: (domain.label, slot.label) for slot in domain.constraints}
+        wishes = {name: self._context.stated[place] for name, place in places.items() if place in self._context.stated}
+        return Focus(domain.number, *self._world.query(domain.name, wishes)[:1])
+
+    def _book(self, domain: Domain) -> str:
+        """Agents hear a wish to book only as its details, so the chat asks for those."""
+        if missing := self._missing_details(domain):
+            self._expect(missing)
+            return self._english.system_text([("Request", domain.label, slot.label, "?") for slot in missing])
+        self.understood = [("Inform", domain.label, "none", "none")]
+        return self._take_turn()
+
+    def _expect(self, slots: list[Slot]) -> None:
+        """A bare value in the next line may be for one of these."""
+        self._context = self._context._replace(asked=[*self._context.asked, *(slot.label for slot in slots)])
 
     def _missing_details(self, domain: Domain) -> list[Slot]:
-        return [slot for slot in domain.details if (domain.label, slot.label) not in self._stated]
+        return [slot for slot in domain.details if (domain.label, slot.label) not in self._context.stated]
 
     def _hint(self, reading: Reading) -> str:
         domain = reading.domain

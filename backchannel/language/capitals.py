@@ -17,7 +17,7 @@ _CODE_NOUNS = re.compile(r"post ?code|postal code|zip( code)?")
 _CUISINE_NOUNS = ("cuisine", "food")
 _SMALL_WORDS = {"and", "at", "by", "de", "du", "for", "from", "in", "of", "on", "or", "the", "to", "with"}
 _ABBREVIATIONS = {"st", "rd", "dr", "mr", "mrs", "ltd"}
-_NATIONALITY = re.compile(
+NATIONALITY = re.compile(
     r"(?!(?:vegan|vegetarian|pescatarian|artisan|\w*fish)$)\w{2,}(?:an|ese|ish)"
     r"|french|greek|thai|dutch|swiss|welsh|czech|basque|north|south|middle|eastern|latin"
 )
@@ -42,7 +42,7 @@ def as_name(text: str) -> str:
 
 
 def _as_cuisine(text: str) -> str:
-    return " ".join(word.capitalize() if _NATIONALITY.fullmatch(word) else word for word in text.split(" "))
+    return " ".join(word.capitalize() if NATIONALITY.fullmatch(word) else word for word in text.split(" "))
 
 
 def _as_time(text: str) -> str:

@@ -1,13 +1,16 @@
 """A line that a person typed, as words that can be compared with a schema's whatever their case and accents."""
 
+import functools
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from backchannel.language.names import singular
+from backchannel.language.times import Time, find_times
 
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*[+#]*|&")
+_SPACE_BEFORE_MARK = re.compile(r" (?=[,.?!](?: |$)|(?:n't|'s|'m|'d|'ll|'re|'ve)\b)")
 _ACCENTS = re.compile(r"[\u0300-\u036f]")
 _SAME_WORDS = {
     "&": "and", "center": "centre", "theater": "theatre", "saint": "st", "street": "st", "road": "rd",
@@ -39,13 +42,24 @@ class Extent(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
+class Run(NamedTuple):
+    """A few words in a row."""
+
+    extent: Extent
+    words: list[str]
+    key: str
+
+
+@functools.lru_cache(maxsize=1 << 14)
 def _fold(word: str) -> str:
     folded = _ACCENTS.sub("", unicodedata.normalize("NFKD", word.casefold())).replace("'", "")
     return _SAME_WORDS.get(folded, folded)
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(text.split())).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    """Corpora often hold their sentences as tokens: "I do n't mind ."."""
+    text = unicodedata.normalize("NFC", " ".join(text.split())).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return _SPACE_BEFORE_MARK.sub("", text)
 
 
 def folded_words(text: str) -> list[str]:
@@ -54,7 +68,8 @@ def folded_words(text: str) -> list[str]:
 
 def key_of(words: list[str]) -> str:
     """What "the Guest Houses" and "guesthouse" have in common."""
-    return singular("".join(words[1:] if words[:1] == ["the"] and words[1:] else words))
+    key = "".join(words[1:] if len(words) > 1 and words[0] == "the" else words)
+    return singular(key) if key.endswith(("s", "people", "children")) else key
 
 
 class Line:
@@ -67,11 +82,27 @@ class Line:
     def at(self, extent: Extent) -> str:
         return self.text[extent.start : extent.end]
 
-    def runs(self) -> Iterator[tuple[Extent, list[str]]]:
-        """Every few words in a row."""
-        for first, opening in enumerate(self.extents):
-            for last in range(first, min(first + _LONGEST_VALUE, len(self.words))):
-                yield Extent(opening.start, self.extents[last].end), self.words[first : last + 1]
+    def runs(self, is_wanted: Callable[[str], bool]) -> list[Run]:
+        """Those whose keys are wanted."""
+        return [
+            Run(Extent(self.extents[first].start, self.extents[end - 1].end), self.words[first:end], key)
+            for key, first, end in self._keys
+            if is_wanted(key)
+        ]
+
+    @functools.cached_property
+    def _keys(self) -> list[tuple[str, int, int]]:
+        count = len(self.words)
+        spans = ((first, end) for first in range(count) for end in range(first + 1, count + 1)[:_LONGEST_VALUE])
+        return [(key_of(self.words[first:end]), first, end) for first, end in spans]
+
+    @functools.cached_property
+    def times(self) -> list[Time]:
+        return list(find_times(self.text))
+
+    @functools.cached_property
+    def has_digits(self) -> bool:
+        return any(map(str.isdecimal, self.text))
 
     def words_in(self, start: int, end: int) -> list[str]:
         pairs = zip(self.words, self.extents, strict=True)

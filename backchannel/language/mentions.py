@@ -8,7 +8,7 @@ from typing import NamedTuple
 from backchannel.data.quantities import DATE, DECIMAL_POINT, clock_text, unit_of
 from backchannel.language.glossary import Entry, Glossary
 from backchannel.language.line import COMMON_WORDS, Extent, Line
-from backchannel.language.times import NUMBER_WORDS, find_times
+from backchannel.language.times import NUMBER_WORDS
 
 _MONTH = (
     r"(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
@@ -22,9 +22,25 @@ _NAMED_DATES = [
 _DATE_IN_DIGITS = re.compile(r"\b[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}\b")
 _NUMBER = re.compile(
     rf"(?<![\w.,:])(?P<sign>[$€£¥] ?)?(?P<digits>-?[0-9]+(?:[.,][0-9]+)*)(?P<thousands>k\b)?(?P<end> ?[€%]|\$)?"
-    rf"(?![0-9:]|st\b|nd\b|rd\b|th\b)|\b(?P<word>{'|'.join(NUMBER_WORDS)}|(?:just|only) (?:me|myself))\b",
+    rf"(?![0-9:]|st\b|nd\b|rd\b|th\b)|\b(?P<word>{'|'.join(NUMBER_WORDS)})\b",
     re.IGNORECASE,
 )
+_COMPANION = r"my (?:wife|husband|partner|friend|girlfriend|boyfriend|son|daughter|colleague)"
+_PARTY = re.compile(
+    rf"\b(?:(?P<two>(?:me|myself) and {_COMPANION}|{_COMPANION} and (?:i|me|myself)|both of us)"
+    r"|(?:just|only) (?:for )?(?:me|myself)|for myself)\b(?! and)",
+    re.IGNORECASE,
+)
+_DAY_OF_A_MONTH = re.compile(r"\b(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)\b", re.IGNORECASE)
+_DAY_PART = re.compile(
+    r"(?:\b(?:in the|this|an?) |(?<=day )|(?<=tomorrow ))(?P<part>morning|afternoon|evening)\b", re.IGNORECASE
+)
+_BOUNDS_OF_PARTS = {
+    ("morning", "at_least"): 6 * 60, ("morning", "at_most"): 12 * 60,
+    ("afternoon", "at_least"): 12 * 60, ("afternoon", "at_most"): 18 * 60, ("evening", "at_least"): 18 * 60,
+}  # fmt: skip
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_TOMORROW = re.compile(r"\b(?P<later>day after )?tomorrow\b", re.IGNORECASE)
 _HALF_A_DAY = 12 * 60
 _DIGITS_OF_A_CODE = 4
 
@@ -38,11 +54,19 @@ class Mention(NamedTuple):
     is_quantity: bool = False
     is_known: bool = True
     """False for a name that no row has."""
+    names_domain: bool = False
+    """As "hotel" does, which is also a type of hotel."""
+    is_correction: bool = False
+    """Whether it takes the place of another value in the line."""
 
 
 def find_mentions(line: Line, glossary: Glossary) -> list[Mention]:
     """In the line's order. Of two that overlap, the longer is kept."""
-    found = [*_texts(line, glossary), *_dates(line, glossary), *_times(line, glossary), *_numbers(line, glossary)]
+    found = [
+        mention
+        for find in (_texts, _dates, _tomorrow, _times, _day_parts, _numbers, _parties)
+        for mention in find(line, glossary)
+    ]
     kept: list[Mention] = []
     for mention in sorted(found, key=lambda one: (one.extent.start - one.extent.end, one.needs_cue)):
         if not any(mention.extent.overlaps(other.extent) for other in kept):
@@ -51,9 +75,12 @@ def find_mentions(line: Line, glossary: Glossary) -> list[Mention]:
 
 
 def _texts(line: Line, glossary: Glossary) -> Iterator[Mention]:
-    for extent, words in line.runs():
+    for extent, words, key in glossary.possible_values(line):
         typed = line.at(extent)
-        if options := glossary.values_called(words, typed):
+        options = glossary.values_called(key, typed)
+        if options and key in glossary.names:
+            yield Mention(extent, options, needs_cue=True, names_domain=True)
+        elif options:
             is_spelled_so = any(text.casefold() == typed.casefold() for text in options.values())
             is_everyday = COMMON_WORDS.issuperset(words) or len(typed) == 1 or typed.isdecimal()
             if is_spelled_so or not is_everyday:
@@ -66,7 +93,7 @@ def _entries(glossary: Glossary, kind: str) -> list[Entry]:
 
 
 def _times(line: Line, glossary: Glossary) -> Iterator[Mention]:
-    for time in find_times(line.text):
+    for time in line.times:
         options = {}
         for entry in _entries(glossary, "time"):
             first_hour = min(entry.quantities, default=0) // 60
@@ -77,14 +104,35 @@ def _times(line: Line, glossary: Glossary) -> Iterator[Mention]:
             yield Mention(Extent(time.start, time.end), options, is_quantity=True)
 
 
+def _day_parts(line: Line, glossary: Glossary) -> Iterator[Mention]:
+    """ "In the afternoon" is a bound, where the line gives no time."""
+    if not line.times and (match := _DAY_PART.search(line.text)):
+        keys = {entry: (match["part"].lower(), entry.slot.settings.match) for entry in _entries(glossary, "time")}
+        options = {entry: clock_text(_BOUNDS_OF_PARTS[key]) for entry, key in keys.items() if key in _BOUNDS_OF_PARTS}
+        if keys:
+            yield Mention(Extent(*match.span()), options, is_quantity=True)
+
+
 def _dates(line: Line, glossary: Glossary) -> Iterator[Mention]:
-    for pattern in (_DATE_IN_DIGITS, *_NAMED_DATES):
+    if not line.has_digits:
+        return
+    for pattern in (_DATE_IN_DIGITS, *_NAMED_DATES, _DAY_OF_A_MONTH):
         for match in pattern.finditer(line.text):
             options = {}
             for entry in _entries(glossary, "date"):
                 if (day := _day_of(match, entry)) is not None:
                     options[entry] = entry.quantities.get(day, datetime.date.fromordinal(int(day)).isoformat())
             yield Mention(Extent(*match.span()), options, is_quantity=True)
+
+
+def _tomorrow(line: Line, glossary: Glossary) -> Iterator[Mention]:
+    if match := _TOMORROW.search(line.text):
+        day = datetime.date.today() + datetime.timedelta(days=2 if match["later"] else 1)
+        weekday = _WEEKDAYS[day.weekday()]
+        options = glossary.values_called(weekday, weekday)
+        for entry in _entries(glossary, "date"):
+            options[entry] = entry.quantities.get(day.toordinal(), day.isoformat())
+        yield Mention(Extent(*match.span()), options)
 
 
 def _day_of(match: re.Match[str], entry: Entry) -> float | None:
@@ -94,6 +142,9 @@ def _day_of(match: re.Match[str], entry: Entry) -> float | None:
         return entry.notation.read(match[0])
     if not entry.quantities:
         return None
+    if match.re is _DAY_OF_A_MONTH:
+        days = [day for day in entry.quantities if datetime.date.fromordinal(int(day)).day == int(match["day"])]
+        return days[0] if len(days) == 1 else None
     middle = (min(entry.quantities) + max(entry.quantities)) / 2
     year = datetime.date.fromordinal(int(middle)).year
     years = [match["year"]] if match["year"] else [year - 1, year, year + 1]
@@ -117,10 +168,16 @@ def _numbers(line: Line, glossary: Glossary) -> Iterator[Mention]:
         yield Mention(Extent(*match.span()), options, needs_cue=not is_unmistakable, is_quantity=True)
 
 
+def _parties(line: Line, glossary: Glossary) -> Iterator[Mention]:
+    counts = [entry for entry in _entries(glossary, "number") if "person" in entry.after]
+    if counts and (match := _PARTY.search(line.text)):
+        yield Mention(Extent(*match.span()), dict.fromkeys(counts, "2" if match["two"] else "1"), is_quantity=True)
+
+
 def _number_of(match: re.Match[str], entry: Entry) -> float | None:
     assert entry.notation is not None
     if match["word"]:
-        return NUMBER_WORDS.get(match["word"].lower(), 1)
+        return NUMBER_WORDS.get(match["word"].lower())
     number = entry.notation.read(match["digits"])
     if number is None:
         number = DECIMAL_POINT.read(match["digits"])

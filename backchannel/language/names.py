@@ -1,5 +1,6 @@
 """English from the names that people give to tables and columns: `PricePerNight`, `has_wifi`, `RentalCars_1`."""
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -49,6 +50,7 @@ def words_of(name: str) -> list[str]:
     return [_SPELLED_OUT.get(word, word) for word in lowered] or [name]
 
 
+@functools.lru_cache(maxsize=1 << 14)
 def singular(noun: str) -> str:
     """Of its last word."""
     rest, space, word = noun.rpartition(" ")

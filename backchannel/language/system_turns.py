@@ -108,7 +108,8 @@ class SystemTurn:
             link = ":" if str(len(names)) in counts else ", including"
             lines[-1] = sentence(f"{lines[-1].removesuffix('.')}{link} {listed(names)}")
         elif names:
-            lines.append(sentence(self._dice.pick(_FINDS if len(names) == 1 else _FINDS[:1]).format(listed(names))))
+            is_a_choice = len(names) == 1 and not group.thing.startswith("the ")
+            lines.append(sentence(self._dice.pick(_FINDS if is_a_choice else _FINDS[:1]).format(listed(names))))
         elif named:
             lines.append(f"I can't give you the name of {with_article(group.noun)}.")
         elif not group.items:

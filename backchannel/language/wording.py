@@ -68,6 +68,7 @@ _EVENTS = {
     "opening": "opening", "closing": "closing", "check-in": "checking in", "check-out": "checking out",
     "release": "released", "publication": "published", "availability": "available",
 }  # fmt: skip
+_CODE = re.compile(r"[A-Z-]*[0-9][A-Z0-9-]*")
 _CODES = ("number", "ID", "code", "SKU", "ISBN")
 
 
@@ -154,7 +155,7 @@ class Wording:
         words = self._world.lexicon.slots.get((domain.number, slot.number))
         notation = (words.notation if words else None) or _notation_of(texts)
         noun = settings.noun or names.slot_noun(slot.name, bool(texts) and all(map(str.isdecimal, texts)))
-        is_code = slot is domain.key and (noun.endswith(_CODES) or all(map(str.isdecimal, texts)))
+        is_code = slot is domain.key and (noun.endswith(_CODES) or all(map(_CODE.fullmatch, texts)))
         if is_code and noun == "number":
             noun = f"{self.noun(domain)} number"
         short_noun = noun.removeprefix(f"{self.noun(domain)} ")
