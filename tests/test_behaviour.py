@@ -39,7 +39,7 @@ RECORDED = {
     "multiwoz21-2k transcripts": "32e1e70bc301",
     "multiwoz21-2k vector acts": "58c909c25b3c",
     "multiwoz21-2k vector oracle": "45bbe664d7d9",
-    "multiwoz21-2k wording": "6a0a8c31f918",
+    "multiwoz21-2k wording": "c4e7b105d19b",
     "names": "b49da1cde30b",
     "town checksum": "9121a8987ae351a7",
     "town convlab2": "bd1f1bd246e5",
@@ -53,7 +53,7 @@ RECORDED = {
     "town transcripts": "ef372e2a2840",
     "town vector acts": "169a470eb9bb",
     "town vector oracle": "66e58ff8d6c9",
-    "town wording": "e4c3d7461dd1",
+    "town wording": "84806487a219",
 }
 
 

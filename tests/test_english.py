@@ -85,6 +85,7 @@ def test_the_train_on_offer_is_the_one_that_is_then_booked():
     [
         (informs("Hotel", Internet="yes", Type="hotel", Parking="no"), "a proper hotel with wifi but without parking"),
         (informs("Hotel", Stars="4", Parking="yes", Type="guesthouse"), "a (4-star )?guesthouse with (4 stars and )?p"),
+        (informs("Hotel", Internet="no", Parking="no"), "without wifi or parking"),
         (informs("Attraction", Type="swimmingpool"), "a swimming pool"),
         (informs("Hotel", Name="a and b guest house"), "called A and B Guest House"),
         (informs("Restaurant", Food="modern european"), "modern European"),

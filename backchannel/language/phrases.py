@@ -16,8 +16,9 @@ Phrase = list[tuple[str, str | None]]
 _ORDER = ("called", "from", "to", "into", "for", "in", "on", "at", "OTHER", "with", "without", "that", "where", "-ING")
 """Phrases are ordered by their first words."""
 _RANKS = {opener: rank for rank, opener in enumerate(_ORDER)}
-_SHARED_OPENERS = ("with", "without", "where", "that", "for")
+_SHARED_OPENERS = ("with", "without", "where", "that", "for", "leaving", "arriving")
 """Two phrases in a row that start with one of these say it once: "with wifi and parking"."""
+_LAST_LINKS = {"without": " or ", "leaving": " ", "arriving": " "}
 _ADJECTIVES = {"moderate": "moderately priced"}
 _WORD_AFTER_GAP = re.compile(r"(?<=\{\} )\w+")
 _ENDINGS_THAT_SAY = {
@@ -143,10 +144,9 @@ def wishes(items: Sequence[Item], dice: Dice, is_booking: bool = False) -> Phras
             if position == 0:
                 link = _link(previous, opener, is_booking)
             else:
-                link = " and " if position == len(run) - 1 else ", "
-                if opener in _SHARED_OPENERS and template == "{}":
-                    text = text.removeprefix(f"{opener} ")
-                elif opener in _SHARED_OPENERS:
+                link = _LAST_LINKS.get(opener, " and ") if position == len(run) - 1 else ", "
+                if opener in _SHARED_OPENERS:
+                    text = text.removeprefix(f"{opener} ") if template == "{}" else text
                     template = template.removeprefix(f"{opener} ")
             phrase += fill(link + template, text, wish.item.tag)
         previous = opener

@@ -62,7 +62,7 @@ _UNANSWERED = (
 _UNATTENDED = ("You haven't done what I asked.", "You didn't deal with my request.", "I'm still waiting for that.")
 _NO_PROGRESS = ("That doesn't help me.", "Let me try again.", "That's not what I need.", "We're not getting anywhere.")
 _DOUBT = ("Hmm, I'm not sure that's right.", "Hold on, that doesn't sound right.", "Hmm, that's not what I expected.")
-_REPETITION = ("Let me say that again.", "Just to be clear:", "As I said:")
+_REPETITION = ("Let me say that again.", "Let me repeat that.", "I'll say it again.")
 
 _FAREWELLS = {
     state.GAVE_UP: ("Never mind, I'll try somewhere else. Goodbye.", "Forget it, I give up. Bye."),

@@ -160,7 +160,7 @@ class SystemTurn:
             is_detail = all(item.slot in group.domain.details for item in group.items)
             owner = group.service if group.service and is_detail else group.noun
             questions.insert(0, self._dice.pick(_PREFERENCES).format(listed(nouns), f" for the {owner}"))
-        if questions and not nouns and self._subject != group.domain.number:
+        if questions and not nouns and self._subject != group.domain.number and group.noun not in questions[0]:
             questions[0] = f"For the {group.noun}, {questions[0][0].lower()}{questions[0][1:]}"
         return questions
 
@@ -233,8 +233,8 @@ def _joined(predicates: list[str]) -> str:
     others.sort(key=lambda predicate: next(rank for rank, verb in enumerate(_VERBS) if predicate.startswith(verb)))
     joined = others[:1]
     for predicate in others[1:]:
-        if joined[-1].startswith(("is a ", "is an ", "is in ")) and predicate.startswith("is in "):
-            joined[-1] += f"{',' if ' in ' in joined[-1] else ''}{predicate.removeprefix('is')}"
+        if joined[-1].startswith(("is a ", "is an ")) and predicate.startswith("is in "):
+            joined[-1] += predicate.removeprefix("is")
         else:
             joined.append(predicate)
     return listed([*joined, f"has {listed(owned)}"] if owned else joined)
@@ -258,7 +258,7 @@ def _clause(item: Item, owner: str) -> str | None:
     if wording.is_kind:
         return f"it is {with_article(item.value)}"
     if item.value == "free" and item.noun.endswith(("fee", "price", "cost")):
-        return f"there is no {item.noun}{owner}, as it's free"
+        return "it is free of charge"
     if wording.predicate:
         return f"it {agreeing(wording.predicate, item.value).replace('{}', item.value)}"
     return f"the {item.noun}{owner} is {item.value}"

@@ -217,7 +217,7 @@ def _plain_phrases(slot: Slot, noun: str, notation: Notation | None, for_texts: 
 
 
 def _predicate(slot: Slot, noun: str, phrases: tuple[str, ...]) -> str | None:
-    if phrases and phrases[0].startswith(("in ", "on ")) and not slot.is_ordered:
+    if phrases and phrases[0].startswith(("in ", "on ")) and not (slot.is_ordered or "price" in noun):
         return f"is {phrases[0]}"
     return next((predicate for nouns, predicate in _PREDICATES.items() if re.fullmatch(nouns, noun)), None)
 
