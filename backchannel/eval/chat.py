@@ -15,7 +15,7 @@ from backchannel.feedback.logs.dialog_rows import Policy, turn_columns
 from backchannel.feedback.logs.format import Log, Manifest, feedback_column, make_rows, write_log
 from backchannel.files import PathLike
 from backchannel.language.names import listed
-from backchannel.language.nlg import English, Focus
+from backchannel.language.nlg import English
 from backchannel.language.nlu import Context, Reader, Reading
 from backchannel.language.nlu_training import load_model, reader_of
 from backchannel.language.wording import wording_of
@@ -91,19 +91,12 @@ class Chat:
         action = self._choose(observation[None], random_keys.copy).actions[0]
         self._turns.append(_Turn(observation, action, self._conversation.cues))
         self.has_ended = any(intent == "bye" for intent, *_ in self.understood)
+        focus = self._english.focus(self._conversation.batch, 0)
         reply = self._conversation.say(action)
         self._context = self._context.after_system(reply)
         if reply:
-            return self._english.system_text(reply, len(self._turns), self._focus())
+            return self._english.system_text(reply, len(self._turns), focus)
         return "Goodbye." if self.has_ended else "Sorry, I have no answer to that."
-
-    def _focus(self) -> Focus:
-        domain = self._world.ontology.labelled(self._context.topic)
-        if not domain.has_table:
-            return Focus(domain.number)
-        places = {slot.name: (domain.label, slot.label) for slot in domain.constraints}
-        wishes = {name: self._context.stated[place] for name, place in places.items() if place in self._context.stated}
-        return Focus(domain.number, *self._world.query(domain.name, wishes)[:1])
 
     def _book(self, domain: Domain) -> str:
         """Agents hear a wish to book only as its details, so the chat asks for those."""
