@@ -141,6 +141,12 @@ def test_a_test_set_is_never_learned_from(cars_with_dialogs):
     assert nlu_training.load_model(load_world(cars_with_dialogs)) is None
 
 
+def test_a_file_that_holds_no_dialogs_leaves_the_rules_to_read(cars_with_dialogs, caplog):
+    (cars_with_dialogs / "dialogs.json").write_text("{broken")
+    assert understood(str(cars_with_dialogs), "a car in York") == "city=York"
+    assert "dialogs.json" in caplog.text
+
+
 def test_peoples_turns_in_multiwoz_are_understood(multiwoz):
     script = runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "chat_understanding.py"))
     world = load_world("multiwoz21-2k")

@@ -143,8 +143,8 @@ def _day_of(match: re.Match[str], entry: Entry) -> float | None:
     if not entry.quantities:
         return None
     if match.re is _DAY_OF_A_MONTH:
-        days = [day for day in entry.quantities if datetime.date.fromordinal(int(day)).day == int(match["day"])]
-        return days[0] if len(days) == 1 else None
+        alike = [day for day in entry.quantities if datetime.date.fromordinal(int(day)).day == int(match["day"])]
+        return alike[0] if len(alike) == 1 else None
     middle = (min(entry.quantities) + max(entry.quantities)) / 2
     year = datetime.date.fromordinal(int(middle)).year
     years = [match["year"]] if match["year"] else [year - 1, year, year + 1]

@@ -18,6 +18,7 @@ from backchannel.cache import can_cache
 from backchannel.data.corpus import CorpusDialog, corpus_paths, read_dialogs
 from backchannel.data.dialog_acts import INTENTS, Act
 from backchannel.data.ontology import Ontology
+from backchannel.errors import InputError
 from backchannel.language.act_model import ActModel, act_features, domain_features, fit
 from backchannel.language.context import Context, domains_of
 from backchannel.language.line import COMMON_WORDS, Line, folded_words, key_of
@@ -139,7 +140,8 @@ def train(world: World, dialogs: Iterable[CorpusDialog]) -> ActModel | None:
 def training_files(world: World) -> list[Path]:
     """The world's dialogs, but for a test set."""
     paths = [] if world.name == "town" else corpus_paths(world.name)
-    return [path for path in paths if not path.name.lower().startswith("test")]
+    tables = {Path(domain.settings.table or "").name for domain in world.ontology.domains}
+    return [path for path in paths if path.name not in tables and not path.name.lower().startswith("test")]
 
 
 @functools.lru_cache(maxsize=1)
@@ -149,6 +151,15 @@ def reader_of(world: World) -> Reader:
 
 
 def load_model(world: World) -> ActModel | None:
+    """None if the world has no dialogs to learn from. The rules need none, so that is no reason to refuse a chat."""
+    try:
+        return _cached_model(world)
+    except InputError as error:
+        _logger.warning("Your text is read without learning from recorded dialogs. %s", error)
+        return None
+
+
+def _cached_model(world: World) -> ActModel | None:
     """From the user's cache, if it was fitted before to the same files by the same code."""
     paths = training_files(world)
     if not paths:

@@ -208,7 +208,7 @@ def _count(group: Group, count: str) -> str:
 def _about(subject: str, items: list[Item], owner: str) -> list[str]:
     """What the subject is and does, then its other facts, then what is missing."""
     predicates = []
-    clauses = []
+    clauses: list[str] = []
     missing = []
     for item in items:
         clause = _clause(item, "" if clauses else owner)

@@ -108,7 +108,7 @@ class UserTurn:
 
     def _open(self, group: Group, constraints: list[Item]) -> None:
         is_first = not (self._situation.heard or self._situation.complaints or self._phrase)
-        openings = _OPENINGS if is_first or self._situation.complaints else _FURTHER_OPENINGS
+        openings: Sequence[str] = _OPENINGS if is_first or self._situation.complaints else _FURTHER_OPENINGS
         if group.service and not group.domain.has_table:
             openings = _SERVICE_OPENINGS
         greeting = self._dice.pick(_GREETINGS) if is_first else ""
@@ -129,7 +129,7 @@ class UserTurn:
         situation = self._situation
         falls_back = situation.has("NoBook") and not situation.complaints & opinion.FALSE_REFUSAL
         if group.service:
-            templates = _SECOND_ORDERS if falls_back else _ORDERS
+            templates: Sequence[str] = _SECOND_ORDERS if falls_back else _ORDERS
             booked = f"the {group.service}"
         else:
             templates = _SECOND_BOOKINGS if falls_back else _BOOKINGS
