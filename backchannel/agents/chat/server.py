@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
+import msgspec
 import openai
 
 from backchannel.agents.chat.faults import SETUP_STATUSES, ContextOverflowError, ServerError, is_passing
@@ -40,14 +41,14 @@ class Server:
 
     def complete(self, request: Mapping[str, object]) -> Message:
         try:
-            return self._read(self._post(request))
+            return self._read(self._post(msgspec.json.encode(request)))
         except openai.APIStatusError as error:
             problem = self._explain_status(error)
         except openai.APIConnectionError as error:
             problem = self._explain_silence(error)
         raise problem  # outside the handlers, or it would carry the client's exception, which may hold the key
 
-    def _post(self, request: Mapping[str, object]) -> str:
+    def _post(self, request: bytes) -> str:
         client = self._client
         if not self._is_reached and client.max_retries > _FIRST_CONTACT_RETRIES:
             # A wrong address mustn't take as long to report as a rate limit is waited for.
@@ -59,10 +60,10 @@ class Server:
             client = client.with_options(max_retries=client.max_retries - _FIRST_CONTACT_RETRIES - 1)
         return self._send(client, request)
 
-    def _send(self, client: openai.OpenAI, request: Mapping[str, object]) -> str:
+    def _send(self, client: openai.OpenAI, request: bytes) -> str:
         try:
-            # `chat.completions.create` takes only OpenAI's own settings, and over half as much CPU again.
-            answer = client.post("/chat/completions", body=request, cast_to=str)
+            # `chat.completions.create` takes only OpenAI's own settings, and much CPU to go through each message.
+            answer = client.post("/chat/completions", content=request, cast_to=str)
         except openai.APIStatusError:
             self._is_reached = True
             raise
