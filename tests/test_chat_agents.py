@@ -14,9 +14,11 @@ from chat_server import scripted_reply
 from helpers import TOWN
 
 import backchannel
+from backchannel.agents.chat.fingerprints import fingerprint
+from backchannel.envs.chat.outcome import CAUSES
 from backchannel.errors import InputError
 from backchannel.feedback.logs.chat_rows import read_dialogs
-from backchannel.tasks.chat.metrics import pass_rates
+from backchannel.tasks.chat.metrics import METRICS, pass_rates
 
 
 class Scripted:
@@ -136,7 +138,7 @@ def test_an_exception_costs_its_dialog_and_a_lost_connection_costs_nothing(caplo
     assert (result.broken, result.failures["agent_error"], sum(result.failures.values())) == (2, 1, 3)
     assert result.outcomes["success"].plain() == [0, None, None, 0, 0]
     first = result.examples[0]
-    assert (first.wrong_turn, first.turns[3][0], first.correction) == (3, "system", "KeyError: 'area'")
+    assert (first.wrong_turn, first.turns[3][0], first.correction) == (3, "system", "It raised KeyError: 'area'")
     assert "raise error" in caplog.text
 
 
@@ -183,6 +185,10 @@ def test_judges_compare_a_chat_agent_with_a_policy_on_the_same_goals():
     table = Path("study/judges/crowd.csv").read_text(encoding="utf-8-sig")
     assert "System: Anything else?" in table
     assert "find_" not in table
+
+
+def test_every_cause_is_explained():
+    assert set(METRICS.causes) == {*CAUSES, "agent_error", "context_overflow"}
 
 
 def test_options_of_one_task_are_refused_by_another():
@@ -237,3 +243,24 @@ def test_an_agent_with_state_resumes_whole_dialogs_unless_its_code_changed(greet
     for example in play().examples:
         assert [text for speaker, text in example.turns if speaker == "system"] == [f"{greeting} {n}" for n in "123"]
     assert len(Path("calls").read_text()) == n_calls
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "MODEL = os.environ['MODEL']\ndef agent(messages, tools): return MODEL",
+        "class agent:\n    model = os.environ['MODEL']\n    def respond(self, messages, tools): ...",
+        "class agent:\n    def __init__(self): self.config = types.SimpleNamespace(m=os.environ['MODEL'])\n"
+        "    def respond(self, messages, tools): ...",
+        "def make(model): return lambda messages, tools: model\nagent = make(os.environ['MODEL'])",
+        "agent = functools.partial(lambda messages, tools, model: model, model=os.environ['MODEL'])",
+    ],
+)
+def test_a_setting_from_the_environment_makes_another_agent(source, monkeypatch):
+    def fingerprint_with(model):
+        monkeypatch.setenv("MODEL", model)
+        sys.modules.pop("configured", None)
+        return fingerprint(backchannel.load_agent("configured:agent"), "configured:agent")
+
+    Path("configured.py").write_text(f"import functools, os, types\n{source}")
+    assert fingerprint_with("small") == fingerprint_with("small") != fingerprint_with("large")

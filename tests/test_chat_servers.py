@@ -76,6 +76,30 @@ def test_outgrowing_the_context_is_the_agents_failure(server):
     assert (result.broken, result.failures) == (0, {"context_overflow": 6})
 
 
+def test_a_malformed_call_that_the_server_refuses_is_the_agents_failure(server):
+    call = {"id": "1", "function": {"name": "find_hotel", "arguments": '{"area": '}}
+    server.fault = lambda _, request: (
+        error(400) if request["messages"][2:] else (200, completion({"tool_calls": [call]}))
+    )
+    result = evaluate()
+    assert (result.broken, result.failures) == (0, {"bad_tool_call": 6})
+
+
+def test_a_log_that_fails_in_its_detector_resumes_in_the_same_process(server):
+    class Faulty:
+        needs = ("text",)
+
+        def detect(self, exchange):
+            raise KeyboardInterrupt
+
+    options = {"out": "log.parquet", "dialogs": 1, "max_turns": 3}
+    with pytest.raises(KeyboardInterrupt) as interruption:  # kept, as a notebook keeps its traceback
+        backchannel.log_dialogs("openai/mock", feedback=Faulty(), **options)
+    server.requests.clear()
+    assert backchannel.log_dialogs("openai/mock", **options).n_turns == 3
+    assert (server.requests, interruption.type) == ([], KeyboardInterrupt)
+
+
 @pytest.mark.parametrize(
     ("fault", "advice", "n_requests"),
     [

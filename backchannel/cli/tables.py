@@ -63,10 +63,10 @@ def _note_scripted_demonstrations(result: "Result") -> None:
 
 def print_result(result: "Result") -> None:
     seed = "" if result.seed is None else f", seed {result.seed}"
-    trials = "" if result.trials == 1 else f", each played {result.trials} times"
     cases = result.task_metrics.cases
+    counted = cases if result.trials == 1 else f"goals, each played {result.trials} times"
     success = result.task_metrics.success
-    print(f"{result.agent} on {result.data}: {result.count:,} {cases}{trials}{seed}, {result.scoring} scoring\n")
+    print(f"{result.agent} on {result.data}: {result.count:,} {counted}{seed}, {result.scoring} scoring\n")
     _note_scripted_demonstrations(result)
     if result.broken:
         print(f"The server broke {result.broken:,} {cases}, which count neither for nor against the agent.\n")

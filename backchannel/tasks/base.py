@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar
@@ -111,8 +112,6 @@ class Transcripts(NamedTuple):
     examples: list[Example]
     data: str
     environment: str
-    when_written: Callable[[], None] = lambda: None
-    """To call once the study is on disk."""
 
 
 class LogRows(NamedTuple):
@@ -121,8 +120,8 @@ class LogRows(NamedTuple):
     blocks: Iterable[pa.Table]
     n_blocks: int | None = None
     """For a progress bar."""
-    when_written: Callable[[], None] = lambda: None
-    """To call once the log is on disk."""
+    while_writing: Callable[[], AbstractContextManager[None]] = nullcontext
+    """Gives the context to write the log in."""
 
 
 class Importer(NamedTuple):
@@ -275,8 +274,8 @@ class Task(Protocol[AgentT, TrainedT]):
     def evaluate(self, agent: AgentT, data: str | None, options: EvaluationOptions) -> Evaluation:
         """Without `data`, on the agent's own. The caller adds the agent's name and origin to the result."""
 
-    def transcribe(self, agent: AgentT, data: str, options: EvaluationOptions) -> Transcripts:
-        """The dialogs that `evaluate` would play."""
+    def transcribe(self, agent: AgentT, data: str, options: EvaluationOptions) -> AbstractContextManager[Transcripts]:
+        """The dialogs that `evaluate` would play, in the context to write them in."""
         raise InputError(f"Judges compare dialogs, and {self.agent_noun} holds none. Use `backchannel evaluate`.")
 
     def evaluate_for_suite(self, agent: AgentT, data: str, options: EvaluationOptions) -> list[Result]:

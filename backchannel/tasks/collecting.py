@@ -65,9 +65,8 @@ def log_dialogs(
         disable=None if progress and rows.n_blocks else True,
         bar_format="{l_bar}{bar}|",
     )
-    log = write_log(out, manifest, blocks, force)
-    rows.when_written()
-    return log
+    with rows.while_writing():
+        return write_log(out, manifest, blocks, force)
 
 
 def log_replay(

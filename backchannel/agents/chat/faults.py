@@ -7,8 +7,12 @@ class ServerError(Exception):
     """An agent raises it when a service that it needs has failed. The dialog then counts neither for nor against it."""
 
 
-class ContextOverflowError(Exception):
-    """The dialog has grown longer than the model can read."""
+class RejectedDialogError(Exception):
+    """A server refuses to go on with a dialog because of what the model did in it, so the dialog fails."""
+
+    def __init__(self, cause: str, reason: str) -> None:
+        super().__init__(reason)
+        self.cause = cause
 
 
 class Fault(enum.Enum):
@@ -55,4 +59,5 @@ def fault_of(error: BaseException) -> Fault:
         return Fault.SERVER if is_passing(status) else Fault.AGENT
     if isinstance(error, ServerError) or any(kind.__name__ in _NETWORK_ERRORS for kind in type(error).__mro__):
         return Fault.SERVER
-    return Fault.AGENT if error.__cause__ is None else fault_of(error.__cause__)
+    cause = error.__cause__
+    return Fault.AGENT if cause is None or cause is error else fault_of(cause)

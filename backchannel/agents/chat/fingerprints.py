@@ -1,18 +1,23 @@
 """Telling whether an agent is still the one that an interrupted run played."""
 
+import dataclasses
+import functools
 import hashlib
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Collection
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType, SimpleNamespace
+
+from pydantic import BaseModel
 
 from backchannel.agents.chat.factories import AgentFactory
+from backchannel.agents.chat.openai_agent import OpenAIAgent
 from backchannel.plugins import is_reference
 
-_PLAIN = (str, int, float, bool, type(None))
-_DEPTH = 4
+_DEPTH = 5
+_LIBRARIES = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), Path(__file__).parents[2])
 
 
 def fingerprint(agent: object, name: str | None) -> str | None:
@@ -21,43 +26,60 @@ def fingerprint(agent: object, name: str | None) -> str | None:
     version = getattr(sample, "version", None)
     facts: list[object] = [name, type(sample).__qualname__, version]
     if name is not None and is_reference(name):
-        module = sys.modules[name.partition(":")[0]]
-        facts += [os.environ.get("OPENAI_BASE_URL"), _settings_of(sample), _settings_of(type(sample))]
-        for local in _local_modules(module):
-            facts += [Path(local.__file__ or "").read_bytes(), _settings_of(local)]
+        # Prompts and model names also come from files and from the environment, so the source alone doesn't tell.
+        modules = _own_modules(sys.modules[name.partition(":")[0]])
+        facts += [os.environ.get("OPENAI_BASE_URL"), *(file.read_bytes() for file in modules.values())]
+        for holder in (sample, *(sys.modules[module] for module in modules)):
+            facts.append(_plain(_attributes(holder), modules, _DEPTH))
     elif version is None:
         return None
     return hashlib.sha256(repr(facts).encode()).hexdigest()
 
 
-def _local_modules(module: ModuleType) -> Iterator[ModuleType]:
+def _file_of(module: ModuleType | None) -> Path:
+    return Path(getattr(module, "__file__", None) or "")
+
+
+def _own_modules(module: ModuleType) -> dict[str, Path]:
     """The agent's module, and those beside or below it that it uses, such as one that holds its prompts."""
-    if module.__file__ is None:
-        return
-    root = Path(module.__file__).parents[module.__name__.count(".") + hasattr(module, "__path__")]
-    libraries = [Path(sysconfig.get_path("purelib")), Path(__file__).parents[2]]
+    if not _file_of(module).is_file():
+        return {}
+    root = _file_of(module).parents[module.__name__.count(".") + hasattr(module, "__path__")]
     found = [module]
-    for local in found:  # it grows
-        yield local
-        for value in list(vars(local).values()):
-            used = value if isinstance(value, ModuleType) else sys.modules.get(getattr(value, "__module__", ""))
-            file = Path(getattr(used, "__file__", None) or "")
-            is_local = file.is_relative_to(root) and not any(map(file.is_relative_to, libraries))
-            if used is not None and used not in found and is_local and file.is_file():
+    for own in found:  # it grows
+        for value in _attributes(own).values():
+            used = value if isinstance(value, ModuleType) else sys.modules.get(str(getattr(value, "__module__", "")))
+            file = _file_of(used)
+            is_own = file.is_relative_to(root) and not any(map(file.is_relative_to, _LIBRARIES))
+            if used is not None and used not in found and is_own and file.is_file():
                 found.append(used)
+    return {own.__name__: _file_of(own) for own in found}
 
 
-def _settings_of(holder: object) -> object:
-    """Prompts and model names come from files and from the environment, so the source alone doesn't tell."""
-    attributes = getattr(holder, "__dict__", {})
-    return {name: _plain(value, _DEPTH) for name, value in attributes.items() if not name.startswith("__")}
+def _attributes(holder: object) -> dict[str, object]:
+    return {name: value for name, value in getattr(holder, "__dict__", {}).items() if not name.startswith("__")}
 
 
-def _plain(value: object, depth: int) -> object:
-    if isinstance(value, (*_PLAIN, Path)):
+def _plain(value: object, own_modules: Collection[str], depth: int) -> object:
+    """The numbers and texts that a value holds, down to some depth."""
+    if isinstance(value, str | int | float | Path):
         return value
-    if depth and isinstance(value, list | tuple):
-        return [_plain(item, depth - 1) for item in value]
-    if depth and isinstance(value, dict):
-        return [(_plain(key, 0), _plain(item, depth - 1)) for key, item in value.items()]
-    return _plain(vars(value).get("version"), 0) if hasattr(value, "__dict__") else None
+    return [_plain(part, own_modules, depth - 1) for part in _parts(value, own_modules)] if depth else None
+
+
+def _parts(value: object, own_modules: Collection[str]) -> list[object]:
+    """Other libraries' objects stay closed, as they hold what differs in each process."""
+    if isinstance(value, list | tuple):
+        return list(value)
+    if isinstance(value, dict):
+        return [*value, *value.values()]
+    if isinstance(value, OpenAIAgent):
+        return [value.version]
+    if isinstance(value, functools.partial):
+        return [value.args, value.keywords]
+    is_own = getattr(value, "__module__", None) in own_modules
+    if is_own and isinstance(value, FunctionType):
+        return [value.__defaults__, *(cell.cell_contents for cell in value.__closure__ or ())]
+    if is_own or dataclasses.is_dataclass(value) or isinstance(value, BaseModel | SimpleNamespace):
+        return list(_attributes(value).values())
+    return []

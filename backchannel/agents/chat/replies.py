@@ -1,27 +1,25 @@
 """Asking an agent for its next message, whatever it returns or raises."""
 
-import asyncio
-import contextlib
-import functools
-import inspect
 import json
 import logging
-import threading
 import time
 import traceback
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import msgspec
 from pydantic import BaseModel
 
-from backchannel.agents.chat.faults import ContextOverflowError, Fault, ServerError, fault_of
+from backchannel.agents.chat.awaiting import awaited
+from backchannel.agents.chat.faults import Fault, RejectedDialogError, ServerError, fault_of
 from backchannel.agents.chat.protocols import BatchChatAgent, ChatAgent
 from backchannel.agents.chat.redaction import Redactor
 from backchannel.envs.chat.messages import Message, Tool
 from backchannel.errors import InputError
 
 _logger = logging.getLogger(__name__)
+
+SERVER_ERROR = "server_error"
 
 _MAX_ERROR_CHARACTERS = 600
 
@@ -33,7 +31,8 @@ class Reply(msgspec.Struct, omit_defaults=True):
     tokens: int | None = None
     """Read and written, if the agent says."""
     seconds: float = 0
-    failure: Literal["server_error", "agent_error", "context_overflow"] | None = None
+    failure: str | None = None
+    """`SERVER_ERROR`, or the cause with which the dialog fails."""
     reason: str = ""
 
 
@@ -46,7 +45,7 @@ class Caller:
 
     def ask(self, agent: ChatAgent, messages: list[Message], tools: Sequence[Tool]) -> Reply:
         """The agent may change `messages`."""
-        [reply] = self._call(lambda: [_awaited(agent.respond(messages, _copy(tools)))], n_replies=1)
+        [reply] = self._call(lambda: [awaited(agent.respond(messages, _copy(tools)))], n_replies=1)
         return reply
 
     def ask_batch(
@@ -54,7 +53,7 @@ class Caller:
     ) -> list[Reply]:
         """If the batch raises, its dialogs are asked one by one, so that only those that cause it pay."""
         replies = self._call(
-            lambda: _awaited(agent.respond_batch(_copy(conversations), _copy(tools))), len(conversations)
+            lambda: awaited(agent.respond_batch(_copy(conversations), _copy(tools))), len(conversations)
         )
         if len(replies) != len(conversations):
             raise InputError(f"respond_batch must return a reply for each of the {len(conversations)} dialogs.")
@@ -88,21 +87,21 @@ class Caller:
         return Reply(dict(fields), tokens)
 
     def _explain(self, error: Exception) -> Reply:
-        is_ours = isinstance(error, ServerError | ContextOverflowError)
+        is_ours = isinstance(error, ServerError | RejectedDialogError)
         reason = self._redactor.error(str(error) if is_ours else f"{type(error).__name__}: {error}")
         reason = reason[:_MAX_ERROR_CHARACTERS].encode(errors="replace").decode()
-        if isinstance(error, ContextOverflowError):
-            return Reply(failure="context_overflow", reason=reason)
+        if isinstance(error, RejectedDialogError):
+            return Reply(failure=error.cause, reason=reason)
         fault = fault_of(error)
         if fault is Fault.SETUP:
             raise InputError(f"A server refused the agent. Check its key, model and address.\n{reason}") from None
         if fault is Fault.SERVER:
-            return Reply(failure="server_error", reason=reason)
+            return Reply(failure=SERVER_ERROR, reason=reason)
         if not self._has_warned:
             self._has_warned = True
             trace = self._redactor.error("".join(traceback.format_exception(error)))
             _logger.warning("The agent raised an exception, which fails its dialog. The first was:\n%s", trace)
-        return Reply(failure="agent_error", reason=reason)
+        return Reply(failure="agent_error", reason=f"It raised {reason}")
 
 
 def _copy(messages: Sequence[object]) -> Any:
@@ -125,33 +124,3 @@ def _count_tokens(usage: object) -> int | None:
         if all(isinstance(usage.get(name), int) for name in names):
             return sum(usage[name] for name in names)
     return None
-
-
-_LOOP_LOCK = threading.Lock()
-
-
-@functools.cache
-def _event_loop() -> asyncio.AbstractEventLoop:
-    """One for the process, as an async client works only on the loop that first used it."""
-    loop = asyncio.new_event_loop()
-    threading.Thread(target=_keep_running, args=[loop], name="async agents", daemon=True).start()
-    return loop
-
-
-def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
-    while True:
-        # If an agent raises one of these, asyncio stops the loop before it has told the caller.
-        with contextlib.suppress(KeyboardInterrupt, SystemExit):
-            loop.run_forever()
-
-
-async def _wait_for(answer: Awaitable[object]) -> object:
-    return await answer
-
-
-def _awaited(answer: object) -> Any:
-    if not inspect.isawaitable(answer):
-        return answer
-    with _LOOP_LOCK:
-        loop = _event_loop()
-    return asyncio.run_coroutine_threadsafe(_wait_for(answer), loop).result()

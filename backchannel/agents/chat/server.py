@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 import openai
 
-from backchannel.agents.chat.faults import SETUP_STATUSES, ContextOverflowError, ServerError, is_passing
+from backchannel.agents.chat.faults import SETUP_STATUSES, RejectedDialogError, ServerError, is_passing
 from backchannel.agents.chat.redaction import Redactor
 from backchannel.envs.chat.messages import Message
 from backchannel.errors import InputError
@@ -39,11 +40,11 @@ class Server:
         self._is_reached = False
         self.address = self._redactor.error(str(self._client.base_url))
 
-    def complete(self, request: Mapping[str, object]) -> Message:
+    def complete(self, request: Mapping[str, Any]) -> Message:
         try:
             return self._read(self._post(msgspec.json.encode(request)))
         except openai.APIStatusError as error:
-            problem = self._explain_status(error)
+            problem = self._explain_status(error, request["messages"])
         except openai.APIConnectionError as error:
             problem = self._explain_silence(error)
         raise problem  # outside the handlers, or it would carry the client's exception, which may hold the key
@@ -77,7 +78,7 @@ class Server:
         except (ValueError, LookupError, TypeError, RecursionError):
             raise ServerError(f"{self.address} sent no chat completion, but: {self._quote(answer)}") from None
 
-    def _explain_status(self, error: openai.APIStatusError) -> Exception:
+    def _explain_status(self, error: openai.APIStatusError, messages: Sequence[Message]) -> Exception:
         status = error.status_code
         if status == 401:  # what it says may hold a part of the key, which can't be recognised
             return InputError(f"{self.address} refused the key (401). Check OPENAI_API_KEY.")
@@ -88,8 +89,12 @@ class Server:
                 f"{problem}\nCheck the model's name, that your account may use it, and OPENAI_BASE_URL, "
                 "which usually ends in /v1."
             )
-        if not is_passing(status) and _CONTEXT_OVERFLOW.search(str(error.body)):
-            return ContextOverflowError(reason)
+        if is_passing(status):
+            return ServerError(problem)
+        if _CONTEXT_OVERFLOW.search(str(error.body)):
+            return RejectedDialogError("context_overflow", f"The dialog outgrew its context: {reason}")
+        if error.code == "tool_use_failed" or _has_malformed_call(messages):
+            return RejectedDialogError("bad_tool_call", f"The server refused its malformed tool call: {reason}")
         return ServerError(problem)
 
     def _explain_silence(self, error: openai.APIConnectionError) -> Exception:
@@ -108,6 +113,17 @@ def _is_web_address(url: str) -> bool:
         return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         return False
+
+
+def _has_malformed_call(messages: Sequence[Message]) -> bool:
+    """Some servers parse the arguments of earlier calls, and refuse the whole request if they can't."""
+    try:
+        for message in messages:
+            for call in message.get("tool_calls") or ():
+                msgspec.json.decode(call["function"]["arguments"] or "{}", type=dict)
+    except (msgspec.DecodeError, RecursionError):
+        return True
+    return False
 
 
 def _is_out_of_credit(error: openai.APIStatusError) -> bool:

@@ -1,6 +1,8 @@
 """Playing two agents on the same goals, for people to compare blind."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -92,7 +94,12 @@ def human_export(
     _refuse_answers(output)
     names = (agent_name(first), agent_name(second))
     chat = ChatOptions(as_chat, concurrency=concurrency, resume=resume, progress=progress)
-    played, other = _play([first, second], data, dialogs, seed, chat)
+    with _played([first, second], data, dialogs, seed, chat) as (played, other):
+        _write_study(output, names, played, other, seed)
+    return Path(out) / PAGE
+
+
+def _write_study(output: Output, names: tuple[str, str], played: Transcripts, other: Transcripts, seed: int) -> None:
     pairs = _pair_up(played.examples, other.examples)
 
     # From the dialogs themselves, so that neither the seed nor another study gives the sides away.
@@ -111,25 +118,24 @@ def human_export(
         (draft / "judges").mkdir()
         for name, text in files.items():
             (draft / name).write_text(text, encoding="utf-8", newline="")
-    played.when_written()
-    other.when_written()
-    return Path(out) / PAGE
 
 
-def _play(
+@contextmanager
+def _played(
     given: list[AgentLike], data: str | None, dialogs: int | None, seed: int, chat: ChatOptions
-) -> list[Transcripts]:
+) -> Iterator[list[Transcripts]]:
     agents = [load_agent(agent) for agent in given]
     if any(isinstance(agent, ChatAgent) for agent in agents):
         chat = replace(chat, as_chat=True)
     tasks = [task_to_play(agent, chat) for agent in agents]
     shared_data = _shared_data(agents, data)
     transcripts = []
-    for name, agent, task in zip(given, agents, tasks, strict=True):
-        own_chat = replace(chat, reference=reference_of(name))
-        options = EvaluationOptions(dialogs or task.studied_dialogs, seed, Users(), chat=own_chat)
-        transcripts.append(task.transcribe(agent, shared_data, options))
-    return transcripts
+    with ExitStack() as runs:
+        for name, agent, task in zip(given, agents, tasks, strict=True):
+            own_chat = replace(chat, reference=reference_of(name))
+            options = EvaluationOptions(dialogs or task.studied_dialogs, seed, Users(), chat=own_chat)
+            transcripts.append(runs.enter_context(task.transcribe(agent, shared_data, options)))
+        yield transcripts
 
 
 def _pair_up(first: list[Example], second: list[Example]) -> list[tuple[Example, Example]]:

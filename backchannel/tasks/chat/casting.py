@@ -1,5 +1,6 @@
 """Which agent plays each dialog, and how many dialogs may be open at once."""
 
+from backchannel.agents.chat.awaiting import awaited
 from backchannel.agents.chat.control import Control
 from backchannel.agents.chat.factories import AgentFactory
 from backchannel.agents.chat.openai_agent import OpenAIAgent
@@ -35,7 +36,7 @@ class Cast:
             return self.agent.new()
         assert isinstance(self.agent, ChatAgent)
         if isinstance(self.agent, ResettableAgent):
-            self.agent.reset()
+            awaited(self.agent.reset())
         return self.agent
 
     def concurrency(self, asked: int | None) -> int:

@@ -1,6 +1,8 @@
 """Playing a chat agent against simulated users, and summing up how it did."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +39,7 @@ def _failure_of(dialog: Dialog) -> _Failure | None:
     if (stop := dialog.stopped_by) is not None:
         return _Failure(str(stop.failure), len(dialog.episode.turns) + 1, stop.reason)
     fault = dialog.episode.failure()
-    return None if fault is None else _Failure(fault.cause, fault.turn, fault.text)
+    return None if fault is None else _Failure(fault.cause, fault.turn, f"It {fault.text.removesuffix('.')}.")
 
 
 def _example(dialog: Dialog, run: ChatRun, failure: _Failure | None) -> Example:
@@ -88,6 +90,11 @@ def _start(agent: ChatAgent | Agent, data: str, options: EvaluationOptions) -> C
 
 def evaluate(agent: ChatAgent | Agent, data: str | None, options: EvaluationOptions) -> Evaluation:
     run = _start(agent, data_for(agent, data), options)
+    with run.resumable():
+        return Evaluation(_play(run, options), _flags(options))
+
+
+def _play(run: ChatRun, options: EvaluationOptions) -> Result:
     measures: dict[str, Floats] = defaultdict(lambda: np.full((run.n_goals, run.n_trials), np.nan))
     verdicts: list[Verdicts] = []
     causes: Counter[str] = Counter()
@@ -104,7 +111,7 @@ def evaluate(agent: ChatAgent | Agent, data: str | None, options: EvaluationOpti
         if is_shown:
             examples.append(_example(dialog, run, failure))
     world = run.chat.world
-    result = Result(
+    return Result(
         task="chat",
         agent="",
         data=world.name,
@@ -122,8 +129,6 @@ def evaluate(agent: ChatAgent | Agent, data: str | None, options: EvaluationOpti
         outcomes={"success": Column(pass_rates(measures["success"], 1))},
         examples=examples,
     )
-    run.discard_journal()
-    return Evaluation(result, _flags(options))
 
 
 def _flags(options: EvaluationOptions) -> dict[str, object] | None:
@@ -141,7 +146,9 @@ def _flags(options: EvaluationOptions) -> dict[str, object] | None:
     }
 
 
-def transcribe(agent: ChatAgent | Agent, data: str, options: EvaluationOptions) -> Transcripts:
+@contextmanager
+def transcribe(agent: ChatAgent | Agent, data: str, options: EvaluationOptions) -> Iterator[Transcripts]:
     run = _start(agent, data, options)
-    examples = [_example(dialog, run, _failure_of(dialog)) for dialog in run.play()]
-    return Transcripts(examples, run.chat.world.name, run.environment, run.discard_journal)
+    with run.resumable():
+        examples = [_example(dialog, run, _failure_of(dialog)) for dialog in run.play()]
+        yield Transcripts(examples, run.chat.world.name, run.environment)

@@ -47,6 +47,8 @@ class Journal:
         self._resume = resume
         self._replies: dict[Attempt, dict[str, Reply]] = {}
         self._file: IO[bytes] | None = None
+        self.is_still_needed = False
+        """Set it if dialogs are left unfinished."""
         self.path: Path | None = None
         folder = Path(os.environ.get(_FOLDER_VARIABLE) or platformdirs.user_cache_path("backchannel") / "journals")
         if run is not None and can_cache(folder, "an agent's earlier replies", _FOLDER_VARIABLE):
@@ -54,6 +56,7 @@ class Journal:
 
     @contextmanager
     def opened(self) -> Iterator[None]:
+        """The block plays the run and writes its output. If it ends well, nothing is left to resume."""
         lock = self._lock()
         if self.path is None or lock is None:
             yield
@@ -64,11 +67,25 @@ class Journal:
             # Unbuffered, so that a killed process has lost nothing.
             with self.path.open("ab" if self._replies else "wb", buffering=0) as self._file:
                 yield
+            # Replies that were never taken belong to a longer run.
+            if not (self.is_still_needed or self._replies):
+                self.path.unlink()
+        except BaseException:
+            self.is_still_needed = True
+            raise
         finally:
             self._file = None
-            if not self.path.stat().st_size:
-                self.path.unlink()
-            lock.release()
+            self._close(self.path, lock)
+
+    def _close(self, path: Path, lock: FileLock) -> None:
+        is_empty = not path.exists() or not path.stat().st_size
+        if is_empty:
+            path.unlink(missing_ok=True)
+        elif self.is_still_needed:
+            _logger.warning("The agent's replies are kept. Run the same command again to play only what is missing.")
+        lock.release()
+        if is_empty:
+            Path(lock.lock_file).unlink(missing_ok=True)
 
     def _lock(self) -> FileLock | None:
         if self.path is None:
@@ -106,9 +123,3 @@ class Journal:
         if self._file is not None:
             # The line break comes first, to end a line that was cut short.
             self._file.write(b"\n" + msgspec.json.encode((attempt, digest, reply)))
-
-    def discard(self) -> None:
-        """The run's output is safe. The journal stays only if it holds dialogs of a longer run."""
-        if self.path is not None and not self._replies:
-            self.path.unlink(missing_ok=True)
-            self.path.with_suffix(".lock").unlink(missing_ok=True)

@@ -36,7 +36,7 @@ def simulate(agent: ChatAgent | Agent, data: str, manifest: Manifest, options: L
             raise InputError("The agent finished no turn, so there is nothing to log.")
         yield from map(chat_table, itertools.chain([first], groups))
 
-    return LogRows(blocks(), when_written=run.discard_journal)
+    return LogRows(blocks(), while_writing=run.resumable)
 
 
 def _logged(dialog: Dialog, run: ChatRun, detector: Detector) -> ChatDialog:

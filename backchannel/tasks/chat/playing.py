@@ -3,13 +3,14 @@
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from tqdm import tqdm
 
 from backchannel.agents.chat.fingerprints import fingerprint
 from backchannel.agents.chat.protocols import ChatAgent
-from backchannel.agents.chat.replies import Reply
+from backchannel.agents.chat.replies import SERVER_ERROR, Reply
 from backchannel.envs.chat.episode import Episode, episode_key
 from backchannel.envs.chat.world import CHAT_ENVIRONMENT, ChatWorld
 from backchannel.envs.rollout import MAX_DIALOGS
@@ -58,7 +59,7 @@ class Dialog:
     @property
     def is_broken(self) -> bool:
         """Whether it ended through no fault of the agent."""
-        return self.stopped_by is not None and self.stopped_by.failure == "server_error"
+        return self.stopped_by is not None and self.stopped_by.failure == SERVER_ERROR
 
 
 class ChatRun:
@@ -100,6 +101,10 @@ class ChatRun:
         conditions = (player, self.chat.world.checksum, seed, purpose, users, max_turns)
         self._journal = Journal(None if player is None else repr(conditions), options.resume)
 
+    def resumable(self) -> AbstractContextManager[None]:
+        """Play the run and write its output within it. The replies are kept until that has gone well."""
+        return self._journal.opened()
+
     def play(self) -> Iterator[Dialog]:
         """In order of episode and trial, whatever the concurrency. Those that the server broke are left out."""
         attempts = self._attempts()
@@ -107,7 +112,6 @@ class ChatRun:
         finished: dict[Attempt, Dialog] = {}
         total = self.n_goals * self.n_trials
         with (
-            self._journal.opened(),
             dispatching(self._cast.batch_agent, self._concurrency) as dispatcher,
             tqdm(total=total, unit=" dialogs", leave=False, disable=None if self._progress else True) as bar,
         ):
@@ -130,11 +134,6 @@ class ChatRun:
                 self._describe_breaks(),
             )
 
-    def discard_journal(self) -> None:
-        """Call it once the run's output is safe. While dialogs are broken, the run is unfinished."""
-        if not self.n_broken:
-            self._journal.discard()
-
     def _attempts(self) -> Iterator[Attempt]:
         return (Attempt(episode, trial) for episode in range(self.n_goals) for trial in range(self.n_trials))
 
@@ -154,9 +153,7 @@ class ChatRun:
                 return
             received = dispatcher.receive()
             for attempt, reply in received:
-                if reply.failure != "server_error":
-                    self._journal.add(attempt, waiting[attempt].digest, reply)
-                    self._n_tokens += reply.tokens or 0
+                self._record(waiting[attempt], reply)
             for attempt, reply in received:
                 dialog = waiting[attempt]
                 dialog.take(reply)
@@ -164,6 +161,13 @@ class ChatRun:
                     yield waiting.pop(attempt)
                 else:
                     dispatcher.send(self._request(dialog))
+
+    def _record(self, dialog: Dialog, reply: Reply) -> None:
+        self._n_tokens += reply.tokens or 0
+        # A first call that fails has cost nothing, and may have failed for a reason that will have been put right.
+        is_worth_repeating = reply.failure == SERVER_ERROR or (reply.failure is not None and not dialog.replies)
+        if not is_worth_repeating:
+            self._journal.add(dialog.attempt, dialog.digest, reply)
 
     def _start(self, attempt: Attempt) -> Dialog:
         return Dialog(attempt, Episode(self.chat, episode_key(self._seed, attempt.episode, self._purpose)))
@@ -191,6 +195,7 @@ class ChatRun:
             self._breaks_in_a_row = 0
             return
         self.n_broken += 1
+        self._journal.is_still_needed = True
         self._breaks[dialog.replies[-1].reason] += 1
         self._breaks_in_a_row += 1
         if self._breaks_in_a_row >= max(_BREAKS_IN_A_ROW, self._concurrency):
@@ -200,8 +205,7 @@ class ChatRun:
 
     def _describe_breaks(self) -> str:
         [(reason, _)] = self._breaks.most_common(1)
-        advice = "" if self._journal.path is None else "\nRun the same command again to play only what is missing."
-        return f"The commonest error: {reason}{advice}"
+        return f"The commonest error: {reason}"
 
     def _describe_progress(self) -> str:
         counts = {"tokens": self._n_tokens, "broken": self.n_broken}

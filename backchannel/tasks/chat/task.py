@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -95,7 +96,9 @@ class ChatTask(Task[ChatAgent | Agent, NoReturn]):
 
         return evaluation.evaluate(agent, data, options)
 
-    def transcribe(self, agent: ChatAgent | Agent, data: str, options: EvaluationOptions) -> Transcripts:
+    def transcribe(
+        self, agent: ChatAgent | Agent, data: str, options: EvaluationOptions
+    ) -> AbstractContextManager[Transcripts]:
         from backchannel.tasks.chat import evaluation
 
         return evaluation.transcribe(agent, data, options)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -166,10 +167,10 @@ class DialogTask(Task[Agent, "Checkpoint"]):
 
         return evaluation.evaluate(agent, data, options)
 
-    def transcribe(self, agent: Agent, data: str, options: EvaluationOptions) -> Transcripts:
+    def transcribe(self, agent: Agent, data: str, options: EvaluationOptions) -> AbstractContextManager[Transcripts]:
         from backchannel.tasks.dialog import examples
 
-        return examples.transcripts(agent, data, options)
+        return nullcontext(examples.transcripts(agent, data, options))
 
     def evaluate_for_suite(self, agent: Agent, data: str, options: EvaluationOptions) -> list[Result]:
         from backchannel.tasks.dialog import evaluation
