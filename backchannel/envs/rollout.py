@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from backchannel.arrays import Ints
 from backchannel.data.vocabulary import Vocabulary
 from backchannel.envs.dialogs import Dialogs, Reply
+from backchannel.envs.first_run import compile_ahead
 from backchannel.errors import InputError, require_range
 from backchannel.limits import MAX_BATCH_SIZE, MAX_SEED
 from backchannel.protocols import Agent, Detector, SamplingAgent
@@ -175,6 +176,7 @@ class Run:
         return self._map(judge, 1, min(math.ceil(self.n_dialogs / self.threads), _MAX_FINISHED_AT_ONCE))
 
     def _map(self, work: Callable[[Dialogs, Ints, Keys], T], n_rows: int, n_at_once: int) -> Iterator[T]:
+        compile_ahead(self.threads)
         local = threading.local()
         root = streams.root_key(self.seed, self.purpose)
 

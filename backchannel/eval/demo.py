@@ -62,6 +62,7 @@ def demo(
         else:
             labels = f"{plan.labelled:.0%} of the labels"
         say(f"1/4 Training on {labels} of {data} (a first run also compiles)")
+        task.prepare_demo(threads)
         before = train(
             data,
             out=folder / "before",

@@ -288,6 +288,9 @@ class Task(Protocol[AgentT, TrainedT]):
         """The agent's weights on the `rated` rows of a log. None if the `sampled` rows belie their propensities."""
         raise InputError(f"There are no off-policy estimates for {self.agent_noun}. Use `backchannel evaluate`.")
 
+    def prepare_demo(self, threads: int | None) -> None:
+        """Work that a first run does sooner all at once."""
+
     def demo_plan(self, data: str) -> DemoPlan: ...
 
 

@@ -184,6 +184,11 @@ class DialogTask(Task[Agent, "Checkpoint"]):
 
         return off_policy.importance_weights(agent, log, sampled, rated, seed, data)
 
+    def prepare_demo(self, threads: int | None) -> None:
+        from backchannel.envs.first_run import compile_ahead
+
+        compile_ahead(threads)
+
     def demo_plan(self, data: str) -> DemoPlan:
         from backchannel.envs.worlds import open_world
 
