@@ -246,3 +246,14 @@ def test_detect_takes_the_same_files(tmp_path):
         {"role": "user", "content": "no"},
     ]
     assert found([{"messages": messages}]) == [("Stopped.", 0, 0.25)]
+
+
+def test_turns_without_intents_make_a_chat_log(bring_in):
+    turns = "a,user,jazz,\nb,user,hi,\na,bot,Stopped.,\nb,bot,Hello,\nb,user,,up\na,user,no,\n"
+    log = bring_in("dialog,speaker,text,feedback\n" + turns, feedback=Complaints())
+    assert log.manifest.task == "chat"
+    assert rows_of(log, "dialog", "feedback", "source") == [("a", False, "complaints"), ("b", True, "thumb")]
+
+
+def test_half_an_emoji_does_not_stop_an_import(bring_in):
+    assert rows_of(bring_in('{"text": "play \\ud83c", "intent": "play"}', "a.jsonl"), "text") == [("play ?",)]

@@ -104,8 +104,6 @@ def export(
     if agent is not None:
         examples = backchannel.export_examples(log, agent, to=to, out=out, min_confidence=min_confidence, force=force)
         print(*examples.describe(), sep="\n")
-    elif to in ("rasa", "csv"):
-        raise InputError("Examples are labelled by a model that learned from the log. Name it with --agent.")
     else:
         print(f"Wrote {backchannel.export_log(log, to=to, out=out, force=force)}")
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from backchannel.intervals import Interval
     from backchannel.tasks.results import Result
 
+_CONFUSIONS = 10
 _EXAMPLE_CHARACTERS = 80
 _SUSPECTS = 20
 _SUSPECTS_WITH_EXAMPLES = 5
@@ -132,7 +133,7 @@ def _print_confusions(report: "Report") -> None:
     first_texts = {turn.confusion: turn.text for turn in reversed(report.turns)}
     rows = (
         [f"{count:,}", confusion.cause, confusion.describe(), _shortened(first_texts[confusion])]
-        for confusion, count in itertools.islice(report.confusions().items(), _SUSPECTS)
+        for confusion, count in itertools.islice(report.confusions().items(), _CONFUSIONS)
     )
     print_table(["Turns", "Cause", "Answered -> suggested", "For example"], rows)
 

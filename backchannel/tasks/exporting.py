@@ -54,9 +54,18 @@ def _write_minari(log: Log, out: Path, force: bool) -> None:
     export_minari(open_log(log, "dialog"), out, force)
 
 
+def _require_agent(log: Log, out: Path, force: bool) -> None:
+    raise InputError(
+        "Examples are labelled by a model that learned from the log. "
+        "Name it with --agent or, in Python, call export_examples."
+    )
+
+
 _WRITERS: dict[str, Callable[[Log, Path, bool], None]] = {
     "jsonl": _write_json_lines,
     "minari": _write_minari,
     "sft": functools.partial(_write_examples, sft_examples),
     "kto": functools.partial(_write_examples, kto_examples),
+    "rasa": _require_agent,
+    "csv": _require_agent,
 }

@@ -14,6 +14,7 @@ from backchannel.feedback.logs.import_source import ImportSource
 from backchannel.feedback.logs.import_summary import ImportedLog
 from backchannel.feedback.transcripts.column_names import renamed
 from backchannel.feedback.transcripts.left_out import LeftOut
+from backchannel.feedback.transcripts.plain_turns import are_plain_turns, as_messages
 from backchannel.feedback.transcripts.thumbs import ThumbReader
 from backchannel.files import PathLike
 from backchannel.outputs import Output
@@ -45,6 +46,11 @@ def import_log(
         first = next(rows, None)
     if first is None:
         raise InputError(f"{path} has no rows.")
+    thumbs = ThumbReader(lambda: renamed(read_rows(path)))
+    left_out = LeftOut()
+    if are_plain_turns([first]) and are_plain_turns(read_rows(path)):
+        rows = as_messages(itertools.chain([first], rows), thumbs, left_out)
+        first = next(rows, first)
     task = _task_of_row(first) if exported is None else task_named(exported.task)
     source = ImportSource(
         path=path,
@@ -53,9 +59,9 @@ def import_log(
         manifest=exported or Manifest(task=task.name, agent=f"imported from {path.name}", detector="imported"),
         is_export=exported is not None,
         data=data,
-        thumbs=ThumbReader(lambda: renamed(read_rows(path))),
+        thumbs=thumbs,
         detector=None if feedback is None else WordsDetector(feedback),
-        left_out=LeftOut(),
+        left_out=left_out,
     )
     blocks = _at_least_one(task.import_blocks(source), source)
     write_log(out, source.manifest, blocks, force, inputs=[path])

@@ -60,7 +60,7 @@ def import_predictions(source: ImportSource) -> Iterator[pa.Table]:
 def _requests(source: ImportSource) -> Iterator[_Request]:
     if source.is_export:
         return _lone_requests(source.rows, source)
-    rows = map(_with_plain_intent, as_table(source.first, source.rows, source.left_out))
+    rows = map(_with_plain_intent, map(_with_whole_characters, as_table(source.first, source.rows, source.left_out)))
     if is_tracker(source.first) or with_our_names(source.first).cells.keys() & {"speaker", "dialog", "timestamp"}:
         return _requests_in_dialogs(list(gather_dialogs(rows, source.left_out)), source)
     return _lone_requests(rows, source)
@@ -72,6 +72,15 @@ def _with_plain_intent(row: Row) -> Row:
     if not isinstance(intent, dict):
         return row
     return replace(row, cells={"confidence": intent.get("confidence"), **row.cells, "intent": intent.get("name")})
+
+
+def _with_whole_characters(row: Row) -> Row:
+    """A text that JavaScript cut short may end in half an emoji, which JSON can hold and a log can't."""
+    texts = {name: cell for name in ("text", "response", "follow_up") if isinstance(cell := row.cells.get(name), str)}
+    if all(map(str.isascii, texts.values())):
+        return row
+    whole = {name: text.encode(errors="replace").decode() for name, text in texts.items()}
+    return replace(row, cells={**row.cells, **whole})
 
 
 def _optional_text(row: Row, column: str) -> str | None:
@@ -137,11 +146,8 @@ def _requests_in_dialogs(dialogs: list[Dialog], source: ImportSource) -> Iterato
 
 
 def _thumb_of(rows: Iterable[Row], source: ImportSource) -> bool | None:
-    thumbs = {thumb: row for row in rows if (thumb := source.thumbs.read(row)) is not None}
-    if len(thumbs) > 1:
-        source.left_out.add("thumbs both up and down on one answer", thumbs[False].where)
-        return None
-    return next(iter(thumbs), None)
+    """Of thumbs on several parts of one answer, a thumb down prevails."""
+    return min((thumb for row in rows if (thumb := source.thumbs.read(row)) is not None), default=None)
 
 
 def _with_prediction_of_answer(row: Row, turn: Turn) -> Row:

@@ -37,8 +37,8 @@ class ImportedLog(Log):
             ratings.update(zip(rating_sources(table, self).tolist(), table["feedback"].to_pylist(), strict=True))
             present.update({name: _count_present(table[name]) for name in names})
         lines = self._describe_ratings(ratings)
-        if details := [f"{noun} {present[name]:,}" for name, noun in _DETAILS.items() if present[name]]:
-            lines.append(f"Turns with {', with '.join(details)}.")
+        if details := [f"{present[name]:,} with {noun}" for name, noun in _DETAILS.items() if present[name]]:
+            lines.append(f"Turns: {', '.join(details)}.")
         if not present["sampled"]:
             lines.append("No answer was drawn by chance, so the log has no propensities. Only `estimate` needs them.")
         return lines + self.left_out.describe()
@@ -53,9 +53,12 @@ class ImportedLog(Log):
         return lines
 
     def _advice(self) -> str:
-        if "follow_up" not in self.format.schema.names:
-            return ""
-        has_replies = any(_count_present(block["follow_up"]) for block in self.blocks(["follow_up"]))
+        columns = self.format.schema.names
+        if "source" not in columns:
+            return ""  # its turns aren't in words
+        has_replies = self.format.multi_turn or any(
+            _count_present(block["follow_up"]) for block in self.blocks(["follow_up"])
+        )
         if self._detector is None:
             return " With --feedback text, a detector rates a turn by what the user said next." if has_replies else ""
         if has_replies:

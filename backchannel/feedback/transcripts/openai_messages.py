@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from backchannel.tabular import Row
+from backchannel.tabular import Row, as_word
+
+_UNSEEN_ROLES = ("system", "developer", "tool", "function")
 
 
 def has_messages(row: Row) -> bool:
@@ -16,7 +18,7 @@ def message_rows(rows: Iterable[Row]) -> Iterator[Row]:
         for position, message in enumerate(row.items("messages"), start=1):
             if not isinstance(message, dict) or "role" not in message:
                 raise row.error("messages", f'message {position} isn\'t an object with a "role"')
-            if message["role"] in ("user", "assistant"):
+            if as_word(str(message["role"])) not in _UNSEEN_ROLES:
                 cells = {"dialog": dialog, "speaker": message["role"], "text": _words(message.get("content"))}
                 yield Row(f"{row.where}, message {position}", cells)
 

@@ -20,7 +20,7 @@ class Turn:
 
     @property
     def request(self) -> str:
-        return _joined([_text(message.row) for message in self.requests])
+        return _joined([words_of(message.row) for message in self.requests])
 
     @property
     def response(self) -> str:
@@ -34,9 +34,13 @@ class Turn:
         return next((row.text("intent") for row in rows if row.has("intent")), "")
 
 
-def _text(row: Row) -> str:
+def words_of(row: Row) -> str:
     is_empty = not row.has("text") and ("text" in row.cells or "words" in row.cells or row.has("feedback"))
     return "" if is_empty else row.text("text")
+
+
+def is_lone_thumb(row: Row) -> bool:
+    return row.has("feedback") and not (row.has("text") or row.has("words") or row.has("intent"))
 
 
 def _joined(texts: list[str]) -> str:
@@ -49,8 +53,7 @@ def turns_of(dialog: Dialog) -> list[Turn]:
     turns: list[Turn] = []
     for message in dialog.messages:
         row = message.row
-        is_thumb = row.has("feedback") and not (_text(row) or row.has("words") or row.has("intent"))
-        is_request = message.by_user and not is_thumb
+        is_request = message.by_user and not is_lone_thumb(row)
         if not turns or (is_request and turns[-1].responses):
             turns.append(Turn())
         turn = turns[-1]
@@ -59,7 +62,7 @@ def turns_of(dialog: Dialog) -> list[Turn]:
         else:
             turn.answers.append(row)
         if not message.by_user:
-            turn.responses.append(_text(row))
+            turn.responses.append(words_of(row))
         elif is_request and row.has("response"):
             turn.responses.append(row.text("response"))
         elif is_request and row.has("intent") and not has_answer_rows:
