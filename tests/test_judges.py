@@ -185,8 +185,9 @@ def test_only_the_given_files_are_read_and_all_are_listed(tmp_path, cli, monkeyp
     printed = cli("human", "score", "study", given)[1]
     assert all(text in printed for text in ("key.json", "ann.jsonl", "old.jsonl", "Not read"))
     assert backchannel.human_score(["study"]).answers == 1
-    with pytest.raises(backchannel.InputError, match=r"bo\.json"):
-        backchannel.human_score(["study", given, write_answers(Path("bo.json"), ["tie"], judge="Bo")])
+    assert backchannel.human_score(["study", given, write_answers(Path("bo.json"), ["tie"], judge="Bo")]).judges == 2
+    with pytest.raises(backchannel.InputError, match=r"bo\.xlsx"):
+        backchannel.human_score(["study", given, write_answers(Path("bo.xlsx"), ["tie"], judge="Bo")])
     Path("other.json").write_text(KEY.read_text().replace("a21", "b21"))
     with pytest.raises(backchannel.InputError, match="two studies"):
         backchannel.human_score(["study", given, "other.json"])

@@ -75,7 +75,7 @@ def test_each_suspect_turn_gets_only_a_cause_that_the_log_supports(log_of):
         ("hello", "fallback", "greet"),
         ("play jazz", "unexplained", None),
         ("play Ann", "unexplained", None),
-        ("doubted", "unexplained", None),
+        ("doubted", "unsure", None),
     ]
     assert {(suspect.kind, suspect.name): suspect.blame for suspect in report.suspects if suspect.kind != "answer"} == {
         ("intent", "stop"): 2,

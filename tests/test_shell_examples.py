@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 GUIDES = (
     "your-domain.md",
     "your-llm-agent.md",
+    "your-logs.md",
 )
 """Pages whose blocks each go on from the one before."""
 HERE_DOCUMENT = re.compile(r"<<'END'\n(.*?\n)END$", re.DOTALL | re.MULTILINE)

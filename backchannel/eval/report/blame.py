@@ -96,7 +96,7 @@ class Blame:
 
     def _shares(self, turn: LoggedTurn, explained: SuspectTurn) -> dict[Part, float]:
         cause = explained.confusion.cause
-        if cause != "unexplained":
+        if explained.confusion.suggested:
             return {({"slots": "slot", "domain": "domain"}.get(cause, "intent"), explained.confusion.logged): 1}
         if not (self._by_scores and turn.scores and min(turn.scores) < 1):
             return {(WHOLE_ANSWER, turn.intent): 1}

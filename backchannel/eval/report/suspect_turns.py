@@ -19,14 +19,14 @@ MIN_CONFIDENCE = 0.5
 """A model's other answer explains a turn only if the model thinks it likelier than not."""
 NO_SLOT = "(words left without a slot)"
 
-Cause = Literal["intent", "domain", "slots", "fallback", "out of scope", "unexplained"]
+Cause = Literal["intent", "domain", "slots", "fallback", "unsure", "unexplained"]
 CAUSES: dict[Cause, str] = {
     "intent": "The model gives another intent.",
     "domain": "The model gives the same intent, in another domain.",
     "slots": "The model gives the same intent, with other slots.",
     "fallback": "The assistant found no intent, and the model does.",
-    "out of scope": "The model finds that no intent fits.",
-    "unexplained": "No model gives another answer with confidence. The reply or the rating may be at fault.",
+    "unsure": "The model is sure of no intent. The message may be out of scope, or need a new intent.",
+    "unexplained": "No model gives another answer. The reply or the rating may be at fault.",
 }
 
 
@@ -93,13 +93,13 @@ def explain(turn: LoggedTurn, opinions: SecondOpinion | None) -> SuspectTurn:
 
 
 def _confusion(turn: LoggedTurn, opinions: SecondOpinion | None) -> Confusion:
-    difference = None if opinions is None else opinions.difference(turn)
-    if opinions is None or difference is None:
+    if opinions is None:
         return _shared("unexplained", turn.intent, "")
     opinion = opinions.of_text[turn.text]
-    if opinion.fits_no_intent:
-        return _shared("out of scope", turn.intent, "")
-    if not opinion.is_at_least(MIN_CONFIDENCE):
+    if opinion.fits_no_intent or not opinion.is_at_least(MIN_CONFIDENCE):
+        return _shared("unsure", turn.intent, "")
+    difference = opinions.difference(turn)
+    if difference is None:
         return _shared("unexplained", turn.intent, "")
     cause: Cause = "fallback" if turn.intent == FALLBACK_INTENT else difference.part
     return _shared(cause, difference.logged or NO_SLOT, difference.other or NO_SLOT)
@@ -108,7 +108,7 @@ def _confusion(turn: LoggedTurn, opinions: SecondOpinion | None) -> Confusion:
 def commonest_first(turns: list[SuspectTurn]) -> list[SuspectTurn]:
     """By confusion, with those that suggest nothing last; and within one, the surest corrections first."""
     counts = Counter(turn.confusion for turn in turns)
-    confusions = sorted(counts, key=lambda one: (one.cause == "unexplained", not one.suggested, -counts[one]))
+    confusions = sorted(counts, key=lambda one: (not one.suggested, -counts[one]))
     ranks = {confusion: rank for rank, confusion in enumerate(confusions)}
     surest_first = sorted(turns, key=lambda turn: turn.confidence or 0, reverse=True)
     return sorted(surest_first, key=lambda turn: ranks[turn.confusion])
