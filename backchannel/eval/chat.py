@@ -36,9 +36,11 @@ def _options(verb: str, items: list[str]) -> list[str]:
 
 
 class Chat:
-    def __init__(self, agent: AgentLike, data: str | None = None, *, slu: AgentLike | None = None) -> None:
+    def __init__(
+        self, agent: AgentLike, data: str | None = None, *, slu: AgentLike | None = None, name: str = ""
+    ) -> None:
         policy = load_policy(agent)
-        self._name = agent_name(agent)
+        self._name = name or agent_name(agent)
         self._world = load_world(data_for(policy, data))
         self._vocabulary = self._world.vocabulary
         self._choose = chooser(agent_for(self._world, policy), self._vocabulary)

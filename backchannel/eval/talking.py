@@ -17,7 +17,7 @@ class Chat:
         loaded = load_agent(agent)
         self._talk: chat.Chat | AgentChat
         if not isinstance(loaded, ChatAgent):
-            self._talk = chat.Chat(agent if isinstance(agent, str) else loaded, data, slu=slu)
+            self._talk = chat.Chat(loaded, data, slu=slu, name=agent_name(agent))
         elif slu is None:
             self._talk = AgentChat(loaded, agent_name(agent), data_for(loaded, data))
         else:

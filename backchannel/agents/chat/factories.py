@@ -4,7 +4,7 @@ import functools
 import inspect
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import cast
 
 from backchannel.agents.chat.protocols import ChatAgent
@@ -17,11 +17,11 @@ _SLOW_SECONDS = 1
 
 
 class FunctionAgent:
-    def __init__(self, function: Callable[[Sequence[Message], Sequence[Tool]], object]) -> None:
+    def __init__(self, function: Callable[[list[Message], list[Tool]], object]) -> None:
         self.function = function
         self.name = getattr(function, "__name__", type(function).__name__)
 
-    def respond(self, messages: Sequence[Message], tools: Sequence[Tool]) -> object:
+    def respond(self, messages: list[Message], tools: list[Tool]) -> object:
         return self.function(messages, tools)
 
 
@@ -35,7 +35,7 @@ class AgentFactory:
         self.name = getattr(sample, "name", type(sample).__name__)
         self._has_warned = False
 
-    def respond(self, messages: Sequence[Message], tools: Sequence[Tool]) -> object:
+    def respond(self, messages: list[Message], tools: list[Tool]) -> object:
         return self.sample.respond(messages, tools)
 
     def new(self) -> ChatAgent:

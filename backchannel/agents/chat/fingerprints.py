@@ -17,7 +17,7 @@ from backchannel.agents.chat.openai_agent import OpenAIAgent
 from backchannel.plugins import is_reference
 
 _DEPTH = 5
-_LIBRARIES = (sysconfig.get_path("purelib"), sysconfig.get_path("stdlib"), Path(__file__).parents[2])
+_LIBRARIES = (Path(sysconfig.get_path("purelib")), Path(sysconfig.get_path("stdlib")), Path(__file__).parents[2])
 
 
 def fingerprint(agent: object, name: str | None) -> str | None:

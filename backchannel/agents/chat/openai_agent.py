@@ -78,7 +78,9 @@ class OpenAIAgent:
         for pair in pairs:
             setting, _, text = pair.partition("=")
             settings[setting.replace("-", "_")] = _parse_value(text)
-        options = {option: settings.pop(option) for option in ("timeout", "retries") if option in settings}
+        options: dict[str, Any] = {
+            option: settings.pop(option) for option in ("timeout", "retries") if option in settings
+        }
         if "system_prompt" in settings:
             file = Path(str(settings.pop("system_prompt"))).expanduser()
             options["system_prompt"] = read_text(file, _MAX_PROMPT_CHARACTERS).strip()
