@@ -257,3 +257,9 @@ def test_turns_without_intents_make_a_chat_log(bring_in):
 
 def test_half_an_emoji_does_not_stop_an_import(bring_in):
     assert rows_of(bring_in('{"text": "play \\ud83c", "intent": "play"}', "a.jsonl"), "text") == [("play ?",)]
+
+
+def test_a_sender_may_be_a_person_and_an_intent_spelled_two_ways_is_named(bring_in):
+    log = bring_in("sender,text,intent,feedback\nAnn,jazz,play,up\nBo,rock,Play,\n")
+    assert log.n_turns == 2
+    assert "These count as different intents: play, Play." in log.describe()[-1]

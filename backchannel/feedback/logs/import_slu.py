@@ -17,7 +17,7 @@ from backchannel.feedback.transcripts.column_names import TRANSCRIPT_COLUMNS, wi
 from backchannel.feedback.transcripts.dialogs import Dialog, as_table, gather_dialogs
 from backchannel.feedback.transcripts.rasa_trackers import is_tracker
 from backchannel.feedback.transcripts.timestamps import read_times
-from backchannel.feedback.transcripts.turns import Turn, turns_of, wordings_of
+from backchannel.feedback.transcripts.turns import Turn, turns_of, wordings_of, words_of
 from backchannel.feedback.transcripts.wording import latest_wording, spoken_text
 from backchannel.protocols import Wording
 from backchannel.tabular import Row, warn_of_unused_columns
@@ -163,7 +163,7 @@ def _is_usable(row: Row, source: ImportSource) -> bool:
         reason = "messages with no intent"
     elif row.has("words") or row.has("tags"):
         return True
-    elif not (n_words := len(split_words(row.text("text"))) if row.has("text") else 0):
+    elif not (n_words := len(split_words(words_of(row)))):
         reason = "messages with no text"
     elif n_words > MAX_WORDS:
         reason = f"messages of over {MAX_WORDS} words"

@@ -1,6 +1,6 @@
 """What `import` found in a file."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,6 +9,7 @@ from backchannel.feedback.logs.columns import THUMB
 from backchannel.feedback.logs.format import Log, rating_sources
 from backchannel.feedback.transcripts.left_out import LeftOut
 from backchannel.files import PathLike
+from backchannel.tabular import as_word
 
 _DETAILS = {
     "confidence": "a confidence",
@@ -41,7 +42,7 @@ class ImportedLog(Log):
             lines.append(f"Turns: {', '.join(details)}.")
         if not present["sampled"]:
             lines.append("No answer was drawn by chance, so the log has no propensities. Only `estimate` needs them.")
-        return lines + self.left_out.describe()
+        return lines + self._describe_spellings() + self.left_out.describe()
 
     def _describe_ratings(self, ratings: Counter[tuple[str, bool | None]]) -> list[str]:
         lines = []
@@ -51,6 +52,18 @@ class ImportedLog(Log):
         if n_unrated := ratings["", None]:
             lines.append(f"Unrated: {n_unrated:,}.{self._advice()}")
         return lines
+
+    def _describe_spellings(self) -> list[str]:
+        if "intent" not in self.format.schema.names:
+            return []
+        spellings = defaultdict(list)
+        for intent in pc.unique(self.read(["intent"])["intent"]).to_pylist():
+            spellings[as_word(intent)].append(intent)
+        return [
+            f"These count as different intents: {', '.join(names)}. If they are one, spell it one way."
+            for names in spellings.values()
+            if len(names) > 1
+        ]
 
     def _advice(self) -> str:
         columns = self.format.schema.names

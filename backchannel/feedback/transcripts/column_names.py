@@ -9,6 +9,11 @@ TRANSCRIPT_COLUMNS = (
     *("dialog", "turn", "timestamp", "speaker", "text", "response", "feedback"),
     *("intent", "confidence", "entities", "domain", "button"),
 )
+USERS = ("user", "customer", "human", "client", "caller", "visitor", "usr")
+SYSTEMS = ("system", "assistant", "agent", "bot", "chatbot", "ai", "model", "sys")
+TOOLS = ("tool", "function", "developer")
+
+_SPEAKERS = frozenset([*USERS, *SYSTEMS, *TOOLS])
 _OTHER_NAMES = {
     "dialog": (
         *("dialog_id", "dialogue", "dialogue_id", "conversation_id", "conversationid", "conversation"),
@@ -28,12 +33,12 @@ _OUR_NAMES = {other: ours for ours, others in _OTHER_NAMES.items() for other in 
 
 
 def with_our_names(row: Row) -> Row:
-    """Another name counts only where the row lacks ours."""
+    """Another name counts only where the row lacks ours. A `sender` that is a person's name is no speaker."""
     if row.cells.keys().isdisjoint(_OUR_NAMES):
         return row
     cells = dict(row.cells)
     for other, ours in _OUR_NAMES.items():
-        if other in cells and ours not in cells:
+        if other in cells and ours not in cells and (ours != "speaker" or row.word(other) in _SPEAKERS):
             cells[ours] = cells.pop(other)
     return replace(row, cells=cells)
 

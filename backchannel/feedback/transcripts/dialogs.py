@@ -6,17 +6,13 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from backchannel.feedback.transcripts.column_names import renamed
+from backchannel.feedback.transcripts.column_names import SYSTEMS, TOOLS, USERS, renamed
 from backchannel.feedback.transcripts.left_out import LeftOut
 from backchannel.feedback.transcripts.openai_messages import has_messages, message_rows
 from backchannel.feedback.transcripts.rasa_trackers import is_tracker, tracker_rows
 from backchannel.feedback.transcripts.timestamps import read_times
 from backchannel.feedback.turn_order import in_turn_order
 from backchannel.tabular import Row
-
-_USERS = ("user", "customer", "human", "client", "caller", "visitor", "usr")
-_SYSTEMS = ("system", "assistant", "agent", "bot", "chatbot", "ai", "model", "sys")
-_TOOLS = ("tool", "function", "developer")
 
 
 class Message(NamedTuple):
@@ -56,7 +52,7 @@ def gather_dialogs(table: Iterable[Row], left_out: LeftOut) -> Iterator[Dialog]:
 def _spoken_rows(rows: list[Row], left_out: LeftOut) -> list[Row]:
     """Beside an assistant, a system is its prompt."""
     speakers = [row.word("speaker") for row in rows]
-    unspoken = (*_TOOLS, "system") if "assistant" in speakers else _TOOLS
+    unspoken = (*TOOLS, "system") if "assistant" in speakers else TOOLS
     for row, speaker in zip(rows, speakers, strict=True):
         if speaker in unspoken:
             left_out.add("prompts and tools' results", row.where)
@@ -65,9 +61,9 @@ def _spoken_rows(rows: list[Row], left_out: LeftOut) -> list[Row]:
 
 def _is_user(row: Row) -> bool:
     speaker = row.word("speaker")
-    if speaker not in _USERS and speaker not in _SYSTEMS:
+    if speaker not in USERS and speaker not in SYSTEMS:
         raise row.error("speaker", f"expected user or system, not {row.text('speaker')!r}")
-    return speaker in _USERS
+    return speaker in USERS
 
 
 def _in_order(messages: list[Message], seconds: list[float | None]) -> list[Message]:

@@ -10,7 +10,7 @@ from backchannel.data.utterances import FALLBACK_INTENT
 from backchannel.errors import InputError
 from backchannel.feedback.transcripts.left_out import LeftOut
 from backchannel.feedback.transcripts.thumbs import as_thumb
-from backchannel.tabular import Row
+from backchannel.tabular import Row, as_word
 
 JsonObject = Mapping[str, Any]
 
@@ -56,6 +56,7 @@ class _Conversation:
     def read(self, event: object, where: str) -> Iterator[Row]:
         if not isinstance(event, dict) or "event" not in event:
             raise InputError(f'{where}, isn\'t a Rasa event: an object with the key "event".')
+        event = event | {"event": as_word(str(event["event"]))}
         if self._is_repeat(event):
             if event["event"] == "user":
                 self.left_out.add("messages that are in the file twice", where)
@@ -131,8 +132,10 @@ def _prediction(parsed: JsonObject) -> dict[str, Any]:
     intent = _object(parsed, "intent")
     name = intent.get("name")
     confidence = intent.get("confidence")
-    # A fallback's confidence is a constant. Rasa 2's similarities may lie outside 0 to 1.
-    is_usable = name != FALLBACK_INTENT and isinstance(confidence, int | float)
+    if name == FALLBACK_INTENT:
+        confidence = None  # it is a constant
+    elif isinstance(confidence, int | float):
+        confidence = min(max(confidence, 0), 1)  # Rasa 2's similarities may lie outside that
     entities = parsed.get("entities")
     if isinstance(entities, list):
         entities = [
@@ -142,7 +145,7 @@ def _prediction(parsed: JsonObject) -> dict[str, Any]:
         ]
     return {
         "intent": _full_intent(name, _object(parsed, "response_selector")),
-        "confidence": min(max(intent["confidence"], 0), 1) if is_usable else None,
+        "confidence": confidence,
         "entities": entities,
     }
 

@@ -10,7 +10,10 @@ from backchannel.tabular import Row
 
 logger = logging.getLogger(__name__)
 
-_DATES = ("%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%Y", "%m/%d/%y", "%d/%m/%y", "%d-%m-%Y")
+_DATES = (
+    *("%Y/%m/%d", "%Y-%m-%d", "%d.%m.%Y", "%d-%m-%Y", "%m/%d/%Y", "%d/%m/%Y", "%m/%d/%y", "%d/%m/%y"),
+    *("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"),
+)
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
 _FORMATS = tuple(f"{date} {clock}" for date in _DATES for clock in _CLOCKS)
 _EARLIEST = 1e8
@@ -44,6 +47,8 @@ def read_times(rows: Sequence[Row]) -> Times:
         return Times([None] * len(rows), are_certain=False)
     first = readings[0]
     are_certain = min(first) >= _EARLIEST and all(reading == first for reading in readings)
+    if not are_certain:
+        logger.warning("%s: the timestamps' dates are ambiguous, so they only put the rows in order.", timed[0].where)
     in_order = iter(first)
     return Times([next(in_order) if row.has("timestamp") else None for row in rows], are_certain)
 

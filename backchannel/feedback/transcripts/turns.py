@@ -35,8 +35,10 @@ class Turn:
 
 
 def words_of(row: Row) -> str:
-    is_empty = not row.has("text") and ("text" in row.cells or "words" in row.cells or row.has("feedback"))
-    return "" if is_empty else row.text("text")
+    """A turn may have no words, but a table that has no place for them is refused."""
+    if row.has("text") or not ("text" in row.cells or "words" in row.cells or is_lone_thumb(row)):
+        return row.text("text")
+    return ""
 
 
 def is_lone_thumb(row: Row) -> bool:
