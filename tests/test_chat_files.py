@@ -91,6 +91,12 @@ def test_sft_has_each_sound_message_of_a_liked_turn_and_nothing_else(imported):
     assert json.loads(examples[0]["tools"]) == TOOLS
 
 
+def test_a_loop_of_calls_is_not_taught_because_nobody_complained(imported):
+    looping = [user("An inn"), *search("{}") * 3, user("Hello?"), assistant("Try the Stag."), user("Thanks")]
+    examples = exported(imported({"messages": looping}, feedback=Complaints()), "sft")
+    assert [example["completion"] for example in examples] == [[assistant("Try the Stag.")]]
+
+
 def test_kto_gives_a_turns_label_to_its_tool_calls(imported):
     examples = exported(imported({"messages": MESSAGES}), "kto")
     seen = [(example["turn"], "tool_calls" in example["completion"][0], example["label"]) for example in examples]

@@ -18,7 +18,7 @@ def study(tmp_path):
     backchannel.human_export("expert", "silent", out=tmp_path / "study", dialogs=20)
     with (tmp_path / "study" / "judges" / "crowd.csv").open(newline="") as file:
         rows = list(csv.DictReader(file))
-    return tmp_path / "study", {row["item"]: "right" if "System: ..." in row["left"] else "left" for row in rows}
+    return tmp_path / "study", {row["item"]: "right" if "System: (no reply)" in row["left"] else "left" for row in rows}
 
 
 def test_judges_see_shuffled_sides_and_no_names(study):

@@ -9,7 +9,8 @@ import msgspec
 
 from backchannel.envs.chat.messages import Message
 from backchannel.errors import InputError
-from backchannel.feedback.logs.chat_rows import ChatDialog, ChatTurn, read_dialogs, text_of
+from backchannel.feedback.logs.chat_rows import ChatDialog, ChatTurn, read_dialogs, said_by, text_of
+from backchannel.feedback.logs.columns import THUMB
 from backchannel.feedback.logs.format import Log
 
 _logger = logging.getLogger(__name__)
@@ -92,7 +93,7 @@ def _examples(log: Log, labels: Collection[bool], warn: Callable[[str], None] | 
                 break
             templated = _for_templates(message)
             is_wanted = message["role"] == "assistant" and turn.feedback in labels and bool(history)
-            if is_wanted and (not turn.feedback or _is_well_formed(templated)):
+            if is_wanted and (not turn.feedback or _is_fit_to_imitate(templated, turn)):
                 yield {
                     "episode": dialog.episode,
                     "turn": number,
@@ -132,8 +133,10 @@ def _parsed_call(call: Record) -> Record:
     return {"id": call["id"], "type": "function", "function": function}
 
 
-def _is_well_formed(message: Message) -> bool:
-    """The user never sees a malformed call or an empty message, so a liked turn may hold one."""
+def _is_fit_to_imitate(message: Message, turn: ChatTurn) -> bool:
+    """A user doesn't see a malformed call or a loop of calls, so a turn that drew no complaint may still hold one."""
+    if turn.source != THUMB and not said_by("assistant", turn.response).strip():
+        return False
     calls = message.get("tool_calls", [])
     if not calls:
         return bool(message["content"].strip())

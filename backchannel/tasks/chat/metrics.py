@@ -33,7 +33,7 @@ METRICS = Metrics(
     },
     ranked_by=("success",),
     score=_SUCCESS,
-    leaderboard_columns=("turns", "tool_calls", "tokens", "seconds"),
+    leaderboard_columns=("pass^2", "pass^3", "pass^4", "pass^8", "turns", "tool_calls", "tokens", "seconds"),
     causes=CAUSES,
     prints_wrong_turns=True,
 )
