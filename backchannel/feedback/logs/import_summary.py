@@ -9,6 +9,7 @@ from backchannel.feedback.logs.columns import THUMB
 from backchannel.feedback.logs.format import Log, rating_sources
 from backchannel.feedback.transcripts.left_out import LeftOut
 from backchannel.files import PathLike
+from backchannel.tasks.registry import task_named
 from backchannel.tabular import as_word
 
 _DETAILS = {
@@ -30,7 +31,8 @@ class ImportedLog(Log):
 
     def describe(self) -> list[str]:
         """What was found and what was left out, in sentences."""
-        names = [name for name in ("feedback", "source", "sampled", *_DETAILS) if name in self.format.schema.names]
+        optional = [field.name for field in self.format.schema if field.nullable]
+        names = ["sampled", *(name for name in ("feedback", "source", *_DETAILS) if name in optional)]
         ratings: Counter[tuple[str, bool | None]] = Counter()
         present: Counter[str] = Counter()
         for block in self.blocks(names):
@@ -40,7 +42,7 @@ class ImportedLog(Log):
         lines = self._describe_ratings(ratings)
         if details := [f"{present[name]:,} with {noun}" for name, noun in _DETAILS.items() if present[name]]:
             lines.append(f"Turns: {', '.join(details)}.")
-        if not present["sampled"]:
+        if not present["sampled"] and "estimate" not in task_named(self.manifest.task).advice:
             lines.append("No answer was drawn by chance, so the log has no propensities. Only `estimate` needs them.")
         return lines + self._describe_spellings() + self.left_out.describe()
 
