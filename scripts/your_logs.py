@@ -14,6 +14,7 @@ import numpy as np
 from transcripts import TfidfBot, make_transcripts
 
 import backchannel
+from backchannel.agents.slu.kept_vectors import keeping_vectors
 from backchannel.data.utterances import Utterance
 from backchannel.delimited import write_csv
 from backchannel.eval.bench.log_edits import draw_answers
@@ -119,9 +120,10 @@ def examples(name: str, seeds: list[int]) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["causes"]:
-        causes([*map(int, sys.argv[2:] or SEEDS)])
-    elif sys.argv[1:2] == ["examples"] and sys.argv[2:]:
-        examples(sys.argv[2], [*map(int, sys.argv[3:] or SEEDS)])
-    else:
-        sys.exit(__doc__)
+    with keeping_vectors():
+        if sys.argv[1:2] == ["causes"]:
+            causes([*map(int, sys.argv[2:] or SEEDS)])
+        elif sys.argv[1:2] == ["examples"] and sys.argv[2:]:
+            examples(sys.argv[2], [*map(int, sys.argv[3:] or SEEDS)])
+        else:
+            sys.exit(__doc__)
