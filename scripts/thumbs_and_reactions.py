@@ -13,6 +13,7 @@ from sklearn.metrics import precision_recall_fscore_support
 from transcripts import TfidfBot, make_transcripts
 
 import backchannel
+from backchannel.agents.slu.kept_vectors import keeping_vectors
 from backchannel.data.catalog import locate
 from backchannel.data.clinc import clinc150_parts
 from backchannel.data.slu_files import read_utterances
@@ -92,4 +93,5 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    with keeping_vectors():  # so that each utterance is encoded once
+        main()
