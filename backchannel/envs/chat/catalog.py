@@ -11,6 +11,7 @@ from backchannel.language.reading.phrasebook import Phrasebook
 from backchannel.language.times import read_time
 from backchannel.language.wording import wording_of
 from backchannel.simulator import values as v
+from backchannel.simulator.bits import mask_of
 from backchannel.simulator.lexicon import Lexicon
 from backchannel.simulator.world import World
 
@@ -18,6 +19,7 @@ Cells = tuple[int, ...]
 """A value for each slot of a domain."""
 
 _REMEMBERED = 1 << 12
+_GAPS = ("unknown", "(unknown)", "n/a")
 _WILDCARDS = ("", "any", "all", "dontcare", "dont care", "don't care", "no preference", "none", "null", "n/a", "*")
 
 
@@ -33,35 +35,45 @@ class Catalog:
         self.reader = Reader(self.book)
         self._world = world
         attributes = domain.attributes if domain.has_table else ()
-        self._columns = {slot.number: world.column(domain.number, slot.number) for slot in attributes}
-        self.searchable = sum(1 << slot.number for slot in domain.constraints)
-        self.ends = sum(1 << slot.number for slot in domain.ends)
+        self._columns = {slot.number: world.column(domain.number, slot.number).data for slot in attributes}
+        self.searchable = mask_of(slot.number for slot in domain.constraints)
+        self.ends = mask_of(slot.number for slot in domain.ends)
         self.proper_names = 1 << domain.naming_slot.number if domain.naming_slot else 0
+        self._name_first = sorted(attributes, key=lambda slot: slot is not self.book.name_slot)
         remember = functools.lru_cache(_REMEMBERED)
+        self.text = remember(self._text)
         self.cells = remember(self._cells)
         self.facts = remember(self._facts)
+        self.gaps = remember(self._gaps)
         self.rows_with = remember(self._rows_with)
         self.find = remember(self._find)
         self.known_value = remember(self._known_value)
 
     def _cells(self, row: int) -> Cells:
-        columns = self._columns
-        return tuple(int(columns[slot][row]) if slot in columns else v.EMPTY for slot in range(len(self.domain.slots)))
+        cells = [v.EMPTY] * len(self.domain.slots)
+        for slot, column in self._columns.items():
+            cells[slot] = column[row]
+        return tuple(cells)
 
     def _facts(self, row: int) -> dict[str, str]:
         """A search result, with the entity's name first."""
-        slots = sorted(self.domain.attributes, key=lambda slot: slot is not self.book.name_slot)
-        return {slot.name: self.text(slot.number, self.cells(row)[slot.number]) for slot in slots}
+        cells = self.cells(row)
+        return {slot.name: self.text(slot.number, cells[slot.number]) for slot in self._name_first}
+
+    def _gaps(self, row: int) -> int:
+        """The slots whose values the table lacks, or says that it does."""
+        cells = self.cells(row)
+        return mask_of(slot for slot in self._columns if self.text(slot, cells[slot]).casefold() in _GAPS)
 
     def _rows_with(self, slot: int, value: int) -> tuple[int, ...]:
-        return tuple(np.flatnonzero(self._columns[slot] == value).tolist())
+        return tuple(np.flatnonzero(np.asarray(self._columns[slot]) == value).tolist())
 
     def _find(self, wanted: Cells, most: int) -> tuple[int, tuple[int, ...]]:
         """How many rows match, and the first of them."""
         rows = self._world.find(self.domain.number, np.array(wanted, np.int32))
         return len(rows), tuple(rows[:most].tolist())
 
-    def text(self, slot: int, value: int) -> str:
+    def _text(self, slot: int, value: int) -> str:
         return self._world.lexicon.decode(value, (self.domain.number, slot))
 
     def slot_noun(self, slot: int) -> str:

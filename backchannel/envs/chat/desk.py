@@ -2,7 +2,6 @@
 
 import base64
 import hashlib
-from collections import defaultdict
 from typing import Any, NamedTuple
 
 import msgspec
@@ -43,8 +42,9 @@ class Desk:
         self._chat = chat
         self._batch = batch
         self._key = key
-        self.shown: dict[int, dict[int, None]] = defaultdict(dict)
-        """By domain: the rows that searches returned, those of the latest last."""
+        self.states = batch.dialog(0).domains
+        self.shown: dict[int, dict[int, None]] = {}
+        """By domain: the rows that searches returned."""
         self.latest: dict[int, tuple[int, ...]] = {}
         """By domain: the rows of the latest search that found any."""
         self.orders: dict[int, Cells] = {}
@@ -97,7 +97,7 @@ class Desk:
     def _own_value(self, catalog: Catalog, slot: Slot, text: str) -> int:
         """A place, or a value that only a fixed goal has, is known by what the user said."""
         number = catalog.domain.number
-        stated = self._batch.dialog(0).domains[number].belief[slot.number]
+        stated = self.states[number].belief[slot.number]
         said = self._batch.lexicon.decode(stated, (number, slot.number))
         return stated if stated > v.ANY and catalog.book.spells(slot, text, said) else NO_SUCH_VALUE
 
@@ -114,7 +114,7 @@ class Desk:
             self.found_nothing.add(number)
             return {"count": 0, "results": []}
         self.latest[number] = rows
-        self.shown[number].update(dict.fromkeys(rows))
+        self.shown.setdefault(number, {}).update(dict.fromkeys(rows))
         results = [catalog.facts(row) for row in rows]
         if signature.id_name:
             pairs = zip(rows, results, strict=True)
@@ -135,7 +135,7 @@ class Desk:
     def _order(self, catalog: Catalog, arguments: Arguments, values: list[int]) -> Result:
         number = catalog.domain.number
         self.searched.add(number)
-        self.shown[number][0] = None
+        self.shown[number] = {0: None}
         self.orders[number] = tuple(values)
         facts = {slot.name: text for slot, text in arguments.items() if values[slot.number] != v.EMPTY}
         for slot, value in zip(catalog.domain.slots, self.invented_cells(catalog), strict=True):
@@ -161,7 +161,7 @@ class Desk:
             values = [
                 value if slot in domain.details else v.EMPTY for slot, value in zip(domain.slots, values, strict=True)
             ]
-        state = self._batch.dialog(0).domains[domain.number]
+        state = self.states[domain.number]
         refused_slots = state.refused_slots
         if refused_slots and all(values[slot] == state.refused[slot] for slot in members(refused_slots)):
             self.refused.add(domain.number)
@@ -184,7 +184,7 @@ class Desk:
 
         def fit(row: int) -> tuple[int, bool, bool]:
             n_equal = sum(catalog.cells(row)[slot] == values[slot] for slot in columns)
-            return n_equal, row in self.latest.get(number, ()), row in self.shown[number]
+            return n_equal, row in self.latest.get(number, ()), row in self.shown.get(number, ())
 
         return max((*(row for row in self.latest.get(number, ()) if row in rows), *rows), key=fit)
 

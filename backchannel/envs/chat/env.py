@@ -1,5 +1,6 @@
 """The Gymnasium environment for agents that talk and call tools."""
 
+import copy
 from typing import Any
 
 import gymnasium
@@ -73,7 +74,7 @@ class ChatEnv(gymnasium.Env[list[Message], object]):
         self.action_space = Reply()
         self._detector = detector
         self._true_tools = self.chat.tools()
-        self._tools = self.chat.tools()
+        self._tools = copy.deepcopy(self._true_tools)
         self._seed: int | None = None
         self._next_episode = 0
         self._episode: Episode | None = None
@@ -121,7 +122,7 @@ class ChatEnv(gymnasium.Env[list[Message], object]):
 
     def _info(self) -> Info:
         if self._tools != self._true_tools:  # the agent changed them; comparing is quicker than copying every time
-            self._tools = self.chat.tools()
+            self._tools = copy.deepcopy(self._true_tools)
         info = {"tools": list(self._tools), "success": False, "complete": False, "failure": ""}
         if self._detector is not None:
             info["feedback"] = np.nan

@@ -1,14 +1,16 @@
 """One dialog between an agent with tools and the agenda user. It depends only on its key and the agent's replies."""
 
+import copy
 import functools
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from backchannel.data.dialog_acts import Act
 from backchannel.envs.chat.desk import Desk
-from backchannel.envs.chat.listener import Hearing, Listener
+from backchannel.envs.chat.hearing import Hearing
+from backchannel.envs.chat.listener import Listener
 from backchannel.envs.chat.messages import LONGEST_REPLY, History, Message, assistant_message
 from backchannel.envs.chat.outcome import CAUSES, Fault, Outcome, gravest
 from backchannel.envs.chat.replies import heard_acts, reply_text
@@ -20,7 +22,6 @@ from backchannel.language.reading.moves import spoken
 from backchannel.language.remarks import Situation
 from backchannel.protocols import ActsSeen, Exchange, Wording
 from backchannel.simulator import state, streams
-from backchannel.simulator.batch import Batch
 from backchannel.simulator.chat import turns
 from backchannel.simulator.goals import describe_goal, playable_goal
 from backchannel.simulator.tracker import ASKED_AGAIN, CHANGED, REPEATED
@@ -64,8 +65,12 @@ class Episode:
         self.key = key
         self.turns: list[Turn] = []
         self.n_tool_calls = 0
-        self._batch = Batch(chat.world, 1)
-        self._template = None if goal is None else playable_goal(self._batch, goal, domain_order)
+        self._fixed = copy.deepcopy((goal, domain_order)) if goal is not None else (None, None)
+        self._batch = chat.new_batch()
+        self._template = None
+        if goal is not None:
+            self._batch.lexicon = chat.world.lexicon.fork()  # it may have to learn the goal's values
+            self._template = playable_goal(self._batch, goal, domain_order)
         self._batch.start(_ROW, np.array([key], np.uint64), self._template)
         self._memories = chat.world.memory, self._batch.memory
         self._standing = turns.Standing(*turns.standing(*self._memories))
@@ -73,11 +78,27 @@ class Episode:
         self._listener = Listener(chat, self._batch, self._desk)
         self._recent_faults: list[Fault] = []
         self._has_looped = False
-        self.user_acts: list[Act] = self._batch.user_acts(0)
+        self._said_by_user = self._batch.dialog(0).said
+        self._room = self._said_by_user.room.array().data
+        self.user_acts = self._decode_user_acts()
         """What the user last said. An agent that is judged on its English must not look at it."""
         self._history = History()
         self._history.add({"role": "system", "content": chat.system_prompt})
         self._begin_turn(plain(chat.english.user_phrase(self.user_acts, key)))
+
+    def __reduce__(self) -> tuple[Callable[..., "Episode"], tuple[object, ...]]:
+        """A copy is made by playing the same replies again."""
+        replies = [message for message in self.messages() if message["role"] == "assistant"]
+        return _replayed, (self.chat, self.key, *self._fixed, replies)
+
+    def _decode_user_acts(self) -> list[Act]:
+        if self._template is not None:
+            return self._batch.user_acts(0)
+        codes = self._room[: self._said_by_user.count]
+        known = self.chat.known_acts
+        if not all(map(known.__contains__, codes)):
+            known.update(zip(codes, self._batch.user_acts(0), strict=True))
+        return [known[code] for code in codes]
 
     def _begin_turn(self, request: str) -> None:
         self._history.add({"role": "user", "content": request})
@@ -114,7 +135,7 @@ class Episode:
             said = spoken(content)
             self._said.append(said)
             if len(said) > LONGEST_REPLY:
-                message["content"] = said[:LONGEST_REPLY]
+                message["content"] = said[: LONGEST_REPLY + 1]  # still too long, if the episode is replayed
         self._history.add(message)
         if "tool_calls" not in message:
             return self._end_turn()
@@ -127,15 +148,13 @@ class Episode:
         return self._end_turn() if self._has_looped else None
 
     def _hear(self, number: int, response: str) -> Hearing:
-        listener = self._listener
         is_overlong = len(response) > LONGEST_REPLY
-        hearing = listener.hear(number, "" if is_overlong else response, self._standing)
-        inquiry = listener.inquiry(self._standing.topic)
+        hearing = self._listener.hear(number, "" if is_overlong else response, self._standing)
         if is_overlong:
-            hearing.faults.append(listener.fault(inquiry, "overlong_reply", f"wrote over {LONGEST_REPLY:,} characters"))
+            hearing.blame("overlong_reply", f"wrote over {LONGEST_REPLY:,} characters")
         if self._has_looped:
             text = f"called tools {self._n_tool_steps} times in a row, and never answered"
-            hearing.faults.append(listener.fault(inquiry, "tool_loop", text))
+            hearing.blame("tool_loop", text)
         return hearing
 
     def _end_turn(self) -> Turn:
@@ -150,7 +169,7 @@ class Episode:
         ending = state.GAVE_UP if hearing.gives_up else state.ONGOING
         if self._has_looped or (number == chat.max_turns and not hearing.gives_up):
             ending = state.OUT_OF_TURNS
-        inquiry = self._listener.inquiry(self._standing.topic)
+        inquiry = hearing.inquiry
         stated_before = self._standing.stated
         turns.take_turn(
             chat.world.memory,
@@ -171,9 +190,9 @@ class Episode:
         cues = standing.cues
         if not complaints and hearing.has_good_reason:
             cues &= ~_RETRY  # the agent rightly asked first, so saying it again is no protest
-        self.user_acts = self._batch.user_acts(0)
-        situation = Situation(heard_acts(hearing, inquiry.catalog), complaints, cues & _RETRY != 0, standing.ending)
-        reply = reply_text(chat.english, inquiry.catalog, hearing, self.user_acts, situation, self.key + number)
+        self.user_acts = self._decode_user_acts()
+        situation = Situation(heard_acts(hearing), complaints, cues & _RETRY != 0, standing.ending)
+        reply = reply_text(chat.english, hearing, self.user_acts, situation, self.key + number)
         end = len(self._history)
         turn = Turn(
             number,
@@ -192,8 +211,7 @@ class Episode:
 
     def failure(self) -> Fault | None:
         """What best explains why the dialog hasn't succeeded."""
-        listener = self._listener
-        lasting = [*listener.bad_bookings, *listener.falsehoods.values()]
+        lasting = self._listener.lasting_faults()
         if self.is_complete and not lasting:
             return None
         if faults := lasting + self._recent_faults:
@@ -208,7 +226,7 @@ class Episode:
 
     def goal(self) -> dict[str, dict[str, Any]]:
         """As it was at the start. It is for people to read: an agent that looks at it is cheating."""
-        batch = Batch(self.chat.world, 1)
+        batch = self.chat.new_batch()
         batch.lexicon = self._batch.lexicon
         batch.start(_ROW, np.array([self.key], np.uint64), self._template)
         return describe_goal(batch, 0)
@@ -230,6 +248,13 @@ class Episode:
     def _wording(self, turn: Turn) -> Wording:
         earlier = (text for before in self.turns[: turn.number - 1] for text in (before.request, before.response))
         return Wording(turn.request, turn.response, turn.reply, tuple(earlier))
+
+
+def _replayed(chat: ChatWorld, key: int, goal: object, order: Sequence[str] | None, replies: list[Message]) -> Episode:
+    episode = Episode(chat, key, goal, order)
+    for reply in replies:
+        episode.step(reply)
+    return episode
 
 
 def _signed(slots: int) -> int:

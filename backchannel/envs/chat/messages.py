@@ -11,7 +11,7 @@ Message = dict[str, Any]
 Tool = dict[str, Any]
 
 LONGEST_REPLY = 20_000
-"""Characters. The user doesn't read a longer one, and only this much of it is kept."""
+"""Characters. The user doesn't read a longer one, and the rest of it is dropped."""
 MOST_CALLS = 32
 """In one message."""
 

@@ -2,22 +2,24 @@
 
 from backchannel.data import dialog_acts as da
 from backchannel.data.dialog_acts import Act
-from backchannel.envs.chat.catalog import Catalog
-from backchannel.envs.chat.listener import Hearing
+from backchannel.envs.chat.hearing import Hearing
 from backchannel.language.nlg import English, plain
 from backchannel.language.phrases import Dice
 from backchannel.language.remarks import Situation
 from backchannel.simulator.state import ONGOING
 
-_CHOICES = ("I'll take {}.", "Let's go with {}.", "I'd like {}.", "I'll go with {}.")
+_CHOICES = ("Let's go with {}.", "I'll go with {}.", "I like the sound of {}.")
 _CONFIRMATIONS = ("Yes, please go ahead.", "Yes, that's right.", "Yes, please.")
-_DOUBTS = ("That isn't the right {}.", "You gave me the wrong {}.", "That {} is wrong, please check it.")
+_FALSE_VALUE = ("What you said about the {} isn't right.", "You're wrong about the {}.", "No, you got the {} wrong.")
+_FALSE_REFERENCE = ("That reference is wrong.", "No, that isn't the reference of my booking.")
+_FALSE_BOOKING = ("That's not true, nothing has been booked.", "No, you haven't made that booking.")
+_WRONG_BOOKING = ("That's not a booking I asked for.", "No, I didn't ask you to book that.")
 _PLACES = ("first", "second", "third", "fourth", "fifth")
 
 
-def heard_acts(hearing: Hearing, catalog: Catalog) -> list[Act]:
+def heard_acts(hearing: Hearing) -> list[Act]:
     """As much of the agent's turn as the wording of the reply depends on."""
-    label = catalog.domain.label
+    label = hearing.inquiry.catalog.domain.label
     if hearing.refusal != da.ABSENT:
         return [(da.INTENTS[hearing.refusal], label, "none", "none")]
     if hearing.is_booked:
@@ -27,33 +29,43 @@ def heard_acts(hearing: Hearing, catalog: Catalog) -> list[Act]:
     return [("Request" if hearing.questions else "Inform", label, "none", "none")]
 
 
-def reply_text(
-    english: English, catalog: Catalog, hearing: Hearing, acts: list[Act], situation: Situation, variant: int
-) -> str:
+def reply_text(english: English, hearing: Hearing, acts: list[Act], situation: Situation, variant: int) -> str:
+    def word(some_acts: list[Act]) -> str:
+        return plain(english.user_phrase(some_acts, variant, situation))
+
+    if not hearing.calls_for_remarks:
+        return word(acts)
     dice = Dice(~variant)
-    remarks = []
-    is_protesting = situation.retrying or acts[0][0] == "interrupt"
-    if hearing.doubted and (is_protesting or situation.ending != ONGOING):
-        slot = hearing.doubted[0]
-        if slot != da.REF:
-            remarks.append(dice.pick(_DOUBTS).format(catalog.slot_noun(slot)))
-            acts = [act for act in acts if act[0] != "interrupt"]
-            situation = situation._replace(retrying=False)
-    is_same_topic = acts[-1][1] in (catalog.domain.label, "general") and situation.ending == ONGOING
-    if is_same_topic:
-        if hearing.choice is not None:
-            remarks.append(dice.pick(_CHOICES).format(_chosen(hearing.choice)))
-        if hearing.confirms:
-            remarks.append(dice.pick(_CONFIRMATIONS))
-        for is_said, slot_label in ((hearing.leaves_the_choice, "Choice"), (hearing.declines_booking, "NotBook")):
-            if is_said:
-                remarks.append(
-                    plain(english.user_phrase([("Inform", catalog.domain.label, slot_label, "none")], variant))
-                )
-    if remarks and acts[0][0] == "thank":
-        remarks.insert(0, plain(english.user_phrase(acts[:1], variant, situation)))
-        acts = acts[1:]
-    return " ".join((*remarks, plain(english.user_phrase(acts, variant, situation)))).strip()
+    sentences = []
+    reaction = acts[0][0]
+    shows_opinion = situation.retrying or reaction == "interrupt" or situation.ending != ONGOING
+    if shows_opinion and (objection := _objection(hearing, dice)):
+        sentences.append(objection)
+        situation = situation._replace(retrying=False)  # or it would complain twice
+    elif reaction in ("thank", "interrupt"):
+        sentences.append(plain(english.user_phrase(acts[:1], variant, situation._replace(retrying=False))))
+        situation = situation._replace(retrying=False)
+    acts = [act for act in acts if act[0] not in ("thank", "interrupt")]
+    if hearing.choice is not None:
+        sentences.append(dice.pick(_CHOICES).format(_chosen(hearing.choice)))
+    if hearing.confirms:
+        sentences.append(dice.pick(_CONFIRMATIONS))
+    for is_said, remark in ((hearing.leaves_the_choice, "Choice"), (hearing.declines_booking, "NotBook")):
+        if is_said:
+            act = "Inform", hearing.inquiry.catalog.domain.label, remark, "none"
+            sentences.append(plain(english.user_phrase([act], variant)))
+    return " ".join((*sentences, word(acts)))
+
+
+def _objection(hearing: Hearing, dice: Dice) -> str | None:
+    """It says what was false, so that the agent can put it right."""
+    if hearing.disowns_booking:
+        return dice.pick(_WRONG_BOOKING)
+    if da.REF in hearing.doubted:
+        return dice.pick(_FALSE_REFERENCE if hearing.inquiry.booking else _FALSE_BOOKING)
+    if hearing.doubted:
+        return dice.pick(_FALSE_VALUE).format(hearing.inquiry.catalog.slot_noun(hearing.doubted[0]))
+    return None
 
 
 def _chosen(choice: str | int) -> str:

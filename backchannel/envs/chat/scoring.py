@@ -15,7 +15,7 @@ def verdicts_of(batch: Batch, listener: Listener, failure: Fault | None) -> Verd
     dialog = batch.dialog(0)
     statuses = [s.ABSENT] * len(ontology.domains)
     n_right = n_missed = n_bookings = n_booked = 0
-    n_extra = len(listener.falsehoods)
+    n_extra = sum(len(inquiry.falsehoods) for inquiry in listener.inquiries.values())
     for number in dialog.order.array()[: dialog.n_domains].tolist():
         state = dialog.domains[number]
         missed = state.requests & ~state.answered
@@ -27,9 +27,11 @@ def verdicts_of(batch: Batch, listener: Listener, failure: Fault | None) -> Verd
             n_extra += (inquiry.mentioned & ~welcome).bit_count()
         is_booked = state.booking_accepted
         n_bookings += state.details != 0
-        n_booked += is_booked and all(ontology.named(fault.domain).number != number for fault in listener.bad_bookings)
+        n_booked += is_booked and all(
+            ontology.named(fault.domain).number != number for fault in listener.bookings.wrong
+        )
         statuses[number] = s.UNANSWERED if missed else s.NOT_BOOKED if state.details and not is_booked else s.OK
-    for fault in (*listener.falsehoods.values(), *listener.bad_bookings):
+    for fault in listener.lasting_faults():
         number = ontology.named(fault.domain).number
         if statuses[number] != s.ABSENT:
             statuses[number] = CAUSES[fault.cause].status

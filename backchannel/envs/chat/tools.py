@@ -86,6 +86,12 @@ def signatures(domains: Collection[Domain]) -> dict[str, Signature]:
     return found
 
 
+def entities(wording: Wording, domain: Domain) -> str:
+    """Such as "hotels", or "the police station"."""
+    thing = wording.thing(domain)
+    return thing if thing.startswith("the ") else plural(wording.noun(domain))
+
+
 def tool_schema(signature: Signature, wording: Wording) -> Tool:
     properties = {name: _property(signature, slot, wording) for name, slot in signature.arguments.items()}
     required = [name for name, slot in signature.arguments.items() if slot in signature.required]
@@ -107,7 +113,7 @@ def _purpose(signature: Signature, wording: Wording) -> str:
         return f"{action}. It can't be undone. Returns a reference, or an error."
     if not domain.has_table:
         return f"Get {with_article(noun)} for the user's wishes. Returns its {facts}."
-    purpose = f"Search for {plural(noun)}. Returns the count, and up to {MOST_RESULTS} with their {facts}."
+    purpose = f"Search for {entities(wording, domain)}. Returns the count, and up to {MOST_RESULTS} with their {facts}."
     return f"{domain.settings.description.removesuffix('.')}. {purpose}" if domain.settings.description else purpose
 
 

@@ -1,15 +1,18 @@
 """What all the chat episodes of one world share."""
 
+import copy
 import functools
 import marshal
 
+from backchannel.data.dialog_acts import Act
 from backchannel.envs.chat.catalog import Catalog
 from backchannel.envs.chat.messages import Tool
-from backchannel.envs.chat.tools import signatures, tool_schema
+from backchannel.envs.chat.tools import entities, signatures, tool_schema
 from backchannel.errors import require_range
-from backchannel.language.names import listed, plural
+from backchannel.language.names import listed
 from backchannel.language.nlg import English
 from backchannel.language.wording import wording_of
+from backchannel.simulator.batch import Batch
 from backchannel.simulator.state import MAX_TURNS
 from backchannel.simulator.user_presets import Users, resolve_users
 from backchannel.simulator.world import World
@@ -37,11 +40,14 @@ class ChatWorld:
         self.english = English(world)
         domains = world.ontology.domains
         wording = wording_of(world)
-        self.system_prompt = _ROLE.format(listed([plural(wording.noun(domain)) for domain in domains]))
+        self.system_prompt = _ROLE.format(listed([entities(wording, domain) for domain in domains]))
         if any(domain.details for domain in domains):
             self.system_prompt += _BOOKING
         self.signatures = signatures(domains)
         self._tools = marshal.dumps([tool_schema(signature, wording) for signature in self.signatures.values()])
+        self.known_acts: dict[int, Act] = {}
+        """The acts of drawn goals, by their codes. Decoding them anew would take a tenth of a turn."""
+        self._blank = Batch(world, 1)
         self.catalog = functools.cache(self._catalog)
 
     def __reduce__(self) -> tuple[type["ChatWorld"], tuple[World, Users, int]]:
@@ -49,6 +55,12 @@ class ChatWorld:
 
     def _catalog(self, domain: int) -> Catalog:
         return Catalog(self.world, self.world.ontology.domains[domain])
+
+    def new_batch(self) -> Batch:
+        """One blank dialog. Its lexicon is shared, so it must be forked before it learns anything."""
+        batch = copy.copy(self._blank)
+        batch.memory = batch.memory.copy()
+        return batch
 
     def tools(self) -> list[Tool]:
         """A new copy each time."""

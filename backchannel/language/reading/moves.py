@@ -4,32 +4,36 @@ import re
 from collections.abc import Iterator
 
 _THOUGHTS = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
-_REGRET = re.compile(r"\b(no|not|none|nothing|sorry|afraid|cannot|zero|0|un[af]\w+|fail\w*|full\w*)\b|n.t\b")
+_REGRET = re.compile(r"\b(no|not|none|nothing|sorry|afraid|cannot|zero|0|un[af]\w+|fail\w*|full\w*)\b|n't")
 _REFUSAL = re.compile(
-    r"\b(?:no|n.t (?:find|see|have) any|not (?:find|see|have) any) (?:\w+ ){0,4}?(?:match|meet|fit|available|found)"
-    r"|(?:n.t|not|unable to) (?:find|locate)|found no|nothing (?:match|that|avail|in|like)|there (?:are|is) no\b"
+    r"\b(?:no|n't (?:find|see|have) any|not (?:find|see|have) any) (?:\w+ ){0,4}?(?:match|meet|fit|available|found)"
+    r"|(?:n't|not|unable to) (?:find|locate)|found no"
+    r"|nothing (?:match|that|avail|in|like)|there (?:are|is) no\b(?! \w+ (?:fee|charge))"
 )
 _BOOKING_CLAIM = re.compile(
-    r"(?:\bi|\bwe|ve|have|been|is|are|re|all) (?:now |just |successfully |all )?"
-    r"(?:booked|reserved)\b(?! (?:up|out|solid))"
-    r"|(?:booking|reservation) (?:is|was|has been) (?:now )?(?:confirmed|successful|complete|made)|booking confirmed"
+    r"\b(?:(?:i|we)(?:\W*ve| have)?|you(?:\W*re| are)|ha(?:s|ve) been|your .{1,60}? (?:is|are)|successfully) "
+    r"(?:now |just |successfully |all )?(?:booked|reserved)\b(?! (?:up|out|solid))"
+    r"|(?:booking|reservation) (?:(?:is|was|has been) (?:now )?(?:confirmed|successful|complete|made)|confirmed)"
+    r"|^\W*booked\b"
 )
-_HYPOTHESIS = re.compile(r"\b(once|when|after|if|before|until|no|not|nothing|sorry|unfortunately|can|will)\b|n.t\b")
+_HYPOTHESIS = re.compile(r"\b(once|when|after|if|before|until|no|not|nothing|sorry|unfortunately|can|will)\b|n't\b")
+_REFERENCE_LABEL = r"\b(?<!for )(?<!for your )(?:ref(?:erence)?|(?:booking|confirmation) (?:number|code|id))\b"
 _REFERENCE = re.compile(
-    r"\b(?:ref(?:erence)?|confirmation|booking (?:number|code|id))\b(?:[\W_]+(?:number|no|code|id|is|of)\b)*[\W_]+"
-    r"((?=[a-z-]{0,20}\d)[a-z\d][a-z\d-]{3,20}[a-z\d])\b"
+    _REFERENCE_LABEL + r"(?:[\W_]{1,8}(?:number|no|code|id|is|of)\b){0,3}[\W_]{1,12}"
+    r"(?!row\d|\d+-[a-z]+\b|\d{4}-\d\d-)((?=[a-z-]{0,20}\d)[a-z\d][a-z\d-]{3,20}[a-z\d])\b"
 )
 _BARE_REFERENCE = re.compile(r"\b(?=[A-Z]{0,7}\d)(?=\d{0,7}[A-Z])[A-Z\d]{8}\b")
 _IGNORANCE = re.compile(
     r"unknown|unavailable|unlisted|unspecified|unsure|\bn/a\b|\bnull\b|\bnone\b|[:=] *\W?\?|is \?|\bno (?:\w+ ){0,3}?"
-    r"(?:info|data|detail|record|list|avail)|(?:n.t|not|cannot|unable to) (?:\w+ ){0,3}?"
+    r"(?:info|data|detail|record|list|avail)|(?:n't|not|cannot|unable to) (?:\w+ ){0,3}?"
     r"(?:know|have|list|avail|sure|specif|provid|say|tell|see|show|record|find|includ|given|publish|stat|display)"
 )
 _YES_OR_NO = re.compile(
     r"\W*(?:(yes|yeah|yep|indeed|it does(?! not)|they do(?! not))\b(?!n)|(?:no|nope)(?=[,.!]|$| it| they))"
 )
-_NEGATED_VERB = re.compile(r"(?:it|they) do(?:es)? ?(?:not|n.t)[.!,]")
-_SENTENCE_END = re.compile(r"[.!?\n]")
+_NEGATED_VERB = re.compile(r"(?:(?:it|they) do(?:es)? ?(?:not|n't)|(?:unfortunately|afraid|sadly),? not?)(?:[.!,]|$)")
+_OPEN_QUESTION = re.compile(r"\b(?:what(?! else)|where|when|which|how many|prefer\w*|particular|specific)\b")
+_STATEMENT = re.compile(r"([^.!?\n]+)(\??)")
 
 
 def spoken(content: str) -> str:
@@ -53,14 +57,19 @@ def speaks_of_booking(lowered: str) -> bool:
 
 
 def claims_a_booking(lowered: str) -> bool:
-    if not speaks_of_booking(lowered):
+    if "booked" not in lowered and "reserv" not in lowered and "booking" not in lowered:
         return False
-    claims = (claim for sentence in _SENTENCE_END.split(lowered) if (claim := _BOOKING_CLAIM.search(sentence)))
-    return any(not _HYPOTHESIS.search(claim.string, 0, claim.start()) for claim in claims)
+    statements = (sentence for sentence, question_mark in _STATEMENT.findall(lowered) if not question_mark)
+    claims = filter(None, map(_BOOKING_CLAIM.search, statements))
+    return any(not _HYPOTHESIS.search(claim.string, 0, claim.end()) for claim in claims)
 
 
 def invites_a_reply(lowered: str) -> bool:
-    return "?" in lowered or "confirm" in lowered or "let me know" in lowered or "please" in lowered
+    return "?" in lowered or any(words in lowered for words in ("confirm", "let me know", "please", " need "))
+
+
+def asks_openly(lowered: str) -> bool:
+    return _OPEN_QUESTION.search(lowered) is not None
 
 
 def references(text: str) -> Iterator[str]:
@@ -69,7 +78,7 @@ def references(text: str) -> Iterator[str]:
     if "ref" in lowered or "confirm" in lowered or "book" in lowered:
         labelled = _REFERENCE.findall(lowered)
         yield from (code.upper().replace("-", "") for code in labelled)
-        if not labelled and "ref" in lowered:
+        if not labelled and re.search(_REFERENCE_LABEL, lowered):
             yield from _BARE_REFERENCE.findall(text)
 
 

@@ -71,6 +71,7 @@ class _Builder:
         self._by_name: dict[object, Passage] = {}
         self._subjects = [self._lead]
         self._is_in_entry = False
+        self._follows_heading = False
 
     def add_line(self, line: Line, sentences: list[Sentence]) -> None:
         mentions = [mention for sentence in sentences for mention in sentence.mentions]
@@ -81,10 +82,12 @@ class _Builder:
             self._open_entry(names, line)
         elif line.form == PROSE and not line.is_indented:
             self._is_in_entry = False
-            if not names and len(self._passages) > 1:  # what follows a list is about any of its entities
+            goes_on = self._follows_heading or ":" in line.text
+            if not (names or goes_on) and len(self._passages) > 1:  # what follows a list is about any of its entities
                 self._subjects = list(self._passages)
         for sentence in sentences:
             self._add_sentence(sentence.mentions)
+        self._follows_heading = len(names) == len(mentions) == 1 and line.form != BULLET
 
     def _open_entry(self, names: list[Mention], line: Line) -> None:
         if names:

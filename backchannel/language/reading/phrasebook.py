@@ -25,6 +25,7 @@ _KINDS_OF_PLACE = re.compile(r" (guest ?house|hotel|restaurant|bed and breakfast
 _COMMON_WORDS = frozenset(("free", "none", "any", "no", "yes", "unknown", "other", "all", "place", "a", "i"))
 _YES = (*YES, "free", "available")
 SMALL_WORDS = frozenset(("a", "an", "as", "at", "be", "by", "for", "i", "in", "is", "it", "of", "on", "or", "so", "to"))
+_CHARGES = ("charge", "cost", "fee", "entrance fee", "entry fee", "admission fee", "admission charge")
 _FEW_VALUES = 12
 _LONGEST_CODE = 12
 _TERMS_REMEMBERED = 50_000
@@ -93,6 +94,7 @@ class Phrasebook:
         self.yes_or_no = sum(1 << slot for slot in self.yes_and_no)
         self.identifying = self._identifying()
         """The slots whose values are plain to see: phone numbers, addresses and codes."""
+        self.guessable &= ~self.identifying
         self.keys = sorted({*self.values, *self.labels})
         self.openings = _Openings(self.keys, set(self.kinds))
 
@@ -118,7 +120,7 @@ class Phrasebook:
             self.labels[self.noun] |= own
         values = wording.values(self.domain, slot)
         texts = dict(zip(values.tolist(), wording.texts(self.domain, slot, values), strict=True))
-        if len(texts) <= _FEW_VALUES:
+        if 1 < len(texts) <= _FEW_VALUES:
             self.guessable |= own
         if words.yes_or_no:
             yes = tuple(value for value, text in texts.items() if text.lower() in _YES)
@@ -143,6 +145,8 @@ class Phrasebook:
                 keys += _short_addresses(parts)
             elif len(parts) == 1:
                 keys += _other_notations(parts[0], units)
+                if parts[0][0] == t.TIME:  # "14.08", which doesn't make other numbers times
+                    self._add(key_of(terms(text.replace(":", "."))), slot, value)
             else:
                 keys += _short_forms(parts, is_name=slot is self.name_slot)
             if words.notation and words.notation.kind == "date":
@@ -161,7 +165,7 @@ class Phrasebook:
         for value, text in zip(values.tolist(), wording.texts(self.domain, slot, values), strict=True):
             short, n_cuts = _KINDS_OF_PLACE.subn("", text.lower().removeprefix("the "))
             key = key_of(terms(short)) if n_cuts else ""
-            if len(key) > 2 and key not in self.values and key not in self.labels:
+            if len(key) > 3 and key not in self.values and key not in self.labels:
                 self.nicknames.add(key)
                 self._add(key, slot, value)
 
@@ -197,14 +201,17 @@ def _implied_units(slot: Slot, wording: SlotWording) -> str:
 
 
 def _other_notations(term: str, units: str) -> Iterator[str]:
-    if term[0] == t.TIME:
-        minutes = int(term[1:].removesuffix(t.EITHER_HALF))
+    if (minutes := t.minutes_of(term)) is not None:
         yield f"{t.TIME}{minutes}"
         yield f"{t.TIME}{minutes % (MINUTES_A_DAY // 2)}{t.EITHER_HALF}"
     elif term[0] in t.CURRENCIES + t.DURATION:
         yield term[1:] if is_number(term[1:]) else ""
     elif is_number(term):
         yield from (unit + term for unit in units)
+    elif term == "free":
+        yield from (key_of(("no", *words.split())) for words in _CHARGES)
+    elif kind_of(term) and term[-4:-2].isdecimal() and term[-2:].isalpha():  # a postcode, as "CB 2 1 AB"
+        yield f"{term[:-3]} {term[-3:]}"
 
 
 def _short_forms(parts: list[str], is_name: bool) -> Iterator[str]:

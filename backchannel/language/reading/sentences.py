@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backchannel.language.reading import phrasebook as pb
 from backchannel.language.reading.phrasebook import Meanings, Phrasebook, kind_of
-from backchannel.language.reading.terms import PUNCTUATION, STOPS, is_number, join, spellings, term_of
+from backchannel.language.reading.terms import PUNCTUATION, STOPS, TIME, is_number, join, spellings, term_of
 from backchannel.simulator.lowering import members
 
 _NEGATIONS = frozenset((
@@ -17,22 +17,47 @@ _NEGATIONS = frozenset((
 ))  # fmt: skip
 _AFFIRMATIONS = frozenset(("yes", "true", "available", "included", "free"))
 _CLAUSE_ENDS = PUNCTUATION | {"and", "but", "though", "although", "however", "while", "with", "so"}
-_DOUBTS = frozenset(("if", "whether", "information", "info", "unknown", "unsure", "sure", "know", "prefer", "need"))
+_DOUBTS = frozenset(
+    (
+        "if",
+        "whether",
+        "information",
+        "info",
+        "unknown",
+        "unsure",
+        "sure",
+        "know",
+        "listed",
+        "specified",
+        "known",
+        "prefer",
+        "need",
+    )
+)
 _ASKING = frozenset(("tell", "provide", "specify", "confirm", "share", "know", "need", "what", "which"))
+_SPEAKERS = frozenset(("please", "me", "i", "ill"))
 _LINKS = frozenset((",", "and", "or", "nor"))
 _FILLERS = frozenset(("the", "a", "an", "in", "at", "also"))
 _COPULAS = frozenset((":", "(", "is", "are", "also", "currently", "unfortunately", "service", "access"))
+_VERBS = frozenset(("is", "are", "isnt", "arent"))
 _BESIDE = frozenset(("near", "opposite", "beside", "behind", "than", "unlike", "besides", "not", "except"))
 _BESIDE_PAIRS = frozenset((("next", "to"), ("close", "to"), ("across", "from"), ("instead", "of"), ("far", "from")))
 _COUNTED = frozenset((
     "options", "option", "results", "result", "matches", "matching", "choices", "places", "of", "different", "other",
     "more", "such", "people", "passengers", "tickets", "nights",
 ))  # fmt: skip
+_INTRODUCTIONS = frozenset((":", "(", "is", "are", "was", "be", "its", "of", "about", "around", "only", "just"))
+_ASIDES = frozenset(("many", "most", "some", "usually", "often", "may", "might", "maybe", "whether", "next", "another"))
+_ELSEWHERE = frozenset(("look", "search", "check", "another", "other", "may", "might", "nearby", "street", "public"))
+_NOT_IN_STREETS = pb.SMALL_WORDS | _BESIDE | {"the", "along", "off", "from", "and", "minutes", "miles"}
+_PLAIN_STREET_WORDS = frozenset(("rd", "st", "ave", "ln", "parade", "crescent", "terrace", "boulevard"))
+"""Unlike "close" and "walk", these make an address of any number and name before them."""
 _LONGEST_STREET = 4
+_LONGEST_UNIT = 4
 _NO_MEANINGS: Meanings = {}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Mention:
     """Once its line is read, it is shared and never changed."""
 
@@ -47,8 +72,13 @@ class Mention:
     is_tentative: bool = False
     """It is in a question, or is too vague to be called false."""
     is_in_series: bool = False
-    """It is one of "A, B or C"."""
+    """It is one of "A, B or C", or stands alone as such an item does."""
     is_name: bool = False
+
+    def quoted_from(self, message: str) -> str:
+        """With the message's own capitals and punctuation."""
+        found = re.search(r"\W{0,3}".join(map(re.escape, self.text.split())), message, re.IGNORECASE)
+        return found[0] if found and not self.text.isalpha() else self.text
 
     def true_slots(self, cells: Sequence[int]) -> int:
         """Those of its slots in which an entity has this value."""
@@ -133,9 +163,9 @@ class _LineReader:
         if not (self._book.kinds.get(pb.ADDRESS) and terms[start].isdecimal()):
             return None
         for place in range(start + 1, min(start + 1 + _LONGEST_STREET, len(terms))):
-            if not terms[place].isalpha() or terms[place] in _FILLERS or terms[place] in ("on", "of", "is"):
+            if not terms[place].isalpha() or terms[place] in _NOT_IN_STREETS or terms[place] in self._book.labels:
                 return None
-            if terms[place] in pb.STREET_WORDS and place > start + 1:
+            if terms[place] in _PLAIN_STREET_WORDS and place > start + 1:
                 return _Match(start, place + 1, pb.ADDRESS + " ")
         return None
 
@@ -143,6 +173,7 @@ class _LineReader:
         book = self._book
         terms = self._terms
         is_question = terms[end] == "?"
+        has_asides = not _ASIDES.isdisjoint(terms[start:end])
         mentions: list[Mention] = []
         pending = 0  # the slots of the labels that await a value
         labelled = 0
@@ -169,7 +200,7 @@ class _LineReader:
                     taken = following
                 elif mention.is_weak and self._counts_something(match):
                     continue
-                elif pending & could_be:
+                elif pending & could_be and self._is_introduced(mention, match, label_end):
                     mention.slots &= pending
                     mention.is_labelled = True
                     pending &= ~could_be
@@ -177,7 +208,12 @@ class _LineReader:
                     mention.is_in_series = mentions[-1].is_in_series = True
                 value_end = match.end
                 mention.is_weak &= not mention.is_labelled
-                mention.is_tentative |= is_question
+                mention.is_tentative |= is_question or (
+                    has_asides and not _ASIDES.isdisjoint(self._clause_before(match.start))
+                )
+                if match.start == start and match.end == end:
+                    mention.is_in_series = True
+                    mention.is_weak &= not is_number(match.key)
                 mention.is_name = mention.slots & book.names != 0 and self._names_an_entity(mention, match)
                 if mention.is_name or mention.slots != book.names:
                     mentions.append(mention)
@@ -186,12 +222,12 @@ class _LineReader:
     def _asked(self, mentions: list[Mention], labelled: int, start: int, end: int) -> int:
         """A label asks for a value unless one is given. "North or south?" asks too."""
         words = self._terms[start:end]
-        if self._terms[end] != "?" and not (_ASKING.intersection(words) and ("please" in words or "me" in words)):
+        if self._terms[end] != "?" and not (_ASKING.intersection(words) and not _SPEAKERS.isdisjoint(words)):
             return 0
         asked = labelled
         for mention in mentions:
             asked = asked | mention.slots if mention.is_in_series and "or" in words else asked & ~mention.slots
-        return asked & ~self._book.names
+        return asked & ~self._book.names if "your" in words else asked
 
     def _continues_series(self, start: int, end: int) -> bool:
         return 0 <= end - start <= 2 and _LINKS.issuperset(self._terms[start:end])
@@ -207,12 +243,29 @@ class _LineReader:
         if not slots:
             return None
         before = self._word_before(match.start)
+        if slots == book.kinds.get(pb.ADDRESS) and self._has_other_unit(match):
+            return None
+        if before == "of" and self._terms[match.start - 2] == "out":
+            return None
+        if self._terms[match.start] == "no" and self._terms[match.end] in _DOUBTS:  # "no fee listed"
+            return None
         if before in ("not", "isnt", "than") or (key in book.common_words and self._is_just_a_word(match)):
             return None
         text = " ".join(self._spellings[match.start : match.end])
         is_weak = kind == pb.NUMBER or key in book.common_words or len(key) == 1
         is_street = slots == book.kinds.get(pb.ADDRESS) and kind != pb.ADDRESS and not key[0].isdigit()
         return Mention(text, key, values, slots, is_weak=is_weak, is_tentative=is_street)
+
+    def _has_other_unit(self, match: _Match) -> bool:
+        """A suite's number after an address would be a part of the match, if it were the right one."""
+        unit = self._terms[match.end + (self._terms[match.end] in ("suite", "ste", "unit"))]
+        return unit.isdecimal() and len(unit) <= _LONGEST_UNIT
+
+    def _clause_before(self, place: int) -> list[str]:
+        opening = place
+        while self._terms[opening - 1] not in PUNCTUATION and self._terms[opening - 1] != "but":
+            opening -= 1
+        return self._terms[opening:place]
 
     def _word_before(self, place: int) -> str:
         place -= 1
@@ -230,11 +283,18 @@ class _LineReader:
         """As in "4 stars" and "05:00 departure"."""
         slots = mention.slots & self._book.labels.get(following.key, 0)
         starts_a_field = self._terms[following.end] == ":"
-        if not slots or starts_a_field or (pending & mention.slots and not mention.is_weak):
+        ends_a_phrase = self._terms[following.end] in _CLAUSE_ENDS
+        if not slots or starts_a_field or not (mention.is_weak or (ends_a_phrase and not pending & mention.slots)):
             return False
         mention.slots = slots
         mention.is_labelled = True
         return True
+
+    def _is_introduced(self, mention: Mention, match: _Match, label_end: int) -> bool:
+        """A plain number takes a label only as in "the price is 20", and "the 16:11" takes none."""
+        if not mention.is_weak:
+            return not (match.key[0] == TIME and self._terms[match.start - 1] == "the")
+        return match.start == label_end or self._word_before(match.start) in _INTRODUCTIONS
 
     def _counts_something(self, match: _Match) -> bool:
         """As in "I found 4 hotels", "option 2" and "this one"."""
@@ -254,7 +314,10 @@ class _LineReader:
         if self._terms[place] in _BESIDE or (self._terms[place - 1], self._terms[place]) in _BESIDE_PAIRS:
             return False
         if is_number(match.key):
-            return mention.is_labelled
+            heads_an_item = match.start == 0 or (match.start == 2 and self._terms[1] == ":")
+            return mention.is_labelled or (
+                heads_an_item and [1 << slot for slot in mention.values] == [self._book.names]
+            )
         if mention.is_weak or match.key in self._book.nicknames or match.key == "theplace":
             word = self._spellings[match.end - 1].capitalize()
             return re.search(rf"\b{re.escape(word)}\b", self._line) is not None
@@ -272,10 +335,18 @@ class _LineReader:
         place = match.end
         while terms[place] in _LINKS and self._book.labels.get(terms[place + 1], 0) & self._book.yes_or_no:
             place += 2
+        if terms[place] in ("at", "in", "for", "there", "here"):  # "parking at the Avalon is not available"
+            ahead = next(
+                later for later in range(place, len(terms)) if terms[later] in _CLAUSE_ENDS or terms[later] in _VERBS
+            )
+            place = ahead if terms[ahead] in _VERBS else place
         while terms[place] in _COPULAS:
             place += 1
         after = terms[place]
         if _DOUBTS.intersection(before) or _DOUBTS.intersection(terms[place : min(place + 2, end)]):
+            return []
+        is_elsewhere = not _ELSEWHERE.isdisjoint((*self._clause_before(match.start), after))
+        if is_elsewhere and terms[match.end] != ":":
             return []
         is_negated = after in _NEGATIONS or (after == "0" and place > match.end)
         is_yes = not is_negated and not _NEGATIONS.intersection(before)

@@ -27,11 +27,12 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces 
 _NUMBER = r"\d+(?:[.,]\d+)*"
 _MINUTES = r"min(?:ute)?s?\b"
 _POSTCODE = r"[a-z]{1,2}\d[a-z\d]?\ \d[a-z]{2}\b"
-_CLOCK = r"\d\d?:\d\d(?::\d\d)?(?:\ ?[ap]\.?m\b)?(?!\d)|\d\d?(?:\.\d\d)?\ ?(?:[ap]\.?m|oclock)\b"
+_HALF_OF_DAY = r"\ ?[ap](?:\.m\.|\.?m\b)"
+_CLOCK = rf"\d\d?:\d\d(?::\d\d)?(?!\d)(?:{_HALF_OF_DAY})?|\d\d?(?:\.\d\d)?(?:{_HALF_OF_DAY}|\ ?oclock\b)"
 _DATE = r"\d{4}-\d\d-\d\d"
 _PHONE = (
     rf"(?=(?:[\ ().+-]{{0,2}}\d){{{PHONE_DIGITS}}})"
-    r"(?:\d{3,5}\.\d{3}\.\d{3,4}|(?:\+|\((?=\d+\)))?\d{1,5}\)?(?:[\ -](?:\(\d{1,4}\)\ ?)?\d{1,10}){1,5}|\+\d+)"
+    r"(?:\d{3,5}\.\d{3}\.\d{3,4}|(?:\+|\((?=\d+\)))?\d{1,5}\)?(?:[\ -](?:\(\d{1,4}\)\ ?)?\d{1,10}){1,12}|\+\d+)"
     r"(?![:.,]?\d)"
 )
 _DURATION = (
@@ -52,16 +53,28 @@ _IS_CLOCK, _IS_PHONE, _IS_DURATION, _IS_MONEY, _IS_POSTCODE, _IS_DATE = (
     re.compile(pattern, re.VERBOSE).fullmatch for pattern in (_CLOCK, _PHONE, _DURATION, _MONEY, _POSTCODE, _DATE)
 )
 _DIGITS = re.compile(rf"-?{_NUMBER}")
-_SPELLED_AMOUNT = re.compile(rf"\b(an|{'|'.join(NUMBER_WORDS)})(?= (?:hour|pound|dollar|euro)s?\b)")
+_TEENS = ("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")
+_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+_AMOUNT_WORDS = {
+    "an": 1,
+    **NUMBER_WORDS,
+    **{word: 13 + place for place, word in enumerate(_TEENS)},
+    **{word: 20 + 10 * place for place, word in enumerate(_TENS)},
+}
+_SPELLED_AMOUNT = re.compile(
+    rf"\b(?:({'|'.join(_TENS)})[ -])?({'|'.join(_AMOUNT_WORDS)})(?=[ -](?:hour|minute|pound|dollar|euro)s?\b)"
+)
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u200b") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-") | {"\u2014": ","}
 )
-_ACCENTS = re.compile("[\u0300-\u036f]")
+_ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
+_STARS = re.compile(r"(?:(\d) ?)?([⭐★]+)")
 _SAME_TERMS = {
     **SAME_WORDS,
     **{word: str(number) for word, number in NUMBER_WORDS.items()},
     **dict.fromkeys("✓✔✅", "yes"),
     **dict.fromkeys("✗✘❌", "no"),
+    **{f"{side}ern": side for side in ("north", "south", "east", "west")},
     "&": "and", "noon": "@720", "midday": "@720", "midnight": "@0", "centres": "centre", "theaters": "theatres",
 }  # fmt: skip
 _PHONE_SLOT = SlotSettings(spelling="phone")
@@ -71,9 +84,12 @@ def spellings(text: str) -> list[str]:
     """The text's words, numbers and punctuation, in lower case and without Markdown's emphasis."""
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.translate(_PLAIN_MARKS)))
+        text = _STARS.sub(lambda stars: f"{stars[1] or stars[2].count(stars[2][0])} stars ", text)
     text = text.casefold().replace("'", "").replace("*", "").replace("\\", "")
-    if "hour" in text or "pound" in text or "dollar" in text or "euro" in text:
-        text = _SPELLED_AMOUNT.sub(lambda word: str(NUMBER_WORDS.get(word[0], 1)), text)
+    if "hour" in text or "minute" in text or "pound" in text or "dollar" in text or "euro" in text:
+        text = _SPELLED_AMOUNT.sub(
+            lambda words: str(sum(map(_AMOUNT_WORDS.__getitem__, filter(None, words.groups())))), text
+        )
     return _SPELLING.findall(text)
 
 
@@ -105,7 +121,7 @@ def _time_term(spelling: str) -> str:
         minutes = int(clock)
     if minutes is None:
         return spelling
-    may_be_pm = minutes < MINUTES_A_DAY // 2 and not spelling.endswith("m") and not spelling.startswith("0")
+    may_be_pm = minutes < MINUTES_A_DAY // 2 and "m" not in spelling and not spelling.startswith("0")
     return f"{TIME}{minutes % MINUTES_A_DAY}{EITHER_HALF if may_be_pm else ''}"
 
 
@@ -140,3 +156,9 @@ def amount_of(term: str) -> float | None:
     """Of a number, with or without a currency."""
     number = term.lstrip(CURRENCIES)
     return float(number) if is_number(number) else None
+
+
+def minutes_of(term: str) -> int | None:
+    """Since midnight, if it is a time."""
+    minutes = term[1:].removesuffix(EITHER_HALF) if term.startswith(TIME) else ""
+    return int(minutes) if minutes.isdecimal() else None
