@@ -1,12 +1,14 @@
 """Speed, beside a yardstick measured in the same run. Needs multiwoz21-2k; run it on an otherwise idle machine.
 
     python scripts/benchmark.py [simulator] [logging] [training] [slu] [logs] [commands]
+    python scripts/benchmark.py chat
     python scripts/benchmark.py schemas [NAME_OR_FOLDER ...]
 
 ConvLab-2 ran 122 turns/s with its rule policy, and 25.5 with a 340-100-100-209 network, on a core where
 CartPole-v1 ran 105,000 steps/s. Its rates here are those, scaled by CartPole's rate here.
 """
 
+import functools
 import json
 import multiprocessing
 import os
@@ -216,6 +218,35 @@ def schemas(named, folder):
             report(what, f"{rate:,.0f} turns/s, {rate / rule:,.0f}x ConvLab-2; {figures}")
 
 
+def chat(dialogs=3000):
+    """Through `gymnasium.make`, in CPU time. A turn ends when the user answers, so it includes its tool calls."""
+    sys.path.append(str(TESTS))
+    from chat_agents import Plain, Polished
+
+    def play(env, make_agent, seed):
+        turns = 0
+        for number in range(dialogs):
+            messages, info = env.reset(seed=None if number else seed)
+            agent = make_agent(env.unwrapped.episode)
+            ended = False
+            while not ended:
+                messages, _, terminated, truncated, info = env.step(agent.respond(messages, info["tools"]))
+                ended = terminated or truncated
+            turns += len(env.unwrapped.episode.turns)
+        return turns
+
+    rule = report_yardstick(time.process_time)[1]
+    for style, what in ((Plain, "short sentences"), (Polished, "Markdown lists of four entities with all their facts")):
+        rates = []
+        for seed in range(2):
+            env = gymnasium.make("backchannel/Chat-v0", data=DATA)  # a new one, which has read nothing yet
+            turns, seconds = fastest(functools.partial(play, env, style, seed), 0, time.process_time)
+            rates.append(turns / seconds)
+        report(
+            f"`Chat-v0`, a scripted agent, {what}", f"{max(rates):,.0f} turns/s, {max(rates) / rule:,.0f}x ConvLab-2"
+        )
+
+
 def logging(start, folder):
     for threads in (1, 2):
         options = {"dialogs": 100_000, "threads": threads}
@@ -373,6 +404,8 @@ if __name__ == "__main__":
         print(f"| Workload ({os.cpu_count()} cores) | Measured |\n| --- | --- |")
         if sys.argv[1:2] == ["schemas"]:
             schemas(sys.argv[2:], Path(scratch))
+        elif sys.argv[1:] == ["chat"]:
+            chat()
         else:
             agent = Path(scratch) / "start"
             command("train", "--data", DATA, "--labelled", 843, "--out", agent)

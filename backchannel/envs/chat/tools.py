@@ -96,7 +96,7 @@ def tool_schema(signature: Signature, wording: Wording) -> Tool:
     properties = {name: _property(signature, slot, wording) for name, slot in signature.arguments.items()}
     required = [name for name, slot in signature.arguments.items() if slot in signature.required]
     if signature.books and signature.id_name:
-        properties = {signature.id_name: {"type": "string", "description": "From the search results"}} | properties
+        properties = {signature.id_name: {"type": "string", "description": "From the search results"}, **properties}
         required.insert(0, signature.id_name)
     parameters = {"type": "object", "properties": properties, "required": required}
     function = {"name": signature.name, "description": _purpose(signature, wording), "parameters": parameters}

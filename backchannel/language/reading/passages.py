@@ -9,7 +9,8 @@ from backchannel.language.reading.layout import BULLET, ENTRY, PROSE, Line, plai
 from backchannel.language.reading.phrasebook import Phrasebook
 from backchannel.language.reading.sentences import Mention, Sentence, read_line
 
-_MESSAGES_REMEMBERED = 2048
+_MESSAGES_REMEMBERED = 1024
+_LINES_REMEMBERED = 4096
 
 
 @dataclass(slots=True)
@@ -35,10 +36,12 @@ class Reader:
     def __init__(self, book: Phrasebook) -> None:
         self.book = book
         self._lists_need_names = book.name_slot is not None and book.name_slot is not book.domain.identifier
+        # Lines such as "- Area: north" come up again and again, and so do a scripted agent's whole messages.
+        self._read_line = functools.lru_cache(_LINES_REMEMBERED)(functools.partial(read_line, book))
         self.read = functools.lru_cache(_MESSAGES_REMEMBERED)(self._read)
 
     def _mentions(self, text: str) -> list[Mention]:
-        return [mention for sentence in read_line(self.book, text) for mention in sentence.mentions]
+        return [mention for sentence in self._read_line(text) for mention in sentence.mentions]
 
     def _count_names(self, text: str) -> int:
         return sum(mention.is_name for mention in self._mentions(text))
@@ -47,9 +50,7 @@ class Reader:
         return any(not mention.slots & self.book.yes_or_no for mention in self._mentions(text))
 
     def _read(self, text: str) -> Reading:
-        lines = [
-            (line, read_line(self.book, line.text)) for line in plain_lines(text, self._count_names, self._has_values)
-        ]
+        lines = [(line, self._read_line(line.text)) for line in plain_lines(text, self._count_names, self._has_values)]
         builder = _Builder(lists_need_names=self._lists_need_names or not self.book.domain.has_table)
         asked = 0
         has_asked = False
