@@ -27,7 +27,7 @@ class LocalAgent:
         self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.bfloat16 if BF16 else torch.float32)
         self.model.to("cuda" if GPU else "cpu")
         self.temperature = temperature
-        [self.newline] = self.tokenizer.encode("\n")
+        self.stop_token = self.tokenizer.eos_token_id
         self.last_read: list[tuple[Tokens, Tensor]] = []
 
     def respond(self, messages: list[Message], tools: list[Message]) -> Message:
@@ -44,7 +44,8 @@ class LocalAgent:
             rows = order[start : start + BATCH_SIZE]
             written = self.write([self.last_read[row][1] for row in rows], [prompts[row][-1] for row in rows])
             replies.update(zip(rows, written, strict=True))
-        return [as_message(self.tokenizer.decode(replies[row]).strip()) for row in range(len(prompts))]
+        lines = [self.tokenizer.decode(replies[row], skip_special_tokens=True) for row in range(len(prompts))]
+        return [as_message(line.strip()) for line in lines]
 
     def read(self, tokens: Tokens) -> Tensor:
         """The attention's keys and values, as (token, layer, 2, head, width). A dialog's start is not read again."""
@@ -71,7 +72,7 @@ class LocalAgent:
             tokens = self.choose(output.logits[:, -1].float())
             for row, token in zip(rows.tolist(), tokens.tolist(), strict=True):
                 lines[row].append(token)
-            [going] = torch.where(tokens != self.newline)
+            [going] = torch.where(tokens != self.stop_token)
             if len(going) == 0:
                 break
             if len(going) < len(rows):
