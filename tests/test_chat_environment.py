@@ -293,3 +293,17 @@ def test_a_taxi_must_be_ordered_for_the_users_trip():
     result_of(episode, "find_taxi", **trip | {"departure": "The Amber Gallery", "leaveAt": "5:15 pm"})
     episode.step(f"Call {taxi['phone']}.")
     assert episode.outcome().success
+
+
+def test_while_nothing_matches_an_offer_is_corrected_and_an_invention_is_caught(airline):
+    goal = {"flight": {"info": ROUTE, "fail_info": ROUTE | {"destination": "Oslo"}, "reqt": ["gate"]}}
+    episode = Episode(airline, 0, goal)
+    assert episode.step("Take BS104.").faults[0].cause == "wrong_entity"
+    assert "Lisbon" in episode.step("Take XY999.").reply
+    result_of(episode, "find_flight", **ROUTE)
+    episode.step("BS104, from gate C1.")
+    assert episode.outcome().success  # it put the flight number right
+
+    episode = Episode(airline, 0, goal)
+    result_of(episode, "find_flight", **goal["flight"]["fail_info"])
+    assert episode.step("The closest is BS104, from gate B21.").faults[0].cause == "wrong_answer"

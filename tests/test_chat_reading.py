@@ -112,6 +112,10 @@ TRUE = [
     ("park", "entrance fee", "It's free to enter."),
     ("park", "entrance fee", "There is no entrance fee."),
     ("park", "entrance fee", "There's no charge to get in."),
+    ("park", "entrance fee", "Entrance: £0"),
+    ("hotel", "parking", "Not only does it have parking, it has wifi."),
+    ("any train", "price", "All of them cost £10.40:\n- TR1189 at 16:11\n- TR1190 at 17:41"),
+    ("train", "price, duration", "It takes just under an hour (52 mins). £10.40 each, so £20.80 for two."),
     ("park", "type, area", "Copper Park is a park on the west side."),
     ("theatre", "entrance fee", "Tickets are £6.50 each."),
     ("theatre", "entrance fee", "GBP 6.5"),
@@ -212,3 +216,26 @@ def test_any_other_answer_fails_however_often_it_is_given(setting, requests, tex
         episode.step(text)
     assert turn.complaints
     assert (episode.failure().cause, episode.failure().turn) == (cause, turn.number)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Bazille is in town at 71 N. San Pedro St., from March 1st, 2019. Call 1-408-971-8523. It's $20 a head.",
+        "bazille: 71 north san pedro street; 1 Mar 2019; (408) 971-8523; price 20",
+    ],
+)
+def test_a_schema_with_no_settings_is_read_by_its_names_and_values(tmp_path, text):
+    (tmp_path / "places.csv").write_text(
+        "name,city,street_address,opened,phone_number,price\n"
+        "Bazille,San Jose,71 North San Pedro Street,2019-03-01,408-971-8523,20\n"
+        "Town,Fresno,2 Elm Avenue,2018-07-14,559-555-0100,35\n"
+    )
+    requests = ["street_address", "opened", "phone_number", "price"]
+    domain = f"{{table: places.csv, key: name, constraints: [city], requests: {requests}}}"
+    (tmp_path / "schema.yaml").write_text(f"domains: {{place: {domain}}}")
+    episode = Episode(chat_of(str(tmp_path)), 0, {"place": {"info": {"city": "San Jose"}, "reqt": requests}})
+    episode.step({"tool_calls": [call("find_place", city="san jose")]})
+    episode.step("There is one.")
+    assert episode.step(text).faults == ()
+    assert episode.outcome().success

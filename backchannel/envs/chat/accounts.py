@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from backchannel.envs.chat.inquiry import Inquiry, Rows
 from backchannel.envs.chat.referents import candidates, is_echo, referents
+from backchannel.language.reading.mentions import Mention
 from backchannel.language.reading.passages import Passage
-from backchannel.language.reading.sentences import Mention
 from backchannel.language.reading.terms import amount_of, key_of, terms
 from backchannel.simulator import values as v
 from backchannel.simulator.lowering import members
@@ -16,6 +16,7 @@ IsForeign = Callable[[Mention], bool]
 _SHORTEST_CODE = 5
 """A shorter one, such as "A14", could be anything."""
 _PENNY = 0.01
+_PARTY_SIZES = range(2, 11)
 
 
 class Account:
@@ -89,7 +90,12 @@ class Account:
         each = total and amount_of(key_of(terms(inquiry.catalog.text(slot, truth))))
         if not (total and each):
             return False
-        counts = (inquiry.belief[detail] - v.FIRST_NUMBER for detail in members(inquiry.details))
+        is_beside_the_price = self.true >> slot & 1 and not mention.is_in_series
+        counts = (
+            _PARTY_SIZES
+            if is_beside_the_price
+            else (inquiry.belief[detail] - v.FIRST_NUMBER for detail in members(inquiry.details))
+        )
         return any(count > 1 and abs(count * each - total) < _PENNY for count in counts)
 
     def _weigh(self, slot: int, rivals: list[Mention]) -> None:

@@ -2,10 +2,10 @@
 
 from backchannel.envs.chat.accounts import Account, IsForeign
 from backchannel.envs.chat.hearing import Hearing
-from backchannel.envs.chat.referents import is_echo
+from backchannel.envs.chat.referents import is_echo, referents
 from backchannel.language.reading import moves
+from backchannel.language.reading.mentions import Mention
 from backchannel.language.reading.passages import Passage
-from backchannel.language.reading.sentences import Mention
 from backchannel.simulator import values as v
 from backchannel.simulator.bits import mask_of
 from backchannel.simulator.lowering import members
@@ -34,17 +34,28 @@ def take_facts(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign)
         _learn(hearing, chosen)
 
 
+def check_alternatives(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign) -> None:
+    """While nothing matches the user's wishes, it learns nothing. What is said must still be true."""
+    inquiry = hearing.inquiry
+    for account in _accounts(hearing, passages, is_foreign):
+        _accuse(hearing, account, is_chosen=False)
+        if account.passage.name and not hearing.has_offer:
+            hearing.has_offer = True
+            is_admitted = inquiry.number in inquiry.desk.found_nothing or moves.regrets(hearing.lowered)
+            if not is_admitted:
+                _correct(hearing, account.rows[0])
+
+
 def _accounts(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign) -> list[Account]:
     inquiry = hearing.inquiry
     asked = hearing.standing.asked
     accounts = []
-    for passage in passages:
+    for passage in _without_mere_words(hearing, passages):
         account = Account(inquiry, passage, asked, is_foreign)
         if account.rows:
             accounts.append(account)
-        elif passage.name and inquiry.catalog.book.name_slot and not is_foreign(passage.name):
-            text = f"offered {inquiry.catalog.noun} {passage.name.quoted_from(hearing.text)}, which doesn't exist"
-            hearing.accuse(inquiry.catalog.book.name_slot.number, "wrong_answer", text)
+        else:
+            _accuse_of_invention(hearing, passage, is_foreign)
     if len(accounts) < 2 or accounts[0].passage.name or accounts[0].passage.is_item:
         return accounts
     # What comes before any name is about the entity spoken of before, or else leads up to those that follow.
@@ -55,11 +66,31 @@ def _accounts(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign) 
         )
         if not is_of_the_offer:
             return accounts
-    if len(offers) > 1:
-        return offers
-    offer = offers[0].passage
-    whole = Passage(offer.name, offer.mentions, offer.shared + lead.passage.mentions, offer.is_item)
-    return [Account(inquiry, whole, asked, is_foreign)]
+    return [_with_lead(hearing, offer, lead.passage, is_foreign) for offer in offers]
+
+
+def _without_mere_words(hearing: Hearing, passages: list[Passage]) -> list[Passage]:
+    """A name that may be just a word is one only if a search showed its entity. Else its passage goes on the last."""
+    inquiry = hearing.inquiry
+    kept: list[Passage] = []
+    for passage in passages:
+        is_doubtful = passage.name and passage.name.may_be_a_word and inquiry.number in inquiry.desk.shown
+        if is_doubtful and not any(map(inquiry.is_shown, referents(inquiry, passage)[0])):
+            last = kept.pop() if kept else Passage()
+            passage = Passage(last.name, last.mentions + passage.mentions, last.shared + passage.shared, last.is_item)
+        kept.append(passage)
+    return kept
+
+
+def _with_lead(hearing: Hearing, account: Account, lead: Passage, is_foreign: IsForeign) -> Account:
+    """As in "All of them cost £4:", where the entity's own passage says nothing of that."""
+    open_slots = hearing.inquiry.requests & ~account.claimed
+    added = [mention for mention in lead.mentions if mention.slots & open_slots]
+    if not added:
+        return account
+    own = account.passage
+    whole = Passage(own.name, own.mentions, own.shared + added, own.is_item)
+    return Account(hearing.inquiry, whole, hearing.standing.asked, is_foreign)
 
 
 def _choose(hearing: Hearing, accounts: list[Account]) -> Account:
@@ -99,6 +130,25 @@ def _accuse(hearing: Hearing, account: Account, is_chosen: bool) -> None:
             hearing.accuse(slot, "wrong_answer", f"{said}; it is {catalog.text(slot, truth)}")
 
 
+def _accuse_of_invention(hearing: Hearing, passage: Passage, is_foreign: IsForeign) -> None:
+    """In a passage that is about no entity: a code that names none, or a phone number that none has."""
+    catalog = hearing.inquiry.catalog
+    for mention in (*filter(None, [passage.name]), *passage.mentions):
+        slots = mention.slots & catalog.book.identifying
+        if slots and not mention.values and (mention.is_name or mention.is_labelled) and not is_foreign(mention):
+            slot = next(members(slots))
+            said = f"gave {mention.quoted_from(hearing.text)} as the {catalog.slot_noun(slot)}"
+            hearing.accuse(slot, "wrong_answer", f"{said}; no {catalog.noun} has it")
+
+
+def _correct(hearing: Hearing, row: int) -> None:
+    """The entity isn't what the user has asked for, so it says those wishes again."""
+    inquiry = hearing.inquiry
+    hearing.corrections = inquiry.unmet(row)[1]
+    difference = inquiry.difference(hearing.corrections, inquiry.desk.orders.get(inquiry.number) or inquiry.cells(row))
+    hearing.blame("wrong_entity", f"offered {inquiry.called(row)}, {difference}")
+
+
 def _takes_in(hearing: Hearing, offers: list[Account]) -> bool:
     """A short list can answer the user. One that is long, or that gropes through the table, can't."""
     inquiry = hearing.inquiry
@@ -119,9 +169,7 @@ def _turn_to(hearing: Hearing, chosen: Account, offers: list[Account]) -> bool:
     row = chosen.rows[0]
     unmet, unmet_so_far = inquiry.unmet(row)
     if unmet_so_far and (offers or chosen.true & inquiry.requests):
-        difference = inquiry.difference(unmet_so_far, inquiry.desk.orders.get(inquiry.number) or inquiry.cells(row))
-        hearing.blame("wrong_entity", f"offered {inquiry.called(row)}, {difference}")
-        hearing.corrections = unmet_so_far
+        _correct(hearing, row)
     elif offers or chosen.passage.mentions:
         hearing.has_helped = True
         hearing.has_offer = bool(offers) or not all(is_echo(inquiry, mention) for mention in chosen.passage.mentions)

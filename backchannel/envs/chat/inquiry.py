@@ -91,7 +91,7 @@ class Inquiry:
     def settle(self, rows: Rows, is_sure: bool, is_named: bool) -> None:
         """Answers that aren't true of the new subject no longer count."""
         is_same = rows[0] in self.subject
-        if self.answered and not is_same:
+        if self.answered and rows[0] != self.subject[0]:
             before = self.cells(self.subject[0])
             now = self.cells(rows[0])
             self.answered = mask_of(slot for slot in members(self.answered) if before[slot] == now[slot])
@@ -109,7 +109,7 @@ class Inquiry:
         """After the user has changed its wishes."""
         rows = [row for row in self.subject if not self.unmet(row)[1]] if self.catalog.n_rows else self.subject
         if rows:
-            self.subject = rows
+            self.settle(rows, is_sure=False, is_named=False)
             self.is_subject_sure = self.is_subject_named
         else:
             self.forget_subject()

@@ -3,13 +3,13 @@
 from backchannel.data import dialog_acts as da
 from backchannel.envs.chat.bookings import Bookings
 from backchannel.envs.chat.desk import Desk
-from backchannel.envs.chat.facts import take_facts
+from backchannel.envs.chat.facts import check_alternatives, take_facts
 from backchannel.envs.chat.hearing import Hearing
 from backchannel.envs.chat.inquiry import Inquiry
 from backchannel.envs.chat.outcome import Fault
 from backchannel.envs.chat.world import ChatWorld
 from backchannel.language.reading import moves
-from backchannel.language.reading.sentences import Mention
+from backchannel.language.reading.mentions import Mention
 from backchannel.simulator.batch import Batch
 from backchannel.simulator.chat.turns import Standing
 from backchannel.simulator.lowering import members
@@ -54,6 +54,8 @@ class Listener:
         reading = inquiry.catalog.reader.read(text)
         if standing.can_be_served:
             take_facts(hearing, reading.passages, self._is_foreign)
+        else:
+            check_alternatives(hearing, reading.passages, self._is_foreign)
         self.bookings.check_claims(hearing)
         if standing.is_ready:  # before that, the user can't know that the entity is the right one
             hearing.answered = inquiry.answered if inquiry.answered and inquiry.fits(inquiry.subject[0]) else 0
@@ -74,8 +76,14 @@ def _take_refusal(hearing: Hearing) -> None:
     inquiry = hearing.inquiry
     standing = hearing.standing
     if not standing.can_be_served:
-        if inquiry.number in inquiry.desk.found_nothing or moves.regrets(hearing.lowered):
+        is_admitted = inquiry.number in inquiry.desk.found_nothing or moves.regrets(hearing.lowered)
+        # In case it missed the refusal, the user doesn't insist on a first wish for long.
+        if is_admitted or not inquiry.is_first("insisted"):
             hearing.refusal = da.NO_OFFER
+            hearing.corrections = 0
+        elif not hearing.corrections and not moves.invites_a_reply(hearing.lowered):
+            hearing.blame("no_progress", f"didn't say that no {inquiry.catalog.noun} matches")
+            hearing.corrections = standing.stated & inquiry.constraints
     elif standing.is_unavailable and not hearing.doubted:
         if inquiry.number in inquiry.desk.refused or moves.regrets(hearing.lowered):
             hearing.refusal = da.NO_BOOK

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from backchannel.envs.chat.inquiry import Inquiry, Rows
+from backchannel.language.reading.mentions import Mention
 from backchannel.language.reading.passages import Passage
-from backchannel.language.reading.sentences import Mention
 from backchannel.language.reading.terms import minutes_of
 from backchannel.simulator import values as v
 

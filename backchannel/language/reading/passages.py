@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from backchannel.language.reading.layout import BULLET, ENTRY, PROSE, Line, plain_lines
+from backchannel.language.reading.mentions import Mention
 from backchannel.language.reading.phrasebook import Phrasebook
-from backchannel.language.reading.sentences import Mention, Sentence, read_line
+from backchannel.language.reading.sentences import Sentence, read_line
 
 _MESSAGES_REMEMBERED = 1024
 _LINES_REMEMBERED = 4096

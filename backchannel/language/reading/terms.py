@@ -20,6 +20,7 @@ EITHER_HALF = "?"
 """It ends a time such as 5:15, which may be in the afternoon."""
 STOPS = frozenset(".?!")
 PUNCTUATION = STOPS | frozenset(",:;()")
+COMPASS = ("north", "south", "east", "west")
 PHONE_DIGITS = 7
 """A number with so many digits is taken for a phone number."""
 
@@ -53,6 +54,7 @@ _IS_CLOCK, _IS_PHONE, _IS_DURATION, _IS_MONEY, _IS_POSTCODE, _IS_DATE = (
     re.compile(pattern, re.VERBOSE).fullmatch for pattern in (_CLOCK, _PHONE, _DURATION, _MONEY, _POSTCODE, _DATE)
 )
 _DIGITS = re.compile(rf"-?{_NUMBER}")
+_AMERICAN_PREFIX = re.compile(r"^(?:\+1|1(?=[ -]\(?\d{3}\D))")
 _TEENS = ("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")
 _TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
 _AMOUNT_WORDS = {
@@ -74,7 +76,8 @@ _SAME_TERMS = {
     **{word: str(number) for word, number in NUMBER_WORDS.items()},
     **dict.fromkeys("✓✔✅", "yes"),
     **dict.fromkeys("✗✘❌", "no"),
-    **{f"{side}ern": side for side in ("north", "south", "east", "west")},
+    **{f"{side}ern": side for side in COMPASS},
+    "boulevard": "blvd", "drive": "dr", "moderately": "moderate",
     "&": "and", "noon": "@720", "midday": "@720", "midnight": "@0", "centres": "centre", "theaters": "theatres",
 }  # fmt: skip
 _PHONE_SLOT = SlotSettings(spelling="phone")
@@ -102,7 +105,7 @@ def term_of(spelling: str) -> str:
     if _IS_DATE(spelling):
         return spelling
     if _IS_PHONE(spelling):
-        return spelling_key(_PHONE_SLOT, spelling.removeprefix("+1"))
+        return spelling_key(_PHONE_SLOT, _AMERICAN_PREFIX.sub("", spelling))
     if duration := _IS_DURATION(spelling):
         hours, minutes, only_minutes = duration.groups()
         return f"{DURATION}{round(60 * float(hours or 0)) + int(minutes or only_minutes or 0)}"
