@@ -1,6 +1,6 @@
 """Each dialog learner's whole objective, on two turns with two features and two acts, against the formulas."""
 
-from math import exp, log
+from math import log
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,9 +10,7 @@ from torch import tensor
 
 from backchannel.agents.learners.base import to_module
 from backchannel.agents.learners.dialog.banditmatch import scale_thresholds
-from backchannel.agents.learners.dialog.blame import Blame
-from backchannel.agents.learners.dialog.likelihood import Likelihood
-from backchannel.agents.learners.dialog.registry import LEARNERS
+from backchannel.agents.learners.dialog.registry import LEARNERS, find_learner
 from backchannel.agents.learners.dialog.supervised import Supervised
 from backchannel.agents.learners.online.experience import Episodes
 from backchannel.agents.learners.online.rewards import REWARDS
@@ -31,20 +29,11 @@ BANDIT = -(1 + (0.8 / 0.5 - 1) + (0.6 / 0.8 - 1)) / 3
 SEMI_SUPERVISED = {"positives": LIKED_TURN, "pseudo_labels": PSEUDO_LABEL}
 
 
-class Batch(SimpleNamespace):
-    def __len__(self):
-        return len(self.feedback)
-
-    def head(self, size):
-        return self
-
-
 class TwoTurns:
     """A step whose batches are fixed, and whose mix-up leaves them as they are."""
 
     device = torch.device("cpu")
-    progress = 0.9
-    generator = SimpleNamespace(beta=lambda a, b, shape: np.ones(shape), random=lambda shape, *_: np.full(shape, 0.5))
+    generator = SimpleNamespace(beta=lambda a, b, shape: np.ones(shape))
 
     def __init__(self, **changes):
         columns = {
@@ -52,12 +41,8 @@ class TwoTurns:
             "actions": tensor([[1.0, 0], [1, 1]]),
             "propensities": tensor([[0.5, 0.2], [0.6, 0.75]]),
             "feedback": tensor([1.0, 0]),
-            "episodes": tensor([1, 2]),
-            "truncated": tensor([False, False]),
-            "continues": tensor([0.0, 0]),
-            "next_observations": torch.eye(2),
         }
-        self.batch = Batch(**columns | changes)
+        self.batch = SimpleNamespace(**columns | changes)
 
     def logged(self):
         return self.batch
@@ -116,11 +101,19 @@ def test_the_ablations_differ_in_their_thresholds():
 
     fixed = [0.05, 0.05, 0.95, 0.95]
     adapted = [0.05, 0.9 * 0.05 + 0.1 * 0.1, 0.9 * 0.95 + 0.1 * 0.6, 0.95]
-    correctness = 0.9 * 0.999 + 0.1 * tensor([0.6 / 0.8, 0.1 / 0.2])
+    correctness = 0.9 * 0.5 + 0.1 * tensor([0.6 / (0.6 + 0.8), 0.1 / (0.1 + 0.2)])
     scaled = torch.cat(scale_thresholds(tensor(adapted[:2]), tensor(adapted[2:]), correctness)).tolist()
     expected = {"": scaled, "-no-cbl": scaled, "-no-kl": scaled, "-no-mc": adapted, "-no-fet": fixed, "-no-all": fixed}
     for suffix, values in expected.items():
         assert torch.cat(thresholds(f"banditmatch{suffix}")).tolist() == near(values)
+
+
+@pytest.mark.parametrize("explored", [True, False])
+def test_an_ablation_differs_from_the_full_method_only_in_what_it_takes_away(explored):
+    full = find_learner("banditmatch", explored).resolve_settings(None)
+    for name in LEARNERS:
+        if "-no-" in name:
+            assert find_learner(name, explored).resolve_settings(None) == full.changed(LEARNERS[name].settings)
 
 
 def test_banditmatch_takes_no_pseudo_label_from_a_liked_turn():
@@ -132,110 +125,6 @@ def test_banditmatch_takes_no_pseudo_label_from_a_liked_turn():
 def test_supervised_training_weighs_missed_acts():
     expected = -(log(0.2) + 2 * log(0.4) + log(0.7) + 2 * log(0.98)) / 4
     assert losses(build(Supervised, {"positive_weight": 2})) == near({"labelled": expected})
-
-
-def test_the_replay_learner():
-    settings = {"flip_rate": 0.1, "feedback_weight": 2, "act_cost": 0, "dropout": 0}
-    feedback = -2 * (log(0.1 + 0.8 * 0.48) + log(0.9 - 0.8 * 0.294)) / 4
-    assert losses(build(Likelihood, settings)) == near({"labelled": LABELLED_TURNS, "feedback": feedback})
-    all_hidden = build(Likelihood, {"act_cost": log(3), "dropout": 0.9})
-    assert losses(all_hidden)["labelled"] == near(-(log(0.25) + log(0.75)) / 2)
-
-
-def blame(liked, values=(0.5, 0.5), start=START, explained=1.0, **settings):
-    """Its critic gives a turn with act 0 the first of `liked` and of `values`, and any other turn the second."""
-    learner = build(Blame, {"critic_width": 2, "merge_probability": 0, "policy_logit_weight": 0} | settings, start)
-    critic = learner.critic.requires_grad_(False)
-    critic.embed_state.weight.zero_()
-    critic.embed_state.bias.zero_()
-    critic.act_embeddings.copy_(torch.eye(2))
-    with_act, without_act = tensor([liked, values]).logit().T
-    critic.head = torch.nn.Linear(2, 2)
-    critic.head.weight.data = torch.column_stack([with_act - without_act, torch.zeros(2)])
-    critic.head.bias.data = without_act
-    critic.like_rates.copy_(tensor([0.1, 0.9]))
-    critic.track_noise = lambda logits: None
-    learner.explained_entropy.fill_(explained)
-    return learner
-
-
-BOTH_ACTS = torch.ones(2, 2)
-ONLY_ACT_0 = -(log(0.8) + log(0.6) + log(0.3) + log(0.02)) / 2
-ONLY_ACT_1 = -(log(0.2) + log(0.4) + log(0.7) + log(0.98)) / 2
-
-
-def test_the_critic_fits_the_feedback_except_in_held_out_dialogs():
-    assert losses(blame((0.9, 0.1), warm_up=1)) == near({"feedback": -(log(0.9) + log(0.1)) / 2})
-    learner = blame((0.9, 0.1), explained=0, warm_up=1)
-    assert losses(learner, episodes=tensor([16, 1])) == near({"feedback": -log(0.1)})
-    assert learner.explained_entropy.item() == near(0.005 * log(0.9 / 0.5) / log(2))
-
-
-def test_the_value_is_the_last_feedback_or_the_discounted_next_value():
-    learner = blame((0.9, 0.1), values=(0.8, 0.4))
-    targets = (1, 0.9 * 0.4 / 2)  # the policy's next turn lacks act 0, so its quality is 0
-    expected = 0.3 * sum(-target * log(0.8) - (1 - target) * log(0.2) for target in targets) / 2
-    assert losses(learner, continues=tensor([0.0, 1]))["value"] == near(expected)
-
-
-def test_the_policy_imitates_pruned_turns_which_count_against_the_critic():
-    found = losses(blame((0.9, 0.1), pessimism=0.5), actions=BOTH_ACTS)
-    assert found["policy"] == near(ONLY_ACT_0)
-    assert found["pessimism"] == near(-0.5 * log(0.1))
-    assert losses(blame((0.1, 0.9)), actions=BOTH_ACTS)["policy"] == near(ONLY_ACT_1)
-
-
-def test_worse_and_more_harmful_turns_are_imitated_less():
-    assert losses(blame((0.7, 0.1)), actions=BOTH_ACTS)["policy"] == near(exp(7 * -0.25) * ONLY_ACT_0)
-    learner = blame((0.9, 0.1))
-    learner.critic.total_harm[0] = 0.1
-    assert losses(learner, actions=BOTH_ACTS)["policy"] == near(exp(-30 * 0.1 / 5) * ONLY_ACT_0)
-
-
-def test_turns_with_more_value_than_the_policys_own_are_imitated_more():
-    expected = -(log(0.8) + log(0.6) + exp(7 * 0.8 * 0.1) * (log(0.3) + log(0.02))) / 2
-    assert losses(blame((0.9, 0.1), values=(0.6, 0.5)), actions=BOTH_ACTS)["policy"] == near(expected)
-
-
-def test_the_policys_own_acts_are_merged_with_the_logged_ones():
-    learner = blame((0.9, 0.1), merge_probability=1, inverse_temperature=0)
-    expected = -(log(0.8) + log(0.6) + log(0.7) + log(0.98)) / 2
-    assert losses(learner, actions=tensor([[0.0, 1], [0, 1]]))["policy"] == near(expected)
-
-
-def test_among_equal_acts_the_less_harmful_or_the_policys_favourite_or_the_starts_stays():
-    for harmful, expected in enumerate((ONLY_ACT_1, ONLY_ACT_0)):
-        learner = blame((0.9, 0.9))
-        learner.critic.total_harm[harmful] = 0.1
-        assert losses(learner, actions=BOTH_ACTS)["policy"] == near(expected)
-    favourites = -(log(0.8) + log(0.6) + log(0.7) + log(0.98)) / 2
-    assert losses(blame((0.9, 0.9), policy_logit_weight=1), actions=BOTH_ACTS)["policy"] == near(favourites)
-    assert losses(blame((0.9, 0.9), start=[[0.9, 0.1]] * 2), actions=BOTH_ACTS)["policy"] == near(ONLY_ACT_0)
-
-
-def test_a_critic_that_explains_nothing_leaves_the_policy_to_imitate_its_start():
-    expected = -sum(log(p) + log(1 - p) for row in SCORES for p in row) / 4
-    assert losses(blame((0.9, 0.1), explained=-1))["policy"] == near(expected)
-
-
-def test_the_critic_takes_its_extreme_predictions_for_the_noise():
-    learner = blame((0.7, 0.2), warm_up=1)
-    del learner.critic.track_noise
-    for _ in range(300):
-        losses(learner, actions=torch.eye(2))
-    assert learner.critic.like_rates.tolist() == pytest.approx([0.25, 0.65], abs=0.01)  # the two turns' deciles
-
-
-def test_training_counts_the_turns_in_which_each_act_is_harmless():
-    learner = blame((0.9, 0.1))
-    losses(learner)
-    assert learner.critic.harmless_turns.tolist() == [5 + 2, 5 + 1]
-
-
-def test_an_act_stays_for_the_value_that_it_adds():
-    learner = blame((0.9, 0.9), values=(0.9, 0.1), inverse_temperature=0, harm_penalty=1000)
-    learner.critic.total_harm[0] = 1  # among equals, act 0 would go
-    assert losses(learner, actions=BOTH_ACTS)["policy"] == near(exp(-2) * ONLY_ACT_0)
 
 
 def two_dialogs():

@@ -11,8 +11,10 @@ import backchannel
 from backchannel.agents.checkpoint import Card, Checkpoint
 from backchannel.agents.learners import trainer
 from backchannel.agents.learners.base import Step, TrainingData, build_mlp, to_layers, to_module
+from backchannel.agents.learners.dialog.banditmatch import BanditMatch
 from backchannel.agents.learners.dialog.blame import Blame
-from backchannel.agents.learners.dialog.registry import LEARNERS, find_learner
+from backchannel.agents.learners.dialog.registry import LEARNERS
+from backchannel.agents.learners.dialog.supervised import Supervised
 from backchannel.agents.network import Network
 from backchannel.feedback.logs.dialog_rows import read_turns
 from backchannel.simulator.recorded import Examples
@@ -60,9 +62,9 @@ def tiny_log(folder, sampled=True, probability=0.4):
     return backchannel.import_log(write_json_lines(folder / "log.jsonl", rows), out=folder / "log")
 
 
-@pytest.mark.parametrize("learner", [Blame if name == "blame" else name for name in LEARNERS])
+@pytest.mark.parametrize("learner", LEARNERS)
 def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
-    steps = 600 if learner is Blame else 150
+    steps = 2000 if learner == "blame" else 150
     settings = {"min_steps": steps, "max_steps": steps, "batch_size": 128, "learning_rate": 0.01}
     if learner in ("ips-kl", "banditnet-kl"):
         settings["kl_weight"] = 0.1  # the start is wrong everywhere here
@@ -73,8 +75,9 @@ def test_each_learner_solves_a_tiny_task(learner, unsure, tmp_path):
 
 
 @pytest.mark.parametrize("sampled", [True, False])
-def test_the_default_solves_it_by_corrections(sampled, unsure, tmp_path):
-    agent = backchannel.train_from_log(tiny_log(tmp_path, sampled, probability=0.25), unsure, out=tmp_path / "out")
+def test_the_default_solves_it_from_any_kind_of_log(sampled, unsure, tmp_path):
+    log = tiny_log(tmp_path, sampled, probability=0.25)
+    agent = backchannel.train_from_log(log, unsure, out=tmp_path / "out", settings={"max_steps": 600})
     np.testing.assert_array_equal(agent.act(SITUATIONS), RIGHT)
 
 
@@ -88,12 +91,20 @@ def test_a_learner_sees_no_truth_and_skips_missing_feedback(log, start):
     assert not batch.feedback.isnan().any()
 
 
-@pytest.mark.parametrize("learner", ["blame", "banditmatch"])
-def test_an_interrupted_run_resumes_and_ends_the_same(learner, start, large_log, tmp_path, monkeypatch):
-    log = large_log
-    arguments = {"learner": learner, "settings": {"min_steps": 40, "max_steps": 40}, "threads": 1}
+@pytest.mark.parametrize(
+    ("learner", "learner_class", "settings"),
+    [
+        ("blame", Blame, {"max_steps": 160, "check": False}),
+        ("blame", Supervised, {"max_steps": 54, "check": False}),
+        ("banditmatch", BanditMatch, {"max_steps": 40}),
+    ],
+)
+def test_an_interrupted_run_resumes_and_ends_the_same(
+    learner, learner_class, settings, start, log, tmp_path, monkeypatch
+):
+    """In each case, the class that is interrupted makes 40 updates."""
+    arguments = {"learner": learner, "settings": settings, "threads": 1}
     whole = backchannel.train_from_log(log, start, out=tmp_path / "whole", **arguments)
-    learner_class = find_learner(learner, True).learner_class
     steps = []
     losses = learner_class.losses
 

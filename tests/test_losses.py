@@ -8,8 +8,7 @@ from torch import tensor
 
 from backchannel.agents.learners import terms
 from backchannel.agents.learners.base import Step, build_mlp
-from backchannel.agents.learners.dialog import banditmatch, counterfactual, fixmatch, likelihood
-from backchannel.agents.learners.dialog.critic import Critic
+from backchannel.agents.learners.dialog import banditmatch, counterfactual, fixmatch
 
 SCORES = tensor([[0.8, 0.4], [0.3, 0.9]])
 LOGITS = SCORES.logit()
@@ -62,16 +61,17 @@ def test_the_pseudo_inverse_loss():
     assert close(banditmatch.pseudo_inverse_loss(tensor(RATIOS).log(), FEEDBACK - 0.5, included, 1.5), with_baseline)
 
 
-def test_model_correctness_and_its_clamp():
+def test_model_correctness_is_a_half_at_the_start_and_follows_the_scores():
     scores, positive = tensor([[0.4, 0.1], [0.9, 0.8]]), FEEDBACK == 1
-    on_negatives = 0.4 / 0.65 * 0.1 / 0.4 + 0.25 / 0.65 * 0.2 / 0.25
-    assert close(banditmatch.correctness(scores, ACTIONS, PROPENSITIES, positive, ~positive), [0.8, on_negatives])
-    assert close(banditmatch.correctness(SCORES, ACTIONS, torch.ones(2, 2), ~positive, ~positive)[1], 0.999)
+    on_negatives = 0.4 / 0.65 * 0.1 / (0.1 + 0.4) + 0.25 / 0.65 * 0.2 / (0.2 + 0.25)
+    expected = [0.4 / (0.4 + 0.5), on_negatives]
+    assert close(banditmatch.correctness(scores, ACTIONS, PROPENSITIES, positive, ~positive), expected)
+    assert close(banditmatch.correctness(scores, ACTIONS, scores, positive, ~positive), [0.5, 0.5])
 
 
 @pytest.mark.parametrize(
     ("correctness", "expected"),
-    [([0.8, 0.78], [0.01, 0.88]), ([0.999, 0.999], [0.1, 0.8]), ([0.9, 0.1], [0.0, 1.0]), ([0.1, 0.9], [0.5, 0.5])],
+    [([0.8, 0.6], [0.05, 0.9]), ([0.5, 0.5], [0.1, 0.8]), ([0.6, 0.8], [0.2, 0.6]), ([0.1, 0.9], [0.5, 0.5])],
 )
 def test_threshold_scaling(correctness, expected):
     assert close(torch.cat(banditmatch.scale_thresholds(tensor([0.1]), tensor([0.8]), tensor(correctness))), expected)
@@ -82,52 +82,3 @@ def test_thresholds_move_toward_the_scores_of_correctly_predicted_positives():
     low, high = learner.update_thresholds(SCORES, ACTIONS, SCORES, tensor([True, True]))
     assert close(high, [0.9 * 0.95 + 0.1 * 0.8, 0.95])
     assert close(low, [0.05, 0.9 * 0.05 + 0.1 * 0.4])
-
-
-def test_the_likelihood_of_feedback_blames_the_doubtful_decision():
-    logits = LOGITS.clone().requires_grad_()
-    loss = likelihood.feedback_loss(logits, ACTIONS, FEEDBACK, 0.1)
-    assert close(loss, -(log(0.1 + 0.8 * 0.48) + log(0.9 - 0.8 * 0.27)) / 4)
-    loss.backward()
-    assert logits.grad[1, 0] > logits.grad[1, 1] > 0
-
-
-class Rule(torch.nn.Module):
-    def __init__(self, likes, value_logit):
-        super().__init__()
-        self.likes = likes
-        self.value_logit = value_logit
-
-    def forward(self, acts):
-        return torch.column_stack([40.0 * self.likes(acts) - 20, self.value_logit(acts)])
-
-
-def known_critic(likes, value_logit=lambda acts: torch.zeros(len(acts))):
-    critic = Critic(1, 5, 5).requires_grad_(False)
-    critic.act_embeddings.copy_(torch.eye(5))
-    critic.head = Rule(likes, value_logit)
-    return critic
-
-
-def turns(*acts):
-    return torch.stack([torch.eye(5)[own].sum(dim=0) for own in acts])
-
-
-def test_pruning_drops_harmful_idle_and_duplicate_acts():
-    critic = known_critic(lambda acts: acts[:, 0] * acts[:, 1:3].amax(dim=1) * (1 - acts[:, 3]))
-    actions = turns([0, 1, 2, 3, 4], [0, 1, 2, 3, 4], [4])
-    keep_bonus = 0.01 * turns([1], [2], [])
-    assert critic.prune(0 * actions, actions, keep_bonus, 0.25, 0).equal(turns([0, 1], [0, 2], [4]))
-
-
-@pytest.mark.parametrize("quicker", [0, 1])
-def test_among_equals_pruning_keeps_the_act_with_the_higher_value(quicker):
-    critic, actions = known_critic(lambda acts: acts.amax(dim=1), lambda acts: 0.1 * acts[:, quicker]), turns([0, 1])
-    assert critic.prune(0 * actions, actions, 0 * actions, 0.25, 0).equal(turns([quicker]))
-
-
-def test_harm_is_counted_for_acts_that_are_harmless_alone_and_harmful_together():
-    critic = known_critic(lambda acts: (acts[:, 1:3].sum(dim=1) < 2) * (1 - acts[:, 3]))
-    actions = turns([0, 1, 2], [0, 3])
-    critic.track_harm(0 * actions, actions, turns([0], [0]))
-    assert critic.mean_harm.nonzero().flatten().tolist() == [1, 2]

@@ -5,11 +5,9 @@ import shutil
 from pathlib import Path
 
 import backchannel
-from backchannel.agents.learners.dialog.blame import BlameSettings
 from backchannel.tasks.results import Result
 
 STORED = Path(__file__).parent / "stored" / "v1"
-RESULTS = Path(__file__).parents[1] / "docs" / "results"
 
 OLD = {"width": 64, "selectivity": 1, "own_acts": 0.1, "foresight": 0.2, "suspicion": 3, "habit": 0.4, "discount": 0.5}
 NEW = {
@@ -41,10 +39,3 @@ def test_a_stored_result_gets_the_new_names():
     record = json.loads((STORED / "result.json").read_text())
     record["training"][0] |= {"learner": "blame", "settings": OLD}
     assert Result.model_validate(record).training[0].settings == NEW
-
-
-def test_the_published_settings_can_be_used_again():
-    rows = json.loads((RESULTS / "policy-logs.json").read_text())["rows"]
-    origins = [Result.model_validate(row["result"]).training[0] for row in rows if row["result"]["training"]]
-    settings = next(origin.settings for origin in origins if origin.learner == "blame")
-    assert BlameSettings(**settings).model_dump(exclude_unset=True) == settings

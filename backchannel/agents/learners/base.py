@@ -50,7 +50,8 @@ def to_layers(network: nn.Module) -> list[Layer]:
 
 
 def as_tensor(array: NDArray[np.generic], device: torch.device) -> Tensor:
-    return torch.from_numpy(array).to(device).float()
+    # A blocking copy would wait for all the work that is queued on a GPU, several times a step.
+    return torch.from_numpy(array).to(device, non_blocking=True).float()
 
 
 @dataclass(frozen=True)
@@ -79,13 +80,6 @@ class LoggedBatch:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def head(self, size: int) -> "LoggedBatch":
-        return LoggedBatch(self._log, self._rows[:size], self._device)
-
-    @cached_property
-    def episodes(self) -> Tensor:
-        return torch.from_numpy(self._log.episodes[self._rows]).to(self._device)
-
     @cached_property
     def observations(self) -> Tensor:
         return as_tensor(self._log.observations(self._rows), self._device)
@@ -108,20 +102,6 @@ class LoggedBatch:
         if not sampled.all():
             propensities = np.where(sampled[:, None], propensities, policy.dense_scores(self._rows))
         return as_tensor(propensities, self._device)
-
-    @cached_property
-    def truncated(self) -> Tensor:
-        return torch.tensor(self._log.truncated[self._rows], device=self._device)
-
-    @cached_property
-    def continues(self) -> Tensor:
-        """1 where the next row of the log is the next turn of the same dialog."""
-        return as_tensor(self._log.continues(self._rows), self._device)
-
-    @cached_property
-    def next_observations(self) -> Tensor:
-        """Meaningful only where the dialog `continues`."""
-        return as_tensor(self._log.observations(self._log.next_rows(self._rows)), self._device)
 
 
 class Step(TrainingStep):

@@ -104,20 +104,25 @@ def fit(
     device: torch.device,
     folder: Path,
     progress: bool,
+    stage: str = "",
 ) -> None:
-    """Train in place. `folder` gets the curves and, now and then, the state from which a later call resumes."""
+    """Train in place. `folder` gets the curves and, now and then, the state from which a later call resumes.
+
+    A `stage` keeps those apart from the ones of another fit in the same run.
+    """
+    state_path = folder / f"{stage}{STATE}"
     learner.to(device)
     groups = learner.parameter_groups()
     parameters = [parameter for group in groups for parameter in group.parameters]
     optimiser = torch.optim.AdamW(
         [{"params": group.parameters} for group in groups], weight_decay=learner.settings.weight_decay, fused=True
     )
-    first = _restore(learner, optimiser, folder / STATE)
+    first = _restore(learner, optimiser, state_path)
     next_save = time.monotonic() + SAVE_SECONDS
     steps_per_point = max(total // _CURVE_POINTS, 1)
     steps = tqdm(range(first, total), "Training", total, leave=False, initial=first, disable=None if progress else True)
 
-    with SummaryWriter(str(folder / CURVES), purge_step=first) as curves:
+    with SummaryWriter(str(folder / CURVES / stage), purge_step=first) as curves:
         for number in steps:
             learning_rate = _learning_rate(learner, number, total)
             for options, group in zip(optimiser.param_groups, groups, strict=True):
@@ -136,7 +141,7 @@ def fit(
                     curves.add_scalar(f"loss/{name}", loss.item(), number)
             now = time.monotonic()
             if now >= next_save:
-                _save(learner, optimiser, number + 1, folder / STATE)
+                _save(learner, optimiser, number + 1, state_path)
                 seconds_taken = time.monotonic() - now
                 # A large model saves less often.
                 next_save = time.monotonic() + SAVE_SECONDS * max(1, 5 * seconds_taken)

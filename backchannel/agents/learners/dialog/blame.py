@@ -1,173 +1,176 @@
-"""How `blame` retrains on a log that explored: fit a critic, prune each logged turn with it, and imitate the result.
+"""The default learner. docs/learners.md states its objective.
 
-The loss is the sum of four terms. critic.py defines quality, value and utility, and a* is the pruned turn.
+1. Fit a hazard model, which blames each bad turn on a need that it left unmet or on an act that it took.
+2. In each known state, choose the acts with the highest utility under that model.
+3. Train the policy to imitate those choices.
 
-    feedback    cross-entropy of the critic's P(liked | s, a) against the logged feedback
-    value       cross-entropy of value(s, a) against its one-step temporal-difference target
-    policy      -weight(s, a*) * log pi(a* | s), as in advantage-weighted regression
-    pessimism   -log(1 - P(liked | s, a*)), so that only what the log bears out looks good to the critic
-
-    log weight = inverse_temperature * (quality(s, a*) - 1 + future_weight * (value(s, a*) - value(s, pi(s))))
-                 - harm_penalty * the mean harm of the acts in a*
+The start is kept unless dialogs that were held out of all three steps bear the result out.
 """
+
+import math
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
-from torch import Tensor, nn
-from torch.nn.functional import softplus
+from pydantic import NonNegativeFloat
 
-from backchannel.agents.learners.base import Learner, LoggedBatch, Share, Step, TrainingData, as_tensor
-from backchannel.agents.learners.dialog.critic import TIE, Critic
-from backchannel.agents.learners.terms import cross_entropies, frozen_copy, masked_mean
-from backchannel.agents.learners.trainer import Settings
+from backchannel.agents.checkpoint import Checkpoint
+from backchannel.agents.learners import trainer
+from backchannel.agents.learners.base import Share, TrainingData, to_module
+from backchannel.agents.learners.dialog import checks
+from backchannel.agents.learners.dialog.fitting import fit_policy
+from backchannel.agents.learners.dialog.hazard import HazardLearner, HazardModel, hide_bits
+from backchannel.agents.learners.dialog.improvement import Improver, Preferences
+from backchannel.agents.learners.dialog.pairs import Pairs, lasting_features
+from backchannel.agents.learners.dialog.supervised import Supervised
+from backchannel.agents.learners.run import TrainingRun
+from backchannel.agents.learners.trainer import Settings, TrainingStep
+from backchannel.agents.network import Layer, Network
+from backchannel.arrays import Bits, Bools, Ints
+from backchannel.feedback.logs.dialog_rows import LoggedTurns
+from backchannel.simulator.recorded import Examples
 
-HELD_OUT_EVERY = 16
-"""One dialog in this many is kept from the critic, to see whether it has learned anything."""
+_MODEL_BATCHES_AT_ONCE = 4
+"""The model draws as many rated turns as any learner, in a quarter of the updates. The policy gets the rest."""
+_MODEL_LEARNING_RATE = 0.06
+_MAX_STATES = 30_000
+_VARIED_STATES = 15_000
+_HIDDEN_SHARE = 0.1
+_POSITIVE_WEIGHT = 1.5
+"""Where the policy can't tell which of two equally good acts was chosen, it should take both rather than neither."""
 
-# The shares of the held-out feedback's entropy that the critic must explain.
-_EXPLAINED_FOR_ANY_TRUST = 0.005
-_EXPLAINED_FOR_FULL_TRUST = 0.02
-
-_MOMENTUM = 0.005
-_VALUE_LOSS_WEIGHT = 0.3
-_MAX_ADVANTAGE = 0.3
-_MAX_HARM_COST = 2.0
-_MAX_LOGIT = 8
+_ACTS_SHOWN = 3
 
 
 class BlameSettings(Settings):
+    act_cost: NonNegativeFloat = 0.3
+    """The hazard that an act must remove to be worth taking."""
+    harm_cost: NonNegativeFloat = 0.9
+    """The most that is added to that for an act which does harm, even if users would put up with it."""
+    caution: NonNegativeFloat = 1.5
+    """The weight of the doubt of a departure from the start that the log has seldom seen go well."""
+    pessimism: NonNegativeFloat = 0.02
+    """How firmly the acts of a good turn are taken to be needed, until the log shows good turns without them."""
+    min_gain: Share = 0.03
+    """In a state where other acts gain less utility than this, the start's stay."""
+    sharing: bool = True
+    """Whether features and acts that are alike share weights."""
+    stalls: bool = True
+    """Whether a turn that leaves the dialog where it was counts as bad, even if nobody complained."""
     check: bool = True
-    """Whether the start is kept unless held-out feedback shows the retrained policy to be better."""
-    critic_width: PositiveInt = 192
-    warm_up: Share = 0.5
-    """The share of the steps in which only the critic learns."""
-    act_cost: NonNegativeFloat = 0.25
-    """An act stays only if it adds this much to the utility of its turn."""
-    inverse_temperature: NonNegativeFloat = 7.0
-    """A bad turn is imitated exp(-inverse_temperature) times as much as a good one."""
-    merge_probability: Share = 0.75
-    """How often the policy's own acts are merged with the logged ones before pruning, which lets answers add up."""
-    future_weight: Share = 0.8
-    """How much a turn's effect on later turns counts."""
-    discount: Share = 0.9
-    harm_penalty: NonNegativeFloat = 30.0
-    """Among acts that would do equally well, how firmly the one that does least harm in other turns is preferred."""
-    policy_logit_weight: NonNegativeFloat = 0.2
-    """Among such acts, how firmly the policy's own favourite is preferred by the end, so that it settles on one."""
-    pessimism: NonNegativeFloat = 0.008
-    """Each pruned turn counts as this much negative feedback."""
+    """Whether the start is kept unless held-out dialogs bear the result out."""
 
 
-def _greedy_actions(logits: Tensor) -> Tensor:
-    """At least the likeliest act. Where several would do, none may pass one half until one is singled out."""
-    is_likeliest = logits == logits.amax(dim=1, keepdim=True)
-    return ((logits > 0) | is_likeliest).float()
+class Blame(HazardLearner):
+    """The part of the method that sees feedback. `improve` runs the whole."""
+
+    defaults = BlameSettings(min_steps=2000, learning_rate=0.012)
+    needs_propensities = False
 
 
-def _is_held_out(batch: LoggedBatch) -> Tensor:
-    return batch.episodes % HELD_OUT_EVERY == 0
+class Outcome(NamedTuple):
+    layers: list[Layer] | None
+    """None if the start is kept."""
+    findings: list[str]
 
 
-class Blame(Learner[BlameSettings]):
-    defaults = BlameSettings(
-        epochs=12, min_steps=600, max_steps=4000, batch_size=512, learning_rate=5e-3, weight_decay=0.1
+def improve(
+    run: TrainingRun, start: Checkpoint, log: LoggedTurns, is_replay: bool, settings: BlameSettings, work: Path
+) -> Outcome:
+    """`is_replay` says that a turn was liked only if it matched a person's."""
+    n_liked = int((log.feedback == 1).sum())
+    n_disliked = int((log.feedback == 0).sum())
+    findings = [f"The log has {n_liked:,} liked and {n_disliked:,} disliked turns."]
+
+    def keep_start(reason: str) -> Outcome:
+        verdict = "The log gives no grounds for a change, so the result behaves as the start does."
+        return Outcome(None, [*findings, f"Kept the start: {reason}.", verdict])
+
+    rows, held_out = checks.split(log, settings.check)
+    is_stall = find_stalls(log)
+    if settings.check and (obstacle := checks.find_obstacle(start, log, is_replay, is_stall, held_out)):
+        return keep_start(obstacle)
+
+    total_steps = trainer.count_steps(settings, len(rows))
+    model_steps = math.ceil(total_steps / _MODEL_BATCHES_AT_ONCE)
+    went_well = log.feedback * ~is_stall if settings.stalls else log.feedback
+    model = HazardModel(Pairs(log.vocabulary, settings.sharing))
+    model_settings = Settings(
+        batch_size=_MODEL_BATCHES_AT_ONCE * settings.batch_size, learning_rate=_MODEL_LEARNING_RATE
     )
-    needs_propensities = True  # to check the result
-    explained_entropy: Tensor
-    """A running average of the share of the held-out feedback's entropy that the critic explains."""
+    _fit_model(run, Blame(model, model_settings, log, went_well, rows, settings.pessimism), model_steps, work)
+    if settings.check and not checks.predicts_feedback(model, log, held_out):
+        return keep_start("what the log seems to teach doesn't predict the feedback of held-out dialogs")
 
-    def __init__(self, policy: nn.Sequential, settings: BlameSettings, data: TrainingData) -> None:
-        super().__init__(policy, settings, data)
-        assert data.log is not None
-        self.critic = Critic(self.n_features, self.n_acts, settings.critic_width)
-        self.start = frozen_copy(policy)
-        self.base_rate = float(np.clip(np.nanmean(data.log.feedback), 0.001, 0.999))
-        self.register_buffer("explained_entropy", torch.zeros(()))
+    preferences = Preferences(settings.act_cost, settings.harm_cost, settings.caution, settings.min_gain)
+    improver = Improver(model, start, log, rows[went_well[rows] == 1], preferences)
+    unseen = log.observations(held_out)
+    if settings.check and not checks.gains_enough(model, unseen, start, improver):
+        return keep_start("the log shows few turns that it could do better")
 
-    def losses(self, step: Step) -> dict[str, Tensor]:
-        batch = step.logged()
-        logits = self.critic.logits(self.critic.embed_state(batch.observations), batch.actions)
-        losses = {"feedback": self._feedback_loss(logits.feedback, batch)}
-        if step.progress < self.settings.warm_up:
-            return losses
-        # Pruning is the costly part, so the other terms use half of the batch.
-        half = batch.head(max(len(batch) // 2, 1))
-        losses["value"] = _VALUE_LOSS_WEIGHT * self._value_loss(logits.value[: len(half)], half)
-        return losses | self._policy_losses(half, step)
+    states = _known_states(start, log, rows, np.random.default_rng(run.seed))
+    choices = Examples(states, improver.act(states), np.arange(len(states)))
+    layers = _imitate(run, start, choices, settings, max(total_steps - model_steps, 1), work)
+    if not settings.check:
+        return Outcome(layers, [])
+    retrained = Network(layers)
+    if not checks.gains_enough(model, unseen, start, retrained):
+        return keep_start("a retrained policy did no better in held-out dialogs")
+    return Outcome(layers, [*findings, *_describe_changes(model, unseen, start, retrained)])
 
-    def _feedback_loss(self, logits: Tensor, batch: LoggedBatch) -> Tensor:
-        errors = cross_entropies(logits, batch.feedback)
-        is_held_out = _is_held_out(batch)
-        self.critic.track_noise(logits)
-        base_rate_errors = -torch.where(batch.feedback == 1, self.base_rate, 1 - self.base_rate).log()
-        explained = masked_mean(base_rate_errors - errors.detach(), is_held_out) / base_rate_errors.mean()
-        self.explained_entropy.lerp_(explained, _MOMENTUM)
-        return masked_mean(errors, ~is_held_out)
 
-    def _value_loss(self, logits: Tensor, batch: LoggedBatch) -> Tensor:
-        """A last turn's target is its feedback. Any other's is the discounted value of the policy's next turn."""
-        with torch.no_grad():
-            next_actions = _greedy_actions(self.policy(batch.next_observations))
-            next_turn = self.critic.estimate(self.critic.embed_state(batch.next_observations), next_actions)
-            # A bad next turn halves the value, so going in circles drives it to zero.
-            bootstrapped = self.settings.discount * next_turn.value * (1 + next_turn.quality) / 2
-            targets = torch.lerp(batch.feedback, bootstrapped, batch.continues)
-        # How a dialog that was cut short would have gone on is unknown.
-        is_known = ~_is_held_out(batch) & ~batch.truncated
-        return masked_mean(cross_entropies(logits, targets), is_known)
+def find_stalls(log: LoggedTurns) -> Bools:
+    """The turns after which the dialog goes on, with nothing more settled than before."""
+    rows = np.arange(len(log))
+    settled = log.packed_observations & np.packbits(lasting_features(log.vocabulary))
+    return log.continues(rows) & (settled == settled[log.next_rows(rows)]).all(axis=1)
 
-    def _policy_losses(self, batch: LoggedBatch, step: Step) -> dict[str, Tensor]:
-        logits = self.policy(batch.observations)
-        states = self.critic.embed_state(batch.observations)
-        start_logits = self.start(batch.observations)
-        with torch.no_grad():
-            policy_actions = _greedy_actions(logits)
-            harm_costs = self.settings.harm_penalty * self.critic.mean_harm
-            candidates = self._merge(batch.actions, policy_actions, step)
-            pruned = self._prune(states, candidates, logits, harm_costs, step.progress)
-            self.critic.track_harm(states, batch.actions, pruned)
-            targets = self._prefer_start(states, pruned, (start_logits > 0).float(), harm_costs)
-            weights = self._imitation_weights(states, targets, policy_actions, harm_costs)
 
-        # Feedback that can't be predicted is no reason to change, so without trust the policy imitates its start.
-        trust = self._trust_in_critic()
-        policy_loss = trust * (cross_entropies(logits, targets).sum(dim=1) * weights).mean()
-        if trust < 1:
-            policy_loss = policy_loss + (1 - trust) * cross_entropies(logits, start_logits.sigmoid()).sum(dim=1).mean()
-        pessimism_loss = softplus(self.critic.logits(states, targets).feedback).mean()
-        return {"policy": policy_loss, "pessimism": self.settings.pessimism * pessimism_loss}
+def _fit_model(run: TrainingRun, learner: Blame, total: int, work: Path) -> None:
+    # Its sums are over short lists that NumPy makes, so a GPU would only wait.
+    cpu = torch.device("cpu")
+    trainer.fit(
+        learner, total, lambda number: TrainingStep(run.seed, number, total, cpu), cpu, work, run.progress, "model"
+    )
 
-    def _merge(self, logged_actions: Tensor, policy_actions: Tensor, step: Step) -> Tensor:
-        is_merged = step.generator.random((len(logged_actions), 1)) < self.settings.merge_probability
-        return torch.maximum(logged_actions, policy_actions * as_tensor(is_merged, step.device))
 
-    def _prune(self, states: Tensor, actions: Tensor, logits: Tensor, harm_costs: Tensor, progress: float) -> Tensor:
-        settings = self.settings
-        progress_since_warm_up = (progress - settings.warm_up) / (1 - settings.warm_up)
-        logit_weight = settings.policy_logit_weight * progress_since_warm_up**2
-        keep_bonus = logit_weight * logits.clamp(-_MAX_LOGIT, _MAX_LOGIT) - harm_costs
-        return self.critic.prune(states, actions, keep_bonus, settings.act_cost, settings.future_weight)
+def _known_states(start: Checkpoint, log: LoggedTurns, rows: Ints, generator: np.random.Generator) -> Bits:
+    """The log's distinct states, the labelled ones, and variants of both with some bits hidden.
 
-    def _prefer_start(self, states: Tensor, pruned: Tensor, start_actions: Tensor, harm_costs: Tensor) -> Tensor:
-        """The start's turn stays where it does as well at no more cost, or a good agent would drift among equals."""
-        settings = self.settings
-        start_utility = self.critic.estimate(states, start_actions).utility(settings.future_weight)
-        pruned_utility = self.critic.estimate(states, pruned).utility(settings.future_weight)
-        extra_cost = (start_actions - pruned) @ (settings.act_cost + harm_costs)
-        keeps_start = start_actions.any(dim=1) & (start_utility + TIE >= pruned_utility) & (extra_cost <= TIE)
-        return torch.where(keeps_start[:, None], start_actions, pruned)
+    The new policy will meet states that the start never led to, and the variants stand in for those.
+    """
+    packed = log.packed_observations[rows]
+    _, firsts = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True)
+    logged = log.observations(rows[generator.permutation(firsts)[:_MAX_STATES]])
+    labelled = start.labelled.observations[generator.permutation(len(start.labelled))[:_MAX_STATES]]
+    states = np.concatenate([logged, labelled])
+    variants = states[generator.integers(len(states), size=_VARIED_STATES)]
+    return np.concatenate([states, hide_bits(variants, _HIDDEN_SHARE, generator)])
 
-    def _imitation_weights(self, states: Tensor, targets: Tensor, policy_actions: Tensor, harm_costs: Tensor) -> Tensor:
-        settings = self.settings
-        target = self.critic.estimate(states, targets)
-        current = self.critic.estimate(states, policy_actions)
-        advantage = (target.value - current.value).clamp(max=_MAX_ADVANTAGE)
-        score = target.quality - 1 + settings.future_weight * advantage
-        harm_cost = (targets @ harm_costs).clamp(max=_MAX_HARM_COST)
-        return torch.exp(settings.inverse_temperature * score - harm_cost)
 
-    def _trust_in_critic(self) -> Tensor:
-        """From 0 to 1."""
-        span = _EXPLAINED_FOR_FULL_TRUST - _EXPLAINED_FOR_ANY_TRUST
-        return ((self.explained_entropy - _EXPLAINED_FOR_ANY_TRUST) / span).clamp(0, 1)
+def _imitate(
+    run: TrainingRun, start: Checkpoint, choices: Examples, settings: Settings, steps: int, work: Path
+) -> list[Layer]:
+    shared = settings.model_dump(include=set(Settings.model_fields))
+    changes = {"min_steps": steps, "max_steps": steps, "positive_weight": _POSITIVE_WEIGHT}
+    data = TrainingData(choices)
+    learner = Supervised(to_module(start.layers), Supervised.defaults.changed(shared, changes), data)
+    return fit_policy(run, learner, data, work)
+
+
+def _describe_changes(model: HazardModel, observations: Bits, start: Checkpoint, retrained: Network) -> list[str]:
+    start_actions = start.act(observations)
+    actions = retrained.act(observations)
+    lines = [
+        f"Retrained the policy. Of {len(observations):,} held-out turns, it is expected to do well in "
+        f"{model.qualities(observations, actions).mean():.0%}, "
+        f"and the start in {model.qualities(observations, start_actions).mean():.0%}."
+    ]
+    for verb, changed in (("adds", actions > start_actions), ("drops", actions < start_actions)):
+        counts = changed.sum(axis=0)
+        commonest = [act for act in np.argsort(-counts, kind="stable")[:_ACTS_SHOWN] if counts[act]]
+        if commonest:
+            listing = ", ".join(f"{start.card.vocabulary[act]} ({counts[act]:,})" for act in commonest)
+            lines.append(f"  It most often {verb} {listing}.")
+    return lines

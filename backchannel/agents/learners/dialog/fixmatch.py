@@ -33,7 +33,7 @@ def is_confident(scores: Tensor, low: Tensor | float, high: Tensor | float) -> T
 
 
 class FixMatch(Learner[FixMatchSettings]):
-    defaults = FixMatchSettings(max_steps=1500)
+    defaults = FixMatchSettings()
 
     def losses(self, step: Step) -> dict[str, Tensor]:
         settings = self.settings

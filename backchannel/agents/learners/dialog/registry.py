@@ -5,7 +5,6 @@ from backchannel.agents.learners.dialog.banditmatch import BanditMatch
 from backchannel.agents.learners.dialog.blame import Blame
 from backchannel.agents.learners.dialog.counterfactual import Counterfactual
 from backchannel.agents.learners.dialog.fixmatch import FixMatch
-from backchannel.agents.learners.dialog.likelihood import Likelihood
 from backchannel.agents.learners.dialog.supervised import Positive
 from backchannel.agents.learners.dialog.tuned import TUNED
 from backchannel.errors import choose
@@ -30,7 +29,7 @@ LEARNERS = {
 def find_learner(name: str, explored: bool) -> LearnerConfig:
     """A learner, with the settings that were tuned for logs that did, or did not, explore."""
     config = choose("learner", name, LEARNERS)
-    if name == DEFAULT_LEARNER and not explored:
-        config = LearnerConfig(Likelihood)
     tuned = TUNED["explored" if explored else "greedy"]
-    return config.with_settings(tuned.get(name, {}))
+    # An ablation has the settings of its full method, but for what it takes away.
+    full_method, _, _ = name.partition("-no-")
+    return config.with_settings(tuned.get(full_method, {}), {} if name == full_method else config.settings)

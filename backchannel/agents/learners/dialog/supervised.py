@@ -23,7 +23,7 @@ class Supervised(Learner[SupervisedSettings]):
 
     def losses(self, step: Step) -> dict[str, Tensor]:
         observations, actions = step.labelled()
-        weight = torch.tensor(self.settings.positive_weight, device=step.device)
+        weight = torch.full((), self.settings.positive_weight, device=step.device)
         return {"labelled": binary_cross_entropy_with_logits(self.policy(observations), actions, pos_weight=weight)}
 
 

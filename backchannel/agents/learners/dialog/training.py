@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +11,17 @@ from torch import nn
 
 from backchannel.agents.checkpoint import Card, Checkpoint
 from backchannel.agents.demonstrations import draw_labelled, is_scripted, load_examples
-from backchannel.agents.learners import trainer
-from backchannel.agents.learners.base import Learner, Step, TrainingData, build_mlp, linear_layers, to_layers, to_module
-from backchannel.agents.learners.config import DEFAULT_LEARNER, LearnerConfig
-from backchannel.agents.learners.dialog.cautious import improve_cautiously
+from backchannel.agents.learners.base import TrainingData, build_mlp, linear_layers, to_layers, to_module
+from backchannel.agents.learners.config import LearnerConfig
+from backchannel.agents.learners.dialog.blame import Blame, improve
+from backchannel.agents.learners.dialog.fitting import fit_policy
 from backchannel.agents.learners.dialog.registry import find_learner
 from backchannel.agents.learners.dialog.supervised import Supervised
 from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.network import Layer
 from backchannel.envs.worlds import keeping_worlds, open_world
 from backchannel.errors import InputError
-from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns, vocabulary_of
+from backchannel.feedback.logs.dialog_rows import read_turns, vocabulary_of
 from backchannel.feedback.logs.format import Log
 
 _RARE_ACT_LOGIT = -3.0
@@ -54,7 +53,7 @@ def train_supervised(
         features=vocabulary.features,
     )
     work = _work_folder(run, card, to_layers(policy), training_data)
-    layers = _fit(run, Supervised(policy, resolved, training_data), training_data, work)
+    layers = fit_policy(run, Supervised(policy, resolved, training_data), training_data, work)
     return Checkpoint(card, layers, examples, examples.observations.sum(axis=0), examples.actions.sum(axis=0))
 
 
@@ -67,9 +66,6 @@ def train_from_log(
 ) -> Checkpoint:
     start.require_vocabulary(vocabulary_of(log), log.name)
     explored = bool(log.n_turns and log.read(["sampled"])["sampled"].to_numpy().mean() > 0.5)
-    is_replay = log.manifest.detector == "reference"
-    if learner == DEFAULT_LEARNER and is_replay:
-        explored = False  # an answer is liked only if it equals a label, however it was chosen
     config = find_learner(learner, explored) if isinstance(learner, str) else LearnerConfig(learner)
     resolved = config.resolve_settings(settings)
     turns = read_turns(log, config.learner_class.needs_propensities)
@@ -79,18 +75,14 @@ def train_from_log(
     card = run.next_card(start.card, learner, resolved, log.name)
     work = _work_folder(run, card, start.layers, training_data)
 
-    def retrain(shown: LoggedTurns) -> list[Layer]:
-        own = replace(training_data, log=shown)
-        return _fit(run, config.learner_class(to_module(start.layers), resolved, own), own, work)
-
-    if learner == DEFAULT_LEARNER and resolved.check:
-        layers, is_retrained, card.findings = improve_cautiously(start, turns, retrain, explored, is_replay)
+    if config.learner_class is Blame:
+        is_replay = log.manifest.detector == "reference"
+        layers, card.findings = improve(run, start, turns, is_replay, resolved, work)
     else:
-        layers = retrain(turns)
-        is_retrained = True
-    card.hidden = tuple(len(biases) for _, biases in layers[:-1])
-    checkpoint = Checkpoint(card, layers, start.labelled, start.seen_features, start.seen_acts)
-    if is_retrained:
+        policy = to_module(start.layers)
+        layers = fit_policy(run, config.learner_class(policy, resolved, training_data), training_data, work)
+    checkpoint = Checkpoint(card, layers or start.layers, start.labelled, start.seen_features, start.seen_acts)
+    if layers is not None:
         stride = math.ceil(len(training_data.rated_rows) / _COUNTED_TURNS)
         for rows in turns.vocabulary.split(training_data.rated_rows[::stride]):
             observations = turns.observations(rows)
@@ -105,14 +97,3 @@ def _work_folder(run: TrainingRun, card: Card, layers: list[Layer], training_dat
     if training_data.log is not None:
         inputs += [training_data.log.packed_observations, training_data.log.packed_actions, training_data.log.feedback]
     return run.work_folder(card, inputs)
-
-
-def _fit(run: TrainingRun, learner: Learner[Any], training_data: TrainingData, work: Path) -> list[Layer]:
-    n_turns = len(training_data.labelled if training_data.log is None else training_data.rated_rows)
-    total = trainer.count_steps(learner.settings, n_turns)
-
-    def make_step(number: int) -> Step:
-        return Step(training_data, learner.settings.batch_size, run.seed, number, total, run.device)
-
-    trainer.fit(learner, total, make_step, run.device, work, run.progress)
-    return to_layers(learner.policy)

@@ -2,7 +2,6 @@
 
 TUNED: dict[str, dict[str, dict[str, float]]] = {
     "explored": {
-        "blame": {"harm_penalty": 30, "pessimism": 0.016},
         "positive": {"learning_rate": 0.004, "max_steps": 500},
         "fixmatch": {"learning_rate": 0.001, "pseudo_weight": 0.1},
         "ips": {"learning_rate": 0.001, "max_ratio": 5},
@@ -10,14 +9,8 @@ TUNED: dict[str, dict[str, dict[str, float]]] = {
         "banditnet": {"learning_rate": 0.001, "baseline": 0.3},
         "banditnet-kl": {"learning_rate": 0.004, "kl_weight": 0.01},
         "banditmatch": {"learning_rate": 0.001, "kl_weight": 0.01},
-        "banditmatch-no-mc": {"learning_rate": 0.001, "kl_weight": 0.01},
-        "banditmatch-no-fet": {"learning_rate": 0.004, "kl_weight": 0.1},
-        "banditmatch-no-cbl": {"learning_rate": 0.004, "kl_weight": 0.1},
-        "banditmatch-no-kl": {"learning_rate": 0.001, "pseudo_weight": 1},
-        "banditmatch-no-all": {"learning_rate": 0.004, "pseudo_weight": 0.03},
     },
     "greedy": {
-        "blame": {"dropout": 0.2, "feedback_weight": 3},
         "positive": {"learning_rate": 0.0001, "max_steps": 100},
         "fixmatch": {"learning_rate": 0.001, "pseudo_weight": 0.1},
         "ips": {"learning_rate": 0.0001, "max_ratio": 1.5},
@@ -25,10 +18,5 @@ TUNED: dict[str, dict[str, dict[str, float]]] = {
         "banditnet": {"learning_rate": 0.0001, "baseline": 0.1},
         "banditnet-kl": {"learning_rate": 0.0001, "kl_weight": 1},
         "banditmatch": {"learning_rate": 0.001, "kl_weight": 1},
-        "banditmatch-no-mc": {"learning_rate": 0.001, "kl_weight": 1},
-        "banditmatch-no-fet": {"learning_rate": 0.001, "kl_weight": 1},
-        "banditmatch-no-cbl": {"learning_rate": 0.001, "kl_weight": 1},
-        "banditmatch-no-kl": {"learning_rate": 0.001, "pseudo_weight": 0.03},
-        "banditmatch-no-all": {"learning_rate": 0.001, "pseudo_weight": 0.03},
     },
 }
