@@ -83,8 +83,9 @@ def test_a_log_whose_propensities_are_all_1_is_learned_from(start, log, tmp_path
     before, after = (backchannel.evaluate(who).mean("semantic_accuracy") for who in (start, agent))
     assert after > before + 0.05
     assert "held out" in agent.card.findings[1]
-    assert seen[0].propensities.min() < 0.5
-    assert len(seen[0].logged_rows) < len(log.read())
+    assert seen[0].start_log_probabilities.min() < -1
+    texts = log.read()["text"].to_pylist()
+    assert len(seen[0].logged_rows) == agent.has_met(texts).sum() < len(texts)
 
 
 def test_a_log_without_domains_takes_each_intents_known_one(tmp_path):
@@ -129,6 +130,6 @@ def test_a_restricted_network_answers_as_the_one_that_it_inherited_from(start):
     network.inherit(old)
     network.intent_head.bias.data[labels.intents.index(("hotel", "aaa"))] = 100
     sentence = ("a", "cheap", "hotel", "please")
-    words = torch.from_numpy(old.first_encoder.split(sentence))[None]
+    words = old.first_encoder.inputs([sentence])[None]
     answers = [n.labels.decode([sentence], n.best(n(words)).numpy()) for n in (old, network.restricted_to(old.labels))]
     assert answers[0] == answers[1]

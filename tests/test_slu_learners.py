@@ -51,14 +51,9 @@ def test_equation_7(uniform, expected):
     np.testing.assert_allclose(found[0], expected, atol=1e-6)
 
 
-def test_the_ips_and_feedback_losses():
+def test_the_ips_loss():
     now, then = torch.tensor([[0.5, 0.9]]), torch.tensor([[0.25, 0.01]])
     assert ips.ips_loss(now.log(), then, torch.tensor([[1.0, -0.5]]), max_ratio=10) == pytest.approx(-(2 - 0.5 * 10))
-    # The first case has two answers, whose feedback is 9 times and a ninth as likely if they are right.
-    losses = blame.feedback_loss(
-        torch.tensor([0.5, 0.3, 0.4]).log(), torch.tensor([9, 1 / 9, 1]).log(), torch.tensor([0, 0, 1]), 2
-    )
-    np.testing.assert_allclose(losses, [-np.log(4.5 + 0.3 / 9 + 0.2), 0], atol=1e-6)
 
 
 def test_the_chain_is_the_crf_for_probabilities_samples_and_the_best_path():
@@ -76,6 +71,9 @@ def test_the_chain_is_the_crf_for_probabilities_samples_and_the_best_path():
         network.log_probabilities(scores.select([0] * len(paths)), parts).sum(1).exp(), expected, atol=1e-5
     )
     assert network.best(scores).tolist() == [parts[expected.argmax()].tolist()]
+    beam, log_probabilities = network.likeliest(scores, torch.tensor([1]), 4)
+    assert beam[0].tolist() == parts[expected.topk(4).indices].tolist()
+    np.testing.assert_allclose(log_probabilities[0].exp(), expected.topk(4).values, atol=1e-5)
     drawn = network.sample(scores.select([0] * 20_000), torch.rand(20_000, 5, dtype=torch.float64))
     np.testing.assert_allclose((drawn[:, None] == parts).all(2).float().mean(0), expected, atol=0.01)
 
@@ -147,14 +145,16 @@ def town_start(tmp_path_factory):
 
 def test_ours_gains_under_noisy_feedback_whose_rate_it_finds(town_start, tmp_path, monkeypatch):
     log = backchannel.log_replay(town_start, out=tmp_path / "log", noise=backchannel.Noise(0.2, 0.2, 0.1))
-    found, estimate = [], blame.estimate_noise
-    monkeypatch.setattr(blame, "estimate_noise", lambda groups: found.append(estimate(groups)) or found[0])
+    found, estimate = [], blame.fit_reliability
+    monkeypatch.setattr(blame, "fit_reliability", lambda groups: found.append(estimate(groups)) or found[0])
     agent = backchannel.train_from_log(
-        log, town_start, out=tmp_path / "a", settings={"max_steps": 450, "learning_rate": 0.01}
+        log, town_start, out=tmp_path / "a", settings={"max_steps": 300, "learning_rate": 0.01}
     )
     before, after = (backchannel.evaluate(who).mean("semantic_accuracy") for who in (town_start, agent))
     assert after > before + 0.05
-    assert found[0][:2] == pytest.approx((0.2, 0.2), abs=0.07)
+    false_alarms, misses = found[0][0].errors("reference")
+    assert misses == pytest.approx(0.2, abs=0.07)
+    assert false_alarms == pytest.approx(0.2, abs=0.15)  # few of this start's answers are right
 
 
 def test_a_replay_leaves_out_the_labelled_utterances_and_its_propensities_are_true(tiny):
@@ -176,7 +176,7 @@ def test_an_imported_log_may_bring_new_labels_but_serves_no_oracle(tiny, tmp_pat
         "feedback": 1,
     }
     log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", [row] * 5), out=tmp_path / "log")
-    settings = {"max_steps": 80, "learning_rate": 0.01, "check": False}
+    settings = {"max_steps": 160, "learning_rate": 0.01, "check": False}
     backchannel.train_from_log(log, tiny[0], out=tmp_path / "a", settings=settings)
     new, old = backchannel.predict(tmp_path / "a", ["wake me at six", "play jazz"])
     assert (new.domain, new.slots(), old.slots()) == ("alarm", [("time", "six")], [("genre", "jazz")])

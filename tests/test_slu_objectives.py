@@ -2,16 +2,16 @@
 
 import copy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from backchannel.agents.learners.slu import acceptance, advantage, holdout, noise, prechecks
-from backchannel.agents.learners.slu.blame import Blame
+from backchannel.agents.learners.slu import acceptance, advantage, blame, holdout, noise, prechecks, scoring
 from backchannel.agents.learners.slu.groups import group_answers
-from backchannel.agents.learners.slu.propensities import with_informative_propensities
 from backchannel.agents.learners.slu.registry import LEARNERS
+from backchannel.agents.learners.slu.signals import UNRATED, Signal
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.learners.trainer import TrainingStep
 from backchannel.agents.slu.answers import encode_table, number_spellings
@@ -26,6 +26,11 @@ LABELS = Labels(
     {"music": DomainLabels(intents=("play", "stop"), slots=("x",)), "sky": DomainLabels(intents=("find",), slots=())}
 )
 DOMAINS = {"play": "music", "stop": "music", "find": "sky"}
+SIGNALS = [Signal("thumb", False), Signal("thumb", True)]
+
+
+def reliability(false_alarms, misses):
+    return noise.Reliability(SIGNALS, np.log([[1 - misses, misses], [false_alarms, 1 - false_alarms]]))
 
 
 def answer(text, intent, feedback=1, propensity=0.5, tags="O O"):
@@ -62,6 +67,11 @@ def prepare(labelled, logged):
         text_hashes=hash_texts(" ".join(utterance[0]) for utterance in utterances),
         feedback=np.array(feedback, np.float32),
         propensities=np.array(propensities, np.float32).ravel(),
+        n_names=0,
+        signals=SIGNALS,
+        signal_of_answer=np.nan_to_num([UNRATED] * len(labelled) + [row[1] for row in logged], nan=UNRATED).astype(int),
+        slots_known=np.ones(len(answers), bool),
+        next_utterances=np.full(len(answers), -1),
         right_parts=None,
         seed=0,
         device=CPU,
@@ -129,47 +139,106 @@ def test_the_advantage_blames_the_part_that_the_feedback_depends_on(monkeypatch,
 def test_posteriors_and_likelihoods_follow_bayes():
     logged = [answer("a b", "play", 1), answer("a b", "play", 1), answer("a b", "stop", 0), answer("c d", "stop", 0)]
     groups = group_answers(prepare([label("c d", "stop")], logged)[1])
-    assert groups.sizes.tolist() == [1, 2]
-    fitted = noise.NoiseFit(false_alarms=0.1, misses=0.2, log_priors=np.log([0.01, 0.3, 0.5]))
+    assert groups.counts.tolist() == [[0, 2], [1, 0]]  # a label needs no feedback
+    priors = np.array([0.3, 0.5])
     # For "a b": play is right, stop is right, or neither is.
     joint = np.array([0.3 * 0.9**2 * 0.8, 0.5 * 0.2**2 * 0.1, 0.2 * 0.2**2 * 0.8])
-    np.testing.assert_allclose(noise.posteriors(groups, fitted), [1, *joint[:2] / joint.sum()])
-    assert noise.log_likelihoods(groups, fitted)[1] == pytest.approx(np.log(joint.sum()))
-
-
-def test_blame_imitates_liked_answers_and_moves_away_from_disliked_ones():
-    logged = [answer("a b", "play", 1), answer("c d", "stop", 0)] * 5
-    network, data = prepare([], logged)
-    learner = build("blame", network, data, augmentation=0, batch_size=2)
-    liked, disliked = learner.log_probabilities(data.answers, np.arange(2)).sum(dim=1)
-    losses = learner.losses(TrainingStep(0, 0, 9, CPU))
-    torch.testing.assert_close(
-        losses, {"right": -liked / 2, "open": -(1 - disliked.exp()).log() / 2}, atol=1e-4, rtol=0
+    np.testing.assert_allclose(noise.posteriors(groups, reliability(0.1, 0.2), priors), joint[:2] / joint.sum())
+    if_all_wrong = 0.2**2 * 0.8
+    assert noise.log_likelihoods(groups, reliability(0.1, 0.2), priors) == pytest.approx(
+        np.log(joint.sum() / if_all_wrong)
     )
 
 
-def test_blame_pseudo_labels_only_what_it_is_sure_of_and_nobody_rejected():
-    logged = [answer("a b", "play", 1), answer("c d", "stop", 0), answer("e f", "play", 0)] * 5
-    network, data = prepare([], logged)
-    settings = Blame.defaults.changed({"augmentation": 0})
-    sure = always_answering(network, "play")
-    sure.intent_head.bias.data[0] = 4
-    learner = Blame(sure, settings, data)
-    assert len(learner.build_stage(0).right) == 1
-    assert learner.build_stage(1).right.words.tolist() == [0, 1, 2, 3]
-    assert learner.build_stage(1).right.intents.tolist() == [0, 0]
+def test_each_source_gets_its_own_rates():
+    generator = np.random.default_rng(0)
+    confidences = generator.beta(0.3, 0.3, 4000).clip(0.01, 0.95)
+    is_right = generator.random(4000) < confidences
+    is_thumb = np.arange(4000) % 4 == 0
+    is_liked = np.where(is_thumb, is_right, generator.random(4000) < np.where(is_right, 0.9, 0.6))
+    logged = [answer(f"a {row}", "play", int(is_liked[row]), confidences[row]) for row in range(4000)]
+    signals = [*SIGNALS, Signal("text", False), Signal("text", True)]
+    data = replace(prepare([], logged)[1], signals=signals, signal_of_answer=is_liked + 2 * ~is_thumb)
+    found, _ = noise.fit_reliability(group_answers(data))
+    assert (*found.errors("thumb"), *found.errors("text")) == pytest.approx((0, 0, 0.1, 0.6), abs=0.04)
 
-    # The teacher is the untrained network, until a stage ends.
-    learner = Blame(network, settings, data)
-    network.load_state_dict(sure.state_dict())
-    assert len(learner.build_stage(1).right) == 1
+
+def relabelled(learner):
+    """The intent and, if they are learned, the tags of each utterance."""
+    targets = learner.relabel()
+    rows = [targets.answers.parts_of(np.array([row])) for row in range(len(targets.answers))]
+    answers = [LABELS.decode([()], parts)[0] for parts in rows]
+    return [
+        (own.intent, " ".join(own.tags) if has_tags else "")
+        for own, has_tags in zip(answers, targets.has_tags, strict=True)
+    ]
+
+
+def preferring(network, intents, tags):
+    """A copy with those logits for play and stop, and for O and B-x on every word."""
+    network = always_answering(network, "play")
+    network.intent_head.weight.data.zero_()
+    network.tag_head.weight.data.zero_()
+    network.intent_head.bias.data[:2] = torch.tensor(intents)
+    network.tag_head.bias.data[:3] = torch.tensor([*tags, -20])
+    return network
+
+
+@pytest.mark.parametrize(
+    ("intents", "tags", "disliked", "expected"),
+    [
+        ([2.0, 0], [9, 0], ["O O"], [("stop", "O O")]),
+        ([9.0, 0], [2, 0], ["O O"], [("play", "")]),  # either word may be the slot
+        ([9.0, 0], [2, 0], ["O O", "B-x O"], [("play", "O B-x")]),
+        ([0.0, 0], [9, 0], ["B-x O"], []),
+    ],
+)
+def test_the_blame_for_a_disliked_answer_falls_on_its_most_doubtful_part(intents, tags, disliked, expected):
+    network, data = prepare([label("a b", "play")], [answer("c d", "play", 0, tags=own) for own in disliked] * 3)
+    learner = build("blame", preferring(network, intents, tags), data)
+    learner.reliability = reliability(0.01, 0.01)
+    assert relabelled(learner) == expected
+
+
+def test_an_answer_that_says_nothing_of_slots_teaches_only_its_intent():
+    network, data = prepare([label("a b", "play")], [answer("c d", "stop", 1)] * 5)
+    data = replace(data, slots_known=np.arange(6) == 0)
+    assert relabelled(build("blame", preferring(network, [9.0, 0], [0, 9]), data)) == [("stop", "B-x B-x")]
+    assert build("positive", network, data).attribute_feedback().reshape(6, 4)[1].tolist() == [1, 1, 0, 0]
+
+
+@pytest.mark.parametrize(("rephrasings", "n_learned"), [(True, 40), (False, 0)])
+def test_a_rephrasing_that_was_liked_labels_the_turn_before_it(rephrasings, n_learned):
+    """The model can't tell stop from find, and neither is rated. But after a failure, users keep to their intent."""
+    intents = ["stop", "find"] * 20
+    dialogs = [[answer(f"a {n}", "play", 0), answer(f"b {n}", intent, 1)] for n, intent in enumerate(intents)]
+    others = [answer(f"c {number}", "play", 1) for number in range(80)]
+    network, data = prepare([label("a b", "play")], [*(turn for dialog in dialogs for turn in dialog), *others])
+    next_utterances = np.where(data.feedback == 0, np.roll(data.answers.utterances, -1), -1)
+    network = preferring(network, [0.0, 0], [9, 0])
+    network.domain_head.weight.data.zero_()
+    network.domain_head.bias.data[:] = torch.tensor([2.0, 1]).log()
+    learner = build("blame", network, replace(data, next_utterances=next_utterances), rephrasings=rephrasings)
+    assert [intent for intent, _ in relabelled(learner)] == intents[:n_learned]
+
+
+def test_the_teacher_is_the_network_as_a_stage_began():
+    network, data = prepare([label("a b", "play")], [answer("e f", "play", 1), answer("c d", "play", np.nan)])
+    learner = build("blame", preferring(network, [0.0, 0], [9, 0]), data, stages=3, threshold=0.9)
+    learner.network.intent_head.bias.data[1] = 5
+    learner.losses(TrainingStep(0, 2, 9, CPU))
+    assert ("stop", "O O") not in relabelled(learner)
     learner.losses(TrainingStep(0, 3, 9, CPU))
-    assert len(learner.build_stage(1).right) == 2
+    assert ("stop", "O O") in relabelled(learner)
 
 
-def test_blame_makes_up_two_utterances_for_each_right_one():
-    learner = build("blame", *prepare([label("a b", "play"), label("c d", "stop")], []))
-    assert len(learner.build_stage(0).right) == 6
+@pytest.mark.parametrize(("max_weight", "expected"), [(10, 10), (1, 1)])
+def test_an_unexpected_liked_answer_is_drawn_more_often(monkeypatch, max_weight, expected):
+    monkeypatch.setattr(blame, "fit_reliability", lambda _: (reliability(1e-4, 1e-4), np.array([0.999, 0.01])))
+    network, data = prepare([label("a b", "play")], [answer("c d", "play", 1), answer("e f", "play", 1)])
+    learner = build("blame", network, data, augmentation=0, max_weight=max_weight)
+    _, easy, hard = np.unique(learner.draw_stage(0).answers.utterances, return_counts=True)[1]
+    assert hard / easy == pytest.approx(expected, rel=0.15)
 
 
 def rated(n_liked, n_disliked, liked=("play", 0.9), disliked=("play", 0.2)):
@@ -200,33 +269,28 @@ def test_each_objection_to_a_log_at_its_threshold(logged, objection):
     assert found is None if objection is None else objection in found
 
 
-@pytest.mark.parametrize(("play", "stop", "is_replaced"), [(1, 1, True), (0.2, 0.9, True), (0.9, 0.2, False)])
-def test_the_starts_probabilities_replace_logged_ones_that_say_less(play, stop, is_replaced):
-    network, data = prepare([label("a b", "stop")], rated(1, 1, ("play", play), ("stop", stop)))
-    found = with_informative_propensities(data, always_answering(network, "play")).propensities
-    np.testing.assert_allclose(found[1::4], [1, 1, 0] if is_replaced else [1, play, stop], atol=1e-6)
-
-
 @pytest.mark.parametrize(
     ("gain", "likelihood_z", "is_better"),
     [(0.06, 0.1, True), (0.06, -0.1, False), (0.04, 2.3, False), (0.01, 2.4, True), (-0.01, 9, False)],
 )
 def test_a_new_model_must_lead_on_both_measures_and_clearly_on_one(gain, likelihood_z, is_better):
     matches = holdout.Matches(0, 0)
-    assert holdout.Comparison(100, matches, matches, gain, 0.05, likelihood_z).is_better == is_better
+    assert holdout.Comparison(100, matches, matches, gain, 0.05, 0.03, likelihood_z).is_better == is_better
 
 
-def compare_on(n_liked, n_disliked, start_gives, new_gives, monkeypatch, misses=1e-9):
+def compare_on(n_liked, n_disliked, start_gives, new_gives, monkeypatch):
     """Without false alarms. Each model gives the logged answers in a slice, and is sure of those alone."""
     groups = group_answers(prepare([], rated(n_liked, n_disliked))[1])
-    monkeypatch.setattr(holdout, "estimate_noise", lambda own: noise.NoiseFit(1e-9, misses, own.log_propensities))
+    monkeypatch.setattr(holdout, "fit_reliability", lambda own, known: (known, np.exp(own.log_probabilities)))
 
     def scores(given):
         is_best = np.zeros(len(groups), bool)
         is_best[np.argsort(groups.n_disliked, kind="stable")[given]] = True
-        return holdout.AnswerScores(is_best, np.log(np.where(is_best, 0.9, 0.1)))
+        intents = torch.zeros(len(groups), dtype=int)
+        tags = np.log(np.where(is_best, 0.9, 0.1))
+        return scoring.AnswerScores(is_best, np.ones_like(is_best), torch.zeros(len(groups), 1), intents, tags)
 
-    return holdout.compare(groups, scores(start_gives), scores(new_gives))
+    return holdout.compare(groups, reliability(1e-9, 1e-9), scores(start_gives), scores(new_gives))
 
 
 def test_the_gain_counts_repairs_at_half_and_losses_in_full(monkeypatch):
@@ -245,22 +309,39 @@ def test_losses_weigh_more_in_a_log_of_mostly_dislikes(monkeypatch):
     assert found.likelihood_z < 0
 
 
-def test_a_high_estimate_of_misses_is_bounded_and_excuses_no_loss(monkeypatch):
-    found = compare_on(60, 40, slice(100), slice(0), monkeypatch, misses=0.45)
-    assert found.gain == pytest.approx(-0.6 + 0.4 * 0.3 / 0.7)
+def decide(start, data, new, has_only_labels=False):
+    """What is decided if training gives the network `new`, and the data that it was given."""
+    trained = []
+
+    def train(given):
+        trained.append(given)
+        return SimpleNamespace(network=new, data=given)
+
+    return acceptance.train_on_evidence(start, data, train, True, has_only_labels).learner is not None, trained
+
+
+@pytest.mark.parametrize(
+    ("n_labelled", "has_only_labels", "new_answer", "is_changed"),
+    [(5, True, "play", True), (5, False, "play", False), (100, True, "play", False), (5, True, "stop", False)],
+)
+def test_an_unproven_model_is_kept_only_if_it_has_seen_more_and_shows_no_loss(
+    n_labelled, has_only_labels, new_answer, is_changed
+):
+    network, data = prepare([label(f"a {number}", "find") for number in range(n_labelled)], rated(100, 20))
+    start = always_answering(network, "play")
+    assert decide(start, data, always_answering(network, new_answer), has_only_labels)[0] == is_changed
 
 
 def test_the_new_model_never_trains_on_the_held_out_quarter(monkeypatch):
     network, data = prepare([label("a b", "play")], rated(60, 60) * 2)
     held_out = []
-    trained = []
     compare = holdout.compare
     monkeypatch.setattr(holdout, "compare", lambda *given: held_out.append(given[0]) or compare(*given))
-    decision = acceptance.train_on_evidence(network, data, lambda rest: trained.append(rest) or network, check=True)
+    is_changed, trained = decide(network, data, network)
     texts = [set(map(tuple, part[0].answers.words.reshape(-1, 2).tolist())) for part in (held_out, trained)]
     assert [len(part) for part in texts] == [30, 91]
     assert not texts[0] & texts[1]
-    assert not decision.is_changed
+    assert not is_changed
 
 
 @pytest.mark.parametrize(("n_forgotten", "is_changed"), [(1, True), (2, False)])
@@ -269,8 +350,7 @@ def test_a_better_model_may_forget_only_a_tenth_of_the_labels(monkeypatch, n_for
     network, data = prepare([label(f"a {number}", intent) for number, intent in enumerate(intents)], rated(60, 60))
     monkeypatch.setattr(holdout.Comparison, "is_better", True)
     start = always_answering(network, "play")
-    decision = acceptance.train_on_evidence(start, data, lambda _: always_answering(network, "stop"), check=True)
-    assert decision.is_changed == is_changed
+    assert decide(start, data, always_answering(network, "stop"))[0] == is_changed
 
 
 @pytest.mark.parametrize(
@@ -281,5 +361,4 @@ def test_a_small_log_is_learned_from_only_for_a_liked_new_intent(n_labelled, fee
     labelled = [label(f"a {number}", "play") for number in range(n_labelled)]
     network, data = prepare(labelled, [answer("c d", "find", feedback)])
     start = always_answering(network, "play").restricted_to(Labels({"music": LABELS.by_domain["music"]}))
-    decision = acceptance.train_on_evidence(start, data, lambda _: always_answering(network, new_answer), check=True)
-    assert decision.is_changed == is_changed
+    assert decide(start, data, always_answering(network, new_answer))[0] == is_changed

@@ -97,6 +97,11 @@ class Answers:
     def part_starts(self) -> Ints:
         return self.starts + 2 * np.arange(len(self))
 
+    @cached_property
+    def utterances(self) -> Ints:
+        """A number that the answers to one utterance share: that of its first word."""
+        return self.words[self.starts]
+
     @property
     def domains(self) -> Ints:
         return self.parts[self.part_starts]

@@ -11,6 +11,7 @@ import torch
 from pydantic import BaseModel, ConfigDict, PositiveFloat
 from torch import Tensor, nn
 
+from backchannel.agents.slu.frozen import levels_of
 from backchannel.arrays import Ints
 
 _SOFTNESS = 0.03
@@ -28,8 +29,8 @@ class Calibration(BaseModel):
 
 
 def meanings(words: Tensor) -> Tensor:
-    """From a frozen encoder's [utterance, word, level, number], a unit vector for each utterance."""
-    return nn.functional.normalize(words[:, :, -1].float().mean(dim=1))
+    """From a frozen encoder's inputs for [utterance, word], a unit vector for each utterance."""
+    return nn.functional.normalize(levels_of(words)[:, :, -1].float().mean(dim=1))
 
 
 def fit_prototypes(vectors: Tensor, intents: Ints) -> tuple[Tensor, float]:

@@ -5,13 +5,14 @@ adds what it makes of the word order.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import torch
 from torch import Tensor, nn
 
 from backchannel.agents.devices import mixed_precision
 from backchannel.agents.slu.labels import Labels
-from backchannel.agents.slu.light import drop_units, drop_words
+from backchannel.agents.slu.light import BUCKETS, WORD_SIZE, bucket_of, drop_units, drop_words
 from backchannel.agents.slu.network import Encoder, Scores, SluNetwork
 from backchannel.agents.slu.word_vectors import N_LEVELS, WordVectors
 from backchannel.language.tokenizer import Words
@@ -21,7 +22,11 @@ _LEVEL_NORMS = (2.0, 2.0, 4.0)
 _WORD_SCALE = 0.12
 _TAGGING_LEVELS = 2
 """The last layer has little left of the single word."""
-_ORDER_DROPOUT = 0.5
+_DIGIT = 256
+"""A bfloat16 holds the whole numbers below this exactly."""
+_LEARNED_DROPOUT = 0.4
+_MEANING_DROPOUT = 0.3
+_ORDER_DROPOUT = 0.3
 """How often an intent is trained without the BiLSTM, so that the pretrained meaning is enough alone."""
 
 
@@ -38,20 +43,24 @@ class FrozenEncoder(Encoder):
         self.size = 2 * width
         self.register_buffer("centre", torch.zeros(N_LEVELS, vectors.size))
         self.project = nn.Linear(_TAGGING_LEVELS * vectors.size, width, bias=False)
-        self.lstm = nn.LSTM(width, width, batch_first=True, bidirectional=True)
+        self.learned = nn.Embedding.from_pretrained(torch.zeros(BUCKETS, WORD_SIZE), freeze=False)
+        self.lstm = nn.LSTM(width + WORD_SIZE, width, batch_first=True, bidirectional=True)
 
     @property
     def utterance_size(self) -> int:
         return self.centre.numel() + self.size
 
     def inputs(self, sentences: Sequence[Words]) -> Tensor:
-        return self.vectors.of(sentences, self.centre.device)
+        """A word's vectors, and then its bucket in the table that is learned, as two digits."""
+        vectors = self.vectors.of(sentences, self.centre.device)
+        digits = [divmod(bucket_of(word), _DIGIT) for words in sentences for word in words]
+        return torch.cat([vectors.flatten(1), vectors.new_tensor(digits)], dim=1)
 
     def adapt_to(self, inputs: Tensor) -> None:
-        self.centre.copy_(inputs.mean(dim=0))
+        self.centre.copy_(levels_of(inputs).mean(dim=0))
 
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
-        means = nn.functional.normalize(words.mean(dim=1).float() - self.centre, dim=2)
+        means = nn.functional.normalize(levels_of(words).mean(dim=1).float() - self.centre, dim=2)
         meaning = (means * means.new_tensor(_LEVEL_NORMS)[:, None]).flatten(1)
         meaning = nn.functional.dropout(meaning, self._dropout, self.training)
         if not self._has_slots:
@@ -60,18 +69,28 @@ class FrozenEncoder(Encoder):
         states = self._read_in_order(words)
         order = states.amax(dim=1)
         if self.training:
-            order = drop_words(order, _ORDER_DROPOUT)
+            draws = torch.rand(len(words), 1, device=words.device)
+            order = order * (draws >= _ORDER_DROPOUT)
+            meaning = meaning * (draws < 1 - _MEANING_DROPOUT)
         return torch.cat([meaning, order], dim=1), states
 
     def _read_in_order(self, words: Tensor) -> Tensor:
-        inputs = (words[:, :, :_TAGGING_LEVELS] - self.centre[:_TAGGING_LEVELS].to(words.dtype)).flatten(2)
-        if not self.training:
-            states: Tensor = self.lstm(_WORD_SCALE * self.project(inputs.float()))[0]
-            return states
-        with mixed_precision(words.device):
-            projected = _WORD_SCALE * self.project(drop_units(inputs, self._dropout).float())
-            states = self.lstm(drop_words(projected, self._word_dropout))[0]
-        return drop_units(states.float(), self._dropout)
+        vectors = (levels_of(words)[:, :, :_TAGGING_LEVELS] - self.centre[:_TAGGING_LEVELS].to(words.dtype)).flatten(2)
+        learned = self.learned(words[..., -2].long() * _DIGIT + words[..., -1].long())
+        if self.training:
+            vectors = drop_units(vectors, self._dropout)
+            learned = drop_words(learned, _LEARNED_DROPOUT)
+        with mixed_precision(words.device) if self.training else nullcontext():
+            inputs = torch.cat([_WORD_SCALE * self.project(vectors.float()), learned], dim=2)
+            if self.training:
+                inputs = drop_words(inputs, self._word_dropout)
+            states: Tensor = self.lstm(inputs)[0].float()
+        return drop_units(states, self._dropout) if self.training else states
+
+
+def levels_of(inputs: Tensor) -> Tensor:
+    """[..., level, number]: the word vectors in a frozen encoder's inputs."""
+    return inputs[..., :-2].unflatten(-1, (N_LEVELS, -1))
 
 
 class FrozenNetwork(SluNetwork):

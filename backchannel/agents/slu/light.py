@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 MAX_PIECES = 6
-_BUCKETS = 16_384
+BUCKETS = 16_384
 _SCRATCH_PIECES = 8192
 _SCRATCH_SIZE = 128
-_WORD_SIZE = 24
+WORD_SIZE = 24
 """The size of the embedding that is learned for each hash bucket of words."""
 
 
@@ -40,6 +40,10 @@ def split_with(tokenizer: "Tokenizer", unknown: int, words: Sequence[str]) -> In
 
 def _hash(text: str, size: int) -> int:
     return zlib.crc32(text.encode(errors="replace")) % size
+
+
+def bucket_of(word: str) -> int:
+    return _hash(word.lower(), BUCKETS)
 
 
 class PieceTable(NamedTuple):
@@ -120,15 +124,15 @@ class LightEncoder(PieceEncoder):
         self._word_dropout = word_dropout
         self.size = 2 * width
         self.register_buffer("vectors", table.vectors, persistent=False)
-        self.project = nn.Linear(table.vectors.shape[1], width - _WORD_SIZE, bias=False)
+        self.project = nn.Linear(table.vectors.shape[1], width - WORD_SIZE, bias=False)
         # Checkpoints store these names. `own` embeds a word's bucket, and `shapes` its number of pieces.
-        self.own = nn.Embedding.from_pretrained(torch.zeros(_BUCKETS, _WORD_SIZE), freeze=False)
+        self.own = nn.Embedding.from_pretrained(torch.zeros(BUCKETS, WORD_SIZE), freeze=False)
         self.shapes = nn.Embedding.from_pretrained(0.1 * torch.randn(MAX_PIECES + 1, width), freeze=False)
         self.lstm = nn.LSTM(width, width, batch_first=True, bidirectional=True)
 
     def split(self, words: Sequence[str]) -> Ints:
         """A row for each word: its bucket in the table that is learned, then its pieces."""
-        return np.column_stack([[_hash(word.lower(), _BUCKETS) for word in words], self._table.split(words)])
+        return np.column_stack([[bucket_of(word) for word in words], self._table.split(words)])
 
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
         buckets = words[..., 0]

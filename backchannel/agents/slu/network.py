@@ -210,7 +210,12 @@ class SluNetwork(nn.Module):
 
     def log_probabilities(self, scores: Scores, parts: Tensor) -> Tensor:
         """The log-probability of each part, given those before it."""
-        return self.conditionals(scores, parts).of(parts)
+        if self.labels.has_slots:
+            return self.conditionals(scores, parts).of(parts)
+        # Each word has one possible tag.
+        domains = scores.domains.log_softmax(dim=1).gather(1, parts[:, :1])
+        intents = self.intent_logits(scores, parts[:, 0]).log_softmax(dim=1).gather(1, parts[:, 1:2])
+        return torch.cat([domains, intents, torch.zeros_like(scores.tags[..., 0])], dim=1)
 
     def best(self, scores: Scores) -> Tensor:
         """The likeliest domain, its likeliest intent, and their likeliest tags."""
@@ -223,6 +228,26 @@ class SluNetwork(nn.Module):
         paths = np.empty(emissions.shape[:2], np.int64)
         _viterbi(np.ascontiguousarray(emissions), transitions, first_tags[chosen], first_tags[chosen + 1], paths)
         return torch.column_stack([domains, intents, torch.from_numpy(paths).to(domains.device)])
+
+    def likeliest(self, scores: Scores, intents: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Given the intents, that many likely answers as [utterance, answer, part], and their tags' log-probabilities.
+
+        It is a beam search. Each tag's probability already sums over all ways to go on, so little is missed.
+        """
+        domains = torch.from_numpy(self.labels.intent_domains).to(self.device)[intents]
+        transitions = self.transitions + self.forbidden
+        tag_logits = _add_backward_messages(self._emissions(scores, domains, intents), transitions)
+        n_tags = len(self.labels.tags)
+        each = torch.arange(len(intents), device=self.device)[:, None]
+        paths = torch.stack([domains, intents], dim=1)[:, None]
+        last_tags = torch.full_like(each, -1)  # the row of `transitions` for the first word
+        totals = tag_logits.new_zeros(len(intents), 1)
+        for logits in tag_logits.unbind(dim=1):
+            extended = (totals[..., None] + (logits[:, None] + transitions[last_tags]).log_softmax(dim=2)).flatten(1)
+            totals, chosen = extended.topk(min(count, extended.shape[1]), dim=1)
+            last_tags = chosen % n_tags
+            paths = torch.cat([paths[each, chosen // n_tags], last_tags[..., None]], dim=2)
+        return paths, totals
 
     def sample(self, scores: Scores, draws: Tensor) -> Tensor:
         """`draws` has a uniform number for each part."""

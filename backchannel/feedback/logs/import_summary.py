@@ -9,8 +9,8 @@ from backchannel.feedback.logs.columns import THUMB
 from backchannel.feedback.logs.format import Log, rating_sources
 from backchannel.feedback.transcripts.left_out import LeftOut
 from backchannel.files import PathLike
-from backchannel.tasks.registry import task_named
 from backchannel.tabular import as_word
+from backchannel.tasks.registry import task_named
 
 _DETAILS = {
     "confidence": "a confidence",

@@ -1,13 +1,17 @@
 """The checks around the default learner: a new model replaces its start only on evidence, which is reported."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from backchannel.agents.learners.slu import holdout, prechecks
+from backchannel.agents.learners.slu.base import Learner
 from backchannel.agents.learners.slu.groups import AnswerGroups, group_answers
-from backchannel.agents.learners.slu.propensities import with_informative_propensities
+from backchannel.agents.learners.slu.noise import Reliability, fit_reliability
+from backchannel.agents.learners.slu.scoring import score_answers
+from backchannel.agents.learners.slu.signals import UNRATED
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.slu.network import SluNetwork
 
@@ -15,48 +19,70 @@ _KEPT = "The model is unchanged, and answers exactly as its start does."
 _MAX_FORGOTTEN = 0.1
 """A share of the labelled utterances. A sound run loses a few, which the start had by heart."""
 _LABELS_PER_NEW_EXAMPLE = 5
+_ROWS_AT_ONCE = 100_000
 
-Train = Callable[[TrainingData], SluNetwork]
+Train = Callable[[TrainingData], Learner[Any]]
 
 
 class Decision(NamedTuple):
-    is_changed: bool
+    learner: Learner[Any] | None
+    """The one whose network replaces the start, if any does."""
     findings: list[str]
     """Sentences for the user, on what was decided and why."""
 
 
-def train_on_evidence(start: SluNetwork, data: TrainingData, train: Train, check: bool) -> Decision:
-    """`start` numbers its labels as the data does."""
-    data = with_informative_propensities(data, start)
-    if not check:
-        train(data)
-        return Decision(True, ["The model learned from the whole log. With check=false, nothing shows that it gained."])
+def train_on_evidence(
+    start: SluNetwork, data: TrainingData, train: Train, check: bool, has_only_labels: bool
+) -> Decision:
+    """`start` numbers its labels as the data does. With `has_only_labels`, it has learned from no log."""
+    data = _with_start_scores(data, start)
     groups = group_answers(data)
-    if prechecks.count_utterances(groups) < prechecks.MIN_UTTERANCES:
+    if not check and len(groups):
+        finding = "The model learned from the whole log. With check=false, nothing shows that it gained."
+        return Decision(train(data), [finding])
+    n_labelled = data.n_labelled - data.n_names
+    if len(groups) < prechecks.MIN_UTTERANCES:
         n_new = _count_new_examples(groups, start)
-        if n_new * _LABELS_PER_NEW_EXAMPLE >= data.n_labelled:
+        if n_new * _LABELS_PER_NEW_EXAMPLE >= n_labelled:
             return _learn_new_intents(start, data, train, n_new)
     objection = prechecks.find_objection(groups)
     if objection is not None:
-        return Decision(False, [_KEPT, objection])
+        return Decision(None, [_KEPT, objection])
 
-    held_out_groups = holdout.choose_held_out(groups, data)
-    training_rows = np.flatnonzero(~np.isin(groups.group_of_row, held_out_groups))
-    network = train(data.select(training_rows))
-    held_out = groups.select(held_out_groups)
-    comparison = holdout.compare(
-        held_out,
-        holdout.score_answers(held_out.answers, start, data),
-        holdout.score_answers(held_out.answers, network, data),
-    )
-    evidence = _describe(comparison)
-    if not comparison.is_better:
-        return Decision(False, [_KEPT, "A new model was trained, but it wasn't clearly better.", *evidence])
-    objection = _find_forgetting(start, network, data)
+    is_held_out = np.isin(data.text_hashes, holdout.choose_held_out(groups))
+    learner = train(data.select(np.flatnonzero(~is_held_out)))
+    held_out = group_answers(data, np.flatnonzero(is_held_out))
+    reliability, _ = fit_reliability(groups)
+    start_scores = score_answers(held_out.answers, held_out.slots_known, start, data)
+    new_scores = score_answers(held_out.answers, held_out.slots_known, learner.network, data)
+    comparison = holdout.compare(held_out, reliability, start_scores, new_scores)
+    evidence = [*_describe(comparison), *_describe_sources(reliability)]
+
+    # A few ratings can't prove a gain of a few points. But a model that has seen all that its start did, and many
+    # more utterances, has nothing to lose, so it needs only to pass.
+    n_utterances = len(np.unique(learner.data.text_hashes[learner.data.unlabelled_rows]))
+    has_seen_more = has_only_labels and n_utterances >= n_labelled
+    if not (comparison.is_better or (has_seen_more and not comparison.is_worse)):
+        return Decision(None, [_KEPT, "A new model was trained, but it wasn't clearly better.", *evidence])
+    objection = _find_forgetting(start, learner.network, data)
     if objection is not None:
-        return Decision(False, [_KEPT, objection])
-    n_learned = prechecks.count_utterances(groups) - len(held_out_groups)
-    return Decision(True, [f"The model learned from the feedback on {n_learned:,} utterances.", *evidence])
+        return Decision(None, [_KEPT, objection])
+    n_rated = len(np.unique(groups.text_hashes)) - len(np.unique(held_out.text_hashes))
+    findings = [f"The model learned from {n_utterances:,} utterances, of which {n_rated:,} are rated."]
+    if not comparison.is_better:
+        evidence.append(
+            "That proves no gain. The model is kept as it shows no loss, and has seen all that its start did."
+        )
+    return Decision(learner, [*findings, *evidence])
+
+
+def _with_start_scores(data: TrainingData, start: SluNetwork) -> TrainingData:
+    rows = np.flatnonzero(data.signal_of_answer != UNRATED)
+    log_probabilities = np.zeros(len(data.answers))
+    for block in np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1):
+        scores = score_answers(data.answers.select(block), data.slots_known[block], start, data)
+        log_probabilities[block] = scores.log_probabilities(data.start_temperature)
+    return replace(data, start_log_probabilities=log_probabilities)
 
 
 def _count_new_examples(groups: AnswerGroups, start: SluNetwork) -> int:
@@ -68,14 +94,15 @@ def _count_new_examples(groups: AnswerGroups, start: SluNetwork) -> int:
 
 def _learn_new_intents(start: SluNetwork, data: TrainingData, train: Train, n_new: int) -> Decision:
     """The start is certainly wrong on a good share of all the answers known to be right, so little is at stake."""
-    objection = _find_forgetting(start, train(data), data)
+    learner = train(data)
+    objection = _find_forgetting(start, learner.network, data)
     if objection is not None:
-        return Decision(False, [_KEPT, objection])
+        return Decision(None, [_KEPT, objection])
     return Decision(
-        True,
+        learner,
         [
             f"The model learned from the whole log, because the start lacks the intent of {n_new:,} of its liked "
-            f"answers and has only {data.n_labelled:,} labelled utterances.",
+            f"answers and has only {data.n_labelled - data.n_names:,} labelled utterances.",
             "The log is too small to hold any of it out, so the model was checked only on those labelled utterances.",
         ],
     )
@@ -83,15 +110,27 @@ def _learn_new_intents(start: SluNetwork, data: TrainingData, train: Train, n_ne
 
 def _find_forgetting(start: SluNetwork, network: SluNetwork, data: TrainingData) -> str | None:
     """An objection, if the new model has lost too many labelled utterances. They stand for all that the log lacks."""
-    labelled = data.answers.select(np.arange(data.n_labelled))
-    before = int(holdout.score_answers(labelled, start, data).is_best.sum())
-    after = int(holdout.score_answers(labelled, network, data).is_best.sum())
+    labelled = data.answers.select(np.arange(data.n_labelled - data.n_names))
+    slots_known = np.ones(len(labelled), bool)
+    before = int(score_answers(labelled, slots_known, start, data).is_best.sum())
+    after = int(score_answers(labelled, slots_known, network, data).is_best.sum())
     if before - after <= _MAX_FORGOTTEN * len(labelled):
         return None
     return (
         f"A new model was trained, but it got {after:,} of the {len(labelled):,} labelled utterances right, where the "
         f"start gets {before:,}. Check that the log and the labels use their intents and slots alike."
     )
+
+
+def _describe_sources(reliability: Reliability) -> list[str]:
+    findings = []
+    for source in reliability.sources:
+        false_alarms, misses = reliability.errors(source)
+        findings.append(
+            f"Feedback from {source!r} seems to dislike {false_alarms:.0%} of the right answers, and to like "
+            f"{misses:.0%} of the wrong ones."
+        )
+    return findings
 
 
 def _describe(comparison: holdout.Comparison) -> list[str]:

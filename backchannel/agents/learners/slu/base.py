@@ -3,7 +3,6 @@
 from typing import Annotated, ClassVar, TypeVar
 
 import numpy as np
-import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
@@ -32,6 +31,13 @@ class SluSettings(Settings):
     """The share of the run over which a transformer's layers start to learn, from the top down."""
 
 
+def rarities(intents: Ints) -> Floats:
+    """How much more often each row is drawn, so that an intent is learned however few rows it has."""
+    counts = np.bincount(intents)[intents]
+    rarities: Floats = np.sqrt(np.median(counts) / counts).clip(min=1)
+    return rarities
+
+
 S = TypeVar("S", bound=SluSettings)
 
 
@@ -44,14 +50,12 @@ class Learner(Trainable[S]):
     max_gradient_norm = 2.0
     warm_up = 0.05
     needs_labels: ClassVar[bool] = False
-    temperature: Tensor
-    """For the confidence of the result, if the learner finds one. Otherwise it is 0."""
+    uses_unrated: ClassVar[bool] = False
 
     def __init__(self, network: SluNetwork, settings: S, data: TrainingData) -> None:
         super().__init__(settings)
         self.network = network
         self.data = data
-        self.register_buffer("temperature", torch.zeros(()))
 
     @property
     def augmentation(self) -> float:
@@ -66,18 +70,20 @@ class Learner(Trainable[S]):
         words, parts = self.data.batch(answers, rows)
         return self.network.log_probabilities(self.network(words, parts[:, 0]), parts)
 
-    def augment(
-        self, right: Answers, weights: Floats | None = None, n_sources: int | None = None, stage: int = 0
-    ) -> Answers:
-        """Made-up utterances, as many as make the share `augmentation` of them and `right` together.
+    def known_answers(self) -> Answers:
+        """Those whose intents are taken to be right."""
+        return self.data.answers.select(np.flatnonzero(self.data.feedback == 1))
 
-        Rows serve as templates in proportion to `weights`. Slot values come from the first `n_sources` rows, or all.
-        """
+    def augment(self, right: Answers, stage: int = 0) -> Answers:
+        """Made-up utterances, as many as make the share `augmentation` of them and `right` together."""
         share = self.augmentation
-        generator = np.random.default_rng([self.data.seed, stage, 0])
         count = min(round(len(right) * share / (1 - share)), max(_MAX_AUGMENTED, len(right)))
-        templates = generator.choice(len(right), count, p=None if weights is None else weights / weights.sum())
-        n_sources = n_sources or len(right)
+        return self.make_up(right, count, np.ones(len(right)), len(right), stage)
+
+    def make_up(self, right: Answers, count: int, weights: Floats, n_sources: int, stage: int) -> Answers:
+        """Rows serve as templates in proportion to `weights`. Slot values come from the first `n_sources` rows."""
+        generator = np.random.default_rng([self.data.seed, stage, 0])
+        templates = generator.choice(len(right), count, p=weights / weights.sum())
         augmented = swap_values(
             right, self.data.spellings, self.network.labels, templates, n_sources, _SWAP_PROBABILITY, generator
         )

@@ -1,11 +1,12 @@
 """Fitting an SLU network to labelled utterances and, if there is one, a log."""
 
 import copy
+import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 import torch
 
 from backchannel.agents.learners import trainer
@@ -14,104 +15,141 @@ from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu.acceptance import train_on_evidence
 from backchannel.agents.learners.slu.base import Learner, SluSettings
 from backchannel.agents.learners.slu.blame import BlameSettings
-from backchannel.agents.learners.slu.domains import with_known_domains
+from backchannel.agents.learners.slu.examples import MAX_FROZEN_WORDS, labelled_examples, logged_examples
 from backchannel.agents.learners.slu.intent_names import name_examples
+from backchannel.agents.learners.slu.signals import Signal
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.slu.answers import batches, encode_table, number_spellings
 from backchannel.agents.slu.architecture import Pretrained, build_network
-from backchannel.agents.slu.calibration import fit_prototypes, meanings
+from backchannel.agents.slu.calibration import Calibration, fit_prototypes, meanings
 from backchannel.agents.slu.checkpoint import Labelled, SluCard
 from backchannel.agents.slu.labels import Labels
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.agents.slu.tagger import Tagger, hash_texts
-from backchannel.feedback.logs.slu_rows import RatedAnswers, utterance_table
+from backchannel.feedback.logs.slu_rows import RatedAnswers
 
 
-def fit_tagger(
+def fit_to_labels(
     run: TrainingRun,
     config: LearnerConfig,
     settings: SluSettings,
     card: SluCard,
     labelled: Labelled,
     pretrained: Pretrained,
-    start: Tagger | None = None,
-    rated: RatedAnswers | None = None,
 ) -> Tagger:
-    """Train a new network on the labels or, given `start` and a log's `rated` answers, go on from that model."""
-    examples = labelled.utterances()
-    names = name_examples(examples) if card.architecture.frozen else []
-    table = utterance_table([*examples, *names])
-    n_labelled = len(table)
-    known = Labels({}) if start is None else start.network.labels
+    network, data, work = _prepare(run, card, labelled, pretrained, Labels({}))
+    learner = config.learner_class(network, settings, data)
+    _fit(run, learner, work)
+    tagger = Tagger(card, network, labelled, pretrained, str(run.out))
+    return _finished(tagger, learner, float(learner.temperature))
+
+
+def fit_to_log(
+    run: TrainingRun, config: LearnerConfig, settings: SluSettings, card: SluCard, start: Tagger, rated: RatedAnswers
+) -> Tagger:
+    known = start.network.labels
+    network, data, work = _prepare(run, card, start.labelled, start.pretrained, known, start.network, rated)
+    if not config.learner_class.uses_unrated:
+        data = data.select(np.flatnonzero(~np.isnan(data.feedback)))
+
+    def train(given: TrainingData) -> Learner[Any]:
+        learner: Learner[Any] = config.learner_class(network, settings, given)
+        _fit(run, learner, work)
+        return learner
+
+    learner: Learner[Any] | None
+    if isinstance(settings, BlameSettings):
+        has_only_labels = not len(start.logged) and start.card.log is None
+        decision = train_on_evidence(network.restricted_to(known), data, train, settings.check, has_only_labels)
+        card = card.model_copy(update={"findings": decision.findings})
+        learner = decision.learner
+    else:
+        learner = train(data)
+
+    if learner is None:
+        tagger = Tagger(card, copy.deepcopy(start.network).cpu(), start.labelled, start.pretrained, str(run.out))
+        tagger.logged = start.logged
+        tagger.prototypes = start.prototypes
+        return tagger
+    tagger = Tagger(card, network, start.labelled, start.pretrained, str(run.out))
+    tagger.logged = np.union1d(start.logged, learner.data.text_hashes[learner.data.logged_rows])
+    # Ratings tell a temperature poorly, as they are of another model's answers. More data brings it nearer to 1.
+    return _finished(tagger, learner, math.sqrt(data.start_temperature))
+
+
+def _prepare(
+    run: TrainingRun,
+    card: SluCard,
+    labelled: Labelled,
+    pretrained: Pretrained,
+    known: Labels,
+    start: SluNetwork | None = None,
+    rated: RatedAnswers | None = None,
+) -> tuple[SluNetwork, TrainingData, Path]:
+    """The network to train, its data, and the run's work folder."""
+    utterances = labelled.utterances()
+    examples = labelled_examples(utterances)
+    names = []
+    if card.architecture.frozen:
+        names = name_examples(utterances)
+        examples = examples.within(MAX_FROZEN_WORDS, run.seed) + labelled_examples(names)
+    n_labelled = len(examples)
+    signals: list[Signal] = []
     if rated is not None:
-        table = pa.concat_tables([table, with_known_domains(rated.table, known)])
-    answers, sentences, labels = encode_table(table, known)
+        logged, signals = logged_examples(rated, known)
+        examples += logged.within(MAX_FROZEN_WORDS, run.seed) if card.architecture.frozen else logged
+
+    answers, sentences, labels = encode_table(examples.table, known)
     network = build_network(card.architecture, labels, pretrained).to(run.device)
     inputs = network.first_encoder.inputs(sentences)
     if start is None:
         for encoder in network.encoder_list:
             encoder.adapt_to(inputs)
     else:
-        network.inherit(start.network)
+        network.inherit(start)
 
-    feedback = np.ones(len(answers), np.float32)
-    propensities = np.ones(len(answers.parts), np.float32)
-    right_parts = None
-    if rated is not None:
-        first_logged_part = answers.part_starts[n_labelled]
-        feedback[n_labelled:] = rated.feedback
-        propensities[first_logged_part:] = rated.propensities
-        if rated.right_parts is not None:
-            right_parts = np.pad(rated.right_parts, (first_logged_part, 0), constant_values=True)
+    sentence_of_answer = np.unique(answers.utterances, return_inverse=True)[1]
+    text_hashes = hash_texts(map(" ".join, sentences))[sentence_of_answer]
+    next_utterances = np.where(examples.is_followed, np.roll(answers.utterances, -1), -1)
+    weights = [tensor.numpy(force=True) for tensor in network.state_dict().values()]
+    ratings = [examples.feedback, examples.signal_of_answer, examples.slots_known, examples.propensities]
     card = card.model_copy(update={"labels": labels.by_domain})
-    sentence_starts = np.cumsum([0, *map(len, sentences)])
-    hashes = hash_texts(map(" ".join, sentences))[np.searchsorted(sentence_starts, answers.words[answers.starts])]
-    weights = (tensor.numpy(force=True) for tensor in network.state_dict().values())
-    work = run.work_folder(card, [*weights, hashes, answers.words, answers.parts, feedback, propensities])
-
-    def fit_auxiliary(model: Learner[Any], name: str) -> None:
-        _fit(run, model, work / name)
-
-    temperatures = [0.0]
-
-    def train(data: TrainingData) -> SluNetwork:
-        learner = config.learner_class(network, settings, data)
-        _fit(run, learner, work)
-        temperatures.append(float(learner.temperature))
-        return network
-
+    work = run.work_folder(card, [*weights, text_hashes, answers.parts, next_utterances, *ratings])
     data = TrainingData(
         answers=answers,
         n_labelled=n_labelled,
+        n_names=len(names),
         inputs=inputs,
         spellings=number_spellings(sentences),
-        text_hashes=hashes,
-        feedback=feedback,
-        propensities=propensities,
-        right_parts=right_parts,
+        text_hashes=text_hashes,
+        feedback=examples.feedback,
+        signals=signals,
+        signal_of_answer=examples.signal_of_answer,
+        slots_known=examples.slots_known,
+        next_utterances=next_utterances,
+        propensities=examples.propensities,
+        right_parts=None,
         seed=run.seed,
         device=run.device,
-        fit=fit_auxiliary,
-        n_names=len(names),
+        fit=lambda model, name: _fit(run, model, work / name),
+        start_temperature=card.calibration.temperature,
     )
-    if start is not None and isinstance(settings, BlameSettings):
-        decision = train_on_evidence(network.restricted_to(known), data, train, settings.check)
-        if not decision.is_changed:
-            network = copy.deepcopy(start.network)
-        card = card.model_copy(update={"labels": network.labels.by_domain, "findings": decision.findings})
-    else:
-        train(data)
-    calibration = card.calibration.model_copy(update={"temperature": temperatures[-1] or card.calibration.temperature})
-    prototypes = None
-    if card.architecture.frozen:
-        right = answers.select(np.flatnonzero(feedback == 1))
-        order = list(batches(right.lengths))
-        vectors = torch.cat([meanings(data.batch(right, rows)[0]).cpu() for rows in order])
-        prototypes, min_similarity = fit_prototypes(vectors, right.intents[np.concatenate(order)])
-        calibration = calibration.model_copy(update={"min_similarity": min_similarity})
-    card = card.model_copy(update={"calibration": calibration})
-    tagger = Tagger(card, network.cpu(), labelled, pretrained, str(run.out))
-    tagger.prototypes = prototypes
+    if rated is not None and rated.right_parts is not None:
+        data = replace(data, right_parts=examples.right_parts)
+    return network, data, work
+
+
+def _finished(tagger: Tagger, learner: Learner[Any], temperature: float) -> Tagger:
+    """With its labels and its calibration on its card."""
+    min_similarity = None
+    if tagger.card.architecture.frozen:
+        known = learner.known_answers()
+        order = list(batches(known.lengths))
+        vectors = torch.cat([meanings(learner.data.batch(known, rows)[0]).cpu() for rows in order])
+        tagger.prototypes, min_similarity = fit_prototypes(vectors, known.intents[np.concatenate(order)])
+    calibration = Calibration(temperature=temperature, min_similarity=min_similarity)
+    tagger.card = tagger.card.model_copy(update={"labels": tagger.network.labels.by_domain, "calibration": calibration})
+    tagger.network.cpu().eval()
     return tagger
 
 

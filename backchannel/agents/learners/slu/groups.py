@@ -1,10 +1,11 @@
-"""A log's answers, grouped by utterance, with the feedback that each distinct answer got."""
+"""A log's rated answers, grouped by utterance, with the feedback that each distinct answer got."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from backchannel.agents.learners.slu.signals import UNRATED, Signal
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.slu.answers import Answers, ranges, rows_by_length
 from backchannel.arrays import Bools, Floats, Ints
@@ -12,92 +13,82 @@ from backchannel.arrays import Bools, Floats, Ints
 
 @dataclass(frozen=True)
 class AnswerGroups:
-    """A group is a distinct utterance. Its distinct answers stand together in `answers`, and at most one is right."""
+    """A group is a distinct utterance with no label. Its distinct answers stand together, and at most one is right."""
 
     answers: Answers
-    sizes: Ints
-    """For each group, its number of answers."""
-    n_liked: Floats
-    """For each answer, how often it was liked."""
-    n_disliked: Floats
-    is_label: Bools
-    """For each answer, whether it is a labelled utterance's label."""
+    """In the order of `Answers.utterances`."""
+    signals: list[Signal]
+    counts: Floats
+    """[answer, signal]: how often it got that feedback."""
+    slots_known: Bools
+    """For each answer. Where false, it claims only its intent."""
     log_propensities: Floats
-    """For each answer, its mean log-probability under the model that logged it."""
-    group_of_row: Ints
-    """For each row of the training data, its group."""
+    """For each answer, its mean log-probability under the assistant that logged it; 0 if that gave none."""
+    log_probabilities: Floats
+    """The same under the starting model."""
+    text_hashes: Ints
+    """For each answer."""
 
     def __len__(self) -> int:
-        return len(self.sizes)
+        return len(self.first_answers)
 
     @cached_property
     def first_answers(self) -> Ints:
-        return np.cumsum(self.sizes) - self.sizes
+        return np.flatnonzero(np.diff(self.answers.utterances, prepend=-1))
 
     @cached_property
     def group_of_answer(self) -> Ints:
-        return np.repeat(np.arange(len(self)), self.sizes)
+        return np.repeat(np.arange(len(self)), np.diff(self.first_answers, append=len(self.answers)))
+
+    @cached_property
+    def is_liked_signal(self) -> Bools:
+        return np.array([signal.is_liked for signal in self.signals], bool)
 
     @property
-    def lengths(self) -> Ints:
-        """For each group, its number of words."""
-        return self.answers.lengths[self.first_answers]
+    def n_liked(self) -> Floats:
+        return self.counts @ self.is_liked_signal
 
     @property
-    def has_label(self) -> Bools:
-        return np.logical_or.reduceat(self.is_label, self.first_answers)
+    def n_disliked(self) -> Floats:
+        return self.counts @ ~self.is_liked_signal
 
     def sum_by_group(self, values: Floats) -> Floats:
         """From a value for each answer."""
         return np.add.reduceat(values, self.first_answers)
 
-    def answers_in(self, groups: Ints) -> Ints:
-        """The rows of `answers` in those groups."""
-        return ranges(self.first_answers[groups], self.sizes[groups])
-
-    def select(self, groups: Ints) -> "AnswerGroups":
-        """`groups` is in rising order."""
-        rows = self.answers_in(groups)
-        return AnswerGroups(
-            answers=self.answers.select(rows),
-            sizes=self.sizes[groups],
-            n_liked=self.n_liked[rows],
-            n_disliked=self.n_disliked[rows],
-            is_label=self.is_label[rows],
-            log_propensities=self.log_propensities[rows],
-            group_of_row=np.searchsorted(groups, self.group_of_row[np.isin(self.group_of_row, groups)]),
-        )
+    def answers_to(self, utterances: Ints) -> tuple[Ints, Ints]:
+        """The rows of the answers to those utterances, and for each the position of its own among them."""
+        firsts = np.searchsorted(self.answers.utterances, utterances)
+        sizes = np.searchsorted(self.answers.utterances, utterances, side="right") - firsts
+        return ranges(firsts, sizes), np.repeat(np.arange(len(utterances)), sizes)
 
 
-def group_answers(data: TrainingData) -> AnswerGroups:
+def group_answers(data: TrainingData, rows: Ints | None = None) -> AnswerGroups:
+    """Of those among `rows`, by default all, that are rated."""
+    rows = data.unlabelled_rows if rows is None else rows
+    rows = rows[data.signal_of_answer[rows] != UNRATED]
     answers = data.answers
-    answer_of_row = np.empty(len(answers), np.int64)
-    distinct_rows = []
-    opens_group = []
-    n_distinct = 0
-    for length, rows in rows_by_length(answers.lengths).items():
-        # Sorting by words and then parts puts the answers to one utterance side by side. As bytes, rows sort fast.
-        keys = np.ascontiguousarray(np.hstack([answers.words_of(rows), answers.parts_of(rows)]))
-        key_bytes = keys.view(f"V{keys[0].nbytes}")[:, 0]
+    first_alike = np.zeros(len(answers), np.int64)  # for each row, the first that gives the same answer
+    for positions in rows_by_length(answers.lengths[rows]).values():
+        own = rows[positions]
+        keys = np.column_stack([answers.utterances[own], data.slots_known[own], answers.parts_of(own)])
+        key_bytes = np.ascontiguousarray(keys).view(f"V{keys[0].nbytes}")[:, 0]  # as bytes, rows sort fast
         _, firsts, inverse = np.unique(key_bytes, return_index=True, return_inverse=True)
-        answer_of_row[rows] = n_distinct + inverse
-        n_distinct += len(firsts)
-        distinct_rows.append(rows[firsts])
-        opens_group.append(np.diff(keys[firsts, :length], axis=0, prepend=-1).any(axis=1))
-    group_of_answer = np.concatenate(opens_group).cumsum() - 1
+        first_alike[own] = own[firsts][inverse]
+    keys = answers.utterances[rows] * len(answers) + first_alike[rows]
+    _, firsts, answer_of_row = np.unique(keys, return_index=True, return_inverse=True)
+    distinct = rows[firsts]
 
-    is_logged = np.arange(len(answers)) >= data.n_labelled
-    log_propensities = answers.sum_over_parts(np.log(data.propensities.astype(float)))
-
-    def sum_by_answer(values: Floats) -> Floats:
-        return np.asarray(np.bincount(answer_of_row, values), float)
-
+    counts = np.zeros((len(distinct), len(data.signals)))
+    np.add.at(counts, (answer_of_row, data.signal_of_answer[rows]), 1)
+    log_propensities = answers.sum_over_parts(np.log(data.propensities.astype(float)))[rows]
+    start_scores = data.start_log_probabilities
     return AnswerGroups(
-        answers=answers.select(np.concatenate(distinct_rows)),
-        sizes=np.bincount(group_of_answer),
-        n_liked=sum_by_answer(is_logged * data.feedback),
-        n_disliked=sum_by_answer(1 - data.feedback),
-        is_label=np.bincount(answer_of_row, ~is_logged) > 0,
-        log_propensities=sum_by_answer(log_propensities) / np.bincount(answer_of_row),
-        group_of_row=group_of_answer[answer_of_row],
+        answers=answers.select(distinct),
+        signals=data.signals,
+        counts=counts,
+        slots_known=data.slots_known[distinct],
+        log_propensities=np.bincount(answer_of_row, log_propensities) / counts.sum(axis=1),
+        log_probabilities=np.zeros(len(distinct)) if start_scores is None else start_scores[distinct],
+        text_hashes=data.text_hashes[distinct],
     )

@@ -4,60 +4,31 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
 
 from backchannel.agents.learners.slu.groups import AnswerGroups
-from backchannel.agents.learners.slu.noise import estimate_noise, log_likelihoods
-from backchannel.agents.learners.slu.training_data import TrainingData
-from backchannel.agents.slu.answers import Answers, batches
-from backchannel.agents.slu.network import SluNetwork
-from backchannel.arrays import Bools, Floats, Ints
+from backchannel.agents.learners.slu.noise import Reliability, fit_reliability, log_likelihoods
+from backchannel.agents.learners.slu.scoring import AnswerScores
+from backchannel.arrays import Floats, Ints
 
-_MAX_HELD_OUT = 2000
+_MAX_HELD_OUT = 1000
 _SMALL_LOG_HELD_OUT = 400
 _UNRATED_CREDIT = 0.5
 """How often an answer that nobody rated is right, where the rated ones are wrong. Measured on SNIPS's training part."""
-_MAX_MISSES = 0.3
-"""Unless false alarms are as common. A higher estimate is seldom sound, and would excuse the loss of liked answers."""
-# The critical values of one-sided z-tests, at 5% and 1%.
+_MIN_INFORMEDNESS = 0.1
+# The critical values of one-sided z-tests, at 5%, 1% and 10%.
 _GAIN_Z = 1.645
 _LIKELIHOOD_Z = 2.33
+_HARM_Z = 1.28
 
 
-def choose_held_out(groups: AnswerGroups, data: TrainingData) -> Ints:
-    """A tenth of the utterances that have no label, or up to a quarter of a small log.
+def choose_held_out(groups: AnswerGroups) -> Ints:
+    """The hashes of a tenth of the rated texts, or of up to a quarter of a small log's.
 
-    They are chosen by their words, so that a later round holds out much the same ones, which its start hasn't learned.
+    They are the lowest, so that a later round holds out much the same ones, which its start hasn't learned.
     """
-    candidates = np.flatnonzero(~groups.has_label)
-    checksums = np.empty(len(groups), np.int64)
-    checksums[groups.group_of_row] = data.text_hashes
-    checksums = checksums[candidates]
-    least = min(len(candidates) // 4, _SMALL_LOG_HELD_OUT)
-    count = np.clip(len(candidates) // 10, least, _MAX_HELD_OUT)
-    return np.sort(candidates[np.argsort(checksums, kind="stable")[:count]])
-
-
-@dataclass(frozen=True)
-class AnswerScores:
-    """What a model makes of some answers."""
-
-    is_best: Bools
-    """Whether each is the model's own best answer."""
-    log_probabilities: Floats
-
-
-@torch.no_grad()
-def score_answers(answers: Answers, network: SluNetwork, data: TrainingData) -> AnswerScores:
-    is_best = np.empty(len(answers), bool)
-    log_probabilities = np.empty(len(answers))
-    network.eval()
-    for rows in batches(answers.lengths):
-        words, parts = data.batch(answers, rows)
-        scores = network(words)
-        is_best[rows] = (network.best(scores) == parts).all(dim=1).numpy(force=True)
-        log_probabilities[rows] = network.log_probabilities(scores, parts).sum(dim=1).numpy(force=True)
-    return AnswerScores(is_best, log_probabilities)
+    hashes = np.unique(groups.text_hashes)
+    least = min(len(hashes) // 4, _SMALL_LOG_HELD_OUT)
+    return hashes[: np.clip(len(hashes) // 10, least, _MAX_HELD_OUT)]
 
 
 @dataclass(frozen=True)
@@ -77,6 +48,7 @@ class Comparison:
     """In the share of utterances that are answered rightly."""
     margin: float
     """A gain up to this may be chance."""
+    standard_error: float
     likelihood_z: float
     """How much likelier the feedback is under the new model, in standard errors."""
 
@@ -92,14 +64,22 @@ class Comparison:
             return self.gain > 0
         return self.gain > self.margin and self.likelihood_z > 0
 
+    @property
+    def is_worse(self) -> bool:
+        return self.gain < -_HARM_Z * self.standard_error or self.likelihood_z < -_LIKELIHOOD_Z
 
-def compare(held_out: AnswerGroups, start: AnswerScores, new: AnswerScores) -> Comparison:
-    start_fit = estimate_noise(replace(held_out, log_propensities=start.log_probabilities))
-    new_fit = estimate_noise(replace(held_out, log_propensities=new.log_probabilities))
-    liked_share = held_out.n_liked / (held_out.n_liked + held_out.n_disliked)
-    misses = min(new_fit.misses, max(new_fit.false_alarms, _MAX_MISSES))
-    # With the noise taken out, this averages 1 over right answers and 0 over wrong ones.
-    correctness = (liked_share - misses) / (1 - new_fit.false_alarms - misses)
+
+def _correctness(held_out: AnswerGroups, reliability: Reliability) -> Floats:
+    """With the noise taken out, this averages 1 over right answers and 0 over wrong ones."""
+    if_wrong, if_right = np.exp(reliability.log_rates)
+    votes = (if_right - if_wrong) / (if_right + if_wrong)
+    mean_votes: Floats = held_out.counts @ votes / held_out.counts.sum(axis=1)
+    return (mean_votes - if_wrong @ votes) / max((if_right - if_wrong) @ votes, _MIN_INFORMEDNESS)
+
+
+def compare(held_out: AnswerGroups, reliability: Reliability, start: AnswerScores, new: AnswerScores) -> Comparison:
+    is_liked = held_out.n_liked > held_out.n_disliked
+    correctness = _correctness(held_out, reliability)
     none_is_right = 1 - held_out.sum_by_group(correctness)
     # A model that misses the answers known to be right earns less for its other changes.
     recall = np.clip(correctness[new.is_best].sum() / max(correctness.sum(), 1), 0, 1)
@@ -111,7 +91,7 @@ def compare(held_out: AnswerGroups, start: AnswerScores, new: AnswerScores) -> C
         return credits
 
     def count_matches(model: AnswerScores) -> Matches:
-        n_liked = int((model.is_best & (liked_share > 0.5)).sum())
+        n_liked = int((model.is_best & is_liked).sum())
         return Matches(n_liked, int(model.is_best.sum()) - n_liked)
 
     loss_weight = _loss_weight(start, count_matches(start))
@@ -121,9 +101,16 @@ def compare(held_out: AnswerGroups, start: AnswerScores, new: AnswerScores) -> C
     standard_error_of_sum = math.sqrt(loss_weight**2 + len(gains) * gains.var())
     margin = (loss_weight + _GAIN_Z * standard_error_of_sum) / len(gains)
 
-    log_ratios = log_likelihoods(held_out, new_fit) - log_likelihoods(held_out, start_fit)
+    def fit(model: AnswerScores) -> Floats:
+        own = replace(held_out, log_probabilities=model.log_probabilities(1), log_propensities=0 * correctness)
+        return log_likelihoods(own, *fit_reliability(own, reliability))
+
+    log_ratios = fit(new) - fit(start)
     likelihood_z = float(log_ratios.sum()) / math.sqrt(1 + len(log_ratios) * log_ratios.var())
-    return Comparison(len(gains), count_matches(start), count_matches(new), float(gains.mean()), margin, likelihood_z)
+    matches = (count_matches(start), count_matches(new))
+    return Comparison(
+        len(gains), *matches, float(gains.mean()), margin, standard_error_of_sum / len(gains), likelihood_z
+    )
 
 
 def _loss_weight(start: AnswerScores, matches: Matches) -> float:
@@ -133,6 +120,6 @@ def _loss_weight(start: AnswerScores, matches: Matches) -> float:
     """
     if not matches.disliked:
         return 1.0
-    expected_accuracy = min(float(np.exp(start.log_probabilities[start.is_best]).mean()), 0.5)
+    expected_accuracy = min(float(np.exp(start.log_probabilities(1)[start.is_best]).mean()), 0.5)
     expected_odds = expected_accuracy / (1 - expected_accuracy)
     return max(1.0, expected_odds * matches.disliked / max(matches.liked, 1))

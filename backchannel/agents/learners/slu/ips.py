@@ -19,7 +19,7 @@ from backchannel.agents.learners.slu.advantage import by_advantage
 from backchannel.agents.learners.slu.base import Learner, SluSettings
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.learners.trainer import TrainingStep
-from backchannel.agents.slu.answers import Answers, BatchSampler, batches
+from backchannel.agents.slu.answers import Answers, BatchSampler, batches, ranges
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.arrays import Floats
 
@@ -61,7 +61,7 @@ class Ips(Learner[IpsSettings]):
         useful_rows = np.flatnonzero(answers.sum_over_parts(np.abs(feedback)))
         useful_parts = answers.flat_part_indices(useful_rows)
         # Made-up utterances count as labelled ones do: their feedback and their propensities are 1.
-        augmented = self.augment(answers.select(np.flatnonzero(data.feedback)))
+        augmented = self.augment(answers.select(np.flatnonzero((data.feedback == 1) & data.slots_known)))
         ones = np.ones(len(augmented.parts), np.float32)
         self._answers = Answers.join([answers.select(useful_rows), augmented])
         self._feedback = np.concatenate([feedback[useful_parts], ones])
@@ -85,6 +85,8 @@ class Ips(Learner[IpsSettings]):
             previous_is_blamed = attributed[:, 2:-1] < 0
             attributed[:, 3:] *= ~(continues_slot & previous_is_blamed)
             feedback[answers.part_indices(rows)] = attributed
+        silent = np.flatnonzero(~self.data.slots_known)
+        feedback[ranges(answers.part_starts[silent] + 2, answers.lengths[silent])] = 0
         return feedback
 
     def losses(self, step: TrainingStep) -> dict[str, Tensor]:

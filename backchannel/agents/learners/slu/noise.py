@@ -1,92 +1,138 @@
-"""A model of noisy feedback, fitted to a log by maximum likelihood.
+"""How reliable each source of feedback is, fitted to a log by maximum likelihood (after Dawid and Skene 1979).
 
-A right answer is disliked at the rate `false_alarms`, and a wrong one is liked at the rate `misses`. Before its
-feedback, an answer y is right with the prior probability q(y). Up to a constant, a group's feedback has the likelihood
+Each signal, such as a thumb up, comes at one rate for right answers and at another for wrong ones. Before its feedback,
+an answer y is right with the prior probability q(y). Up to a constant, an utterance's feedback has the likelihood
 
     Z = Σ_y q(y) r(y) + (1 - Σ_y q(y))
 
-where r(y) is the likelihood ratio of y's feedback, and the last term is for none of the logged answers being right.
+where y runs over the logged answers, r(y) is the product of the likelihood ratios of y's signals, and the last term is
+for none of them being right. q scales the probabilities of the starting model and of the logging assistant (as Platt
+1999 does), and is fitted along with the rates.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
+import torch
 from scipy import optimize
+from torch import Tensor
 
 from backchannel.agents.learners.slu.groups import AnswerGroups
+from backchannel.agents.learners.slu.signals import Signal
 from backchannel.arrays import Floats
 
-_MIN_NOISE = 0.0005
-_MAX_NOISE = 0.45
-_LABEL_LOG_RATIO = 30.0
-"""A label outweighs any feedback."""
-_MAX_PRIOR = 0.95
+_MAX_PRIOR = 0.97
 """Even the answers that a model is surest of are wrong now and then, which is no false alarm."""
-_MAX_MISSES_PER_ALARM = 4.0
-"""A log hardly tells misses from a model that is better than it thinks, so they are tied to the false alarms."""
+_MAX_LOGIT = 5.0
+_AGREEING_RATINGS = 3
+"""Each signal is taken to have been right this many more times, which steadies the rates of a small log."""
+_SCALING_BOUNDS = [(0, 3), (0, 3), (-5, 5)]
+_FIRST_SCALING = [0.4, 0.3, 0.0]
+_MAX_LOG_RATIO = 30.0
 
 
-class NoiseFit(NamedTuple):
-    false_alarms: float
-    misses: float
-    log_priors: Floats
-    """log q(y) for each answer."""
+@dataclass(frozen=True)
+class Reliability:
+    signals: list[Signal]
+    log_rates: Floats
+    """[wrong or right, signal]: the probability that a rating is that signal."""
+
+    @property
+    def sources(self) -> list[str]:
+        """Those that both like and dislike."""
+        liking = {signal.source for signal in self.signals if signal.is_liked}
+        return sorted(liking & {signal.source for signal in self.signals if not signal.is_liked})
+
+    def errors(self, source: str) -> tuple[float, float]:
+        """Its rates of false alarms, which are right answers disliked, and of misses, which are wrong ones liked."""
+        is_own = np.array([signal.source == source for signal in self.signals])
+        is_liked = np.array([signal.is_liked for signal in self.signals])
+        rates = np.exp(self.log_rates) * is_own
+        if_wrong, if_right = rates / rates.sum(axis=1, keepdims=True)
+        return float(if_right[~is_liked].sum()), float(if_wrong[is_liked].sum())
+
+    def log_ratios(self, groups: AnswerGroups) -> Floats:
+        """log r(y) for each answer."""
+        log_ratios: Floats = groups.counts @ (self.log_rates[1] - self.log_rates[0])
+        return log_ratios.clip(-_MAX_LOG_RATIO, _MAX_LOG_RATIO)
 
 
-def log_likelihood_ratios(groups: AnswerGroups, fit: NoiseFit) -> Floats:
-    """log r(y) for each answer: how much likelier its feedback is if it is right than if it is wrong."""
-    per_like = np.log((1 - fit.false_alarms) / fit.misses)
-    per_dislike = np.log(fit.false_alarms / (1 - fit.misses))
-    return groups.n_liked * per_like + groups.n_disliked * per_dislike + _LABEL_LOG_RATIO * groups.is_label
+def posteriors(groups: AnswerGroups, reliability: Reliability, priors: Floats) -> Floats:
+    """q(y) r(y) / Z: the probability that each answer is right, given all the feedback on its utterance."""
+    joint = priors * np.exp(reliability.log_ratios(groups))
+    return joint / _normalisers(groups, priors, joint)[groups.group_of_answer]
 
 
-def posteriors(groups: AnswerGroups, fit: NoiseFit) -> Floats:
-    """q(y) r(y) / Z: the probability that each answer is right, given its group's feedback."""
-    log_joint = fit.log_priors + log_likelihood_ratios(groups, fit)
-    log_z = _log_normaliser(groups, log_joint, _log_remainder(groups, fit.log_priors))
-    return np.exp(log_joint - log_z[groups.group_of_answer])
+def log_likelihoods(groups: AnswerGroups, reliability: Reliability, priors: Floats) -> Floats:
+    """log Z for each group."""
+    return np.log(_normalisers(groups, priors, priors * np.exp(reliability.log_ratios(groups))))
 
 
-def log_likelihoods(groups: AnswerGroups, fit: NoiseFit) -> Floats:
-    """The log-likelihood of each group's feedback: log Z, and the constant that Z leaves out."""
-    log_joint = fit.log_priors + log_likelihood_ratios(groups, fit)
-    log_z = _log_normaliser(groups, log_joint, _log_remainder(groups, fit.log_priors))
-    if_all_wrong = groups.n_liked * np.log(fit.misses) + groups.n_disliked * np.log1p(-fit.misses)
-    return log_z + groups.sum_by_group(if_all_wrong)
+def _normalisers(groups: AnswerGroups, priors: Floats, joint: Floats) -> Floats:
+    return groups.sum_by_group(joint) + np.maximum(1 - groups.sum_by_group(priors), 1e-4)
 
 
-def estimate_noise(groups: AnswerGroups) -> NoiseFit:
-    """Fit the two rates together with the calibration of the priors.
+def fit_reliability(groups: AnswerGroups, known: Reliability | None = None) -> tuple[Reliability, Floats]:
+    """The rates, unless they are `known`, and the prior q of each answer.
 
-    The answers that the logging model was surest of show the false alarms, its wildest guesses the misses, and
-    repeated answers both.
+    The answers that both models were surest of show the false alarms, their wildest ones the misses, and repeated
+    answers both.
     """
+    likelihood = _Likelihood(groups)
+    n_signals = len(groups.signals)
+    agreement = np.where(groups.is_liked_signal, 1.0, -1.0)
+    shares = np.log(groups.counts.mean(axis=0) + 1e-3) / 2
+    first_guess = _FIRST_SCALING if known else [*_FIRST_SCALING, *(shares - agreement), *(shares + agreement)]
+    bounds = _SCALING_BOUNDS + [(-_MAX_LOGIT, _MAX_LOGIT)] * (len(first_guess) - len(_FIRST_SCALING))
 
-    def fit_of(parameters: Floats) -> NoiseFit:
-        false_alarms, misses_per_alarm, slope, shift = parameters.tolist()
-        misses = min(misses_per_alarm * false_alarms, _MAX_NOISE)
-        return NoiseFit(false_alarms, misses, _calibrated_log_priors(groups, slope, shift))
+    def unpack(parameters: Tensor) -> tuple[Tensor, Tensor]:
+        scaling, logits = parameters.tensor_split([len(_FIRST_SCALING)])
+        log_rates = torch.from_numpy(known.log_rates) if known else logits.view(2, n_signals).log_softmax(dim=1)
+        return log_rates, likelihood.priors(scaling)
 
-    def negative_log_likelihood(parameters: Floats) -> float:
-        return -float(log_likelihoods(groups, fit_of(parameters)).mean())
+    @torch.enable_grad()  # type: ignore[no-untyped-call, unused-ignore]
+    def loss_and_gradient(values: Floats) -> tuple[float, Floats]:
+        parameters = torch.tensor(values, requires_grad=True)
+        loss = likelihood.loss(*unpack(parameters))
+        return loss.item(), torch.autograd.grad(loss, parameters)[0].numpy()
 
-    first_guess = [0.05, 1, 0.7, 0]
-    bounds = [(_MIN_NOISE, _MAX_NOISE), (1, _MAX_MISSES_PER_ALARM), (0.1, 3), (-5, 5)]
-    return fit_of(optimize.minimize(negative_log_likelihood, first_guess, bounds=bounds, tol=1e-7).x)
-
-
-def _calibrated_log_priors(groups: AnswerGroups, slope: float, shift: float) -> Floats:
-    """Platt scaling of the logging model's probabilities, as it is too sure of itself."""
-    log_propensities = np.minimum(groups.log_propensities, -1e-6)
-    logits = slope * log_propensities + shift
-    log_totals = _log_normaliser(groups, logits, slope * _log_remainder(groups, log_propensities))
-    return np.log(_MAX_PRIOR) + logits - log_totals[groups.group_of_answer]
-
-
-def _log_remainder(groups: AnswerGroups, log_probabilities: Floats) -> Floats:
-    """For each group, the log of the probability that is left for the answers that weren't logged."""
-    return np.log(np.maximum(1 - groups.sum_by_group(np.exp(log_probabilities)), 1e-6))
+    fitted = optimize.minimize(loss_and_gradient, first_guess, jac=True, bounds=bounds, options={"maxiter": 200}).x
+    log_rates, priors = unpack(torch.from_numpy(fitted))
+    return Reliability(groups.signals, log_rates.numpy()), priors.numpy()
 
 
-def _log_normaliser(groups: AnswerGroups, log_weights: Floats, log_remainder: Floats) -> Floats:
-    return np.logaddexp(np.logaddexp.reduceat(log_weights, groups.first_answers), log_remainder)
+class _Likelihood:
+    """The same Z with the constant that it leaves out, in torch for its gradient."""
+
+    def __init__(self, groups: AnswerGroups) -> None:
+        self._counts = torch.from_numpy(groups.counts)
+        self._group_of_answer = torch.from_numpy(groups.group_of_answer)
+        self._n_groups = len(groups)
+        self._is_liked = torch.from_numpy(groups.is_liked_signal)
+        models = (groups.log_probabilities, groups.log_propensities)
+        self._log_odds = torch.from_numpy(np.stack([_log_odds(groups, scores) for scores in models], axis=1))
+
+    def _sum_by_group(self, values: Tensor) -> Tensor:
+        return values.new_zeros(self._n_groups).index_add(0, self._group_of_answer, values)
+
+    def priors(self, scaling: Tensor) -> Tensor:
+        odds = (self._log_odds @ scaling[:2] + scaling[2]).exp()
+        return _MAX_PRIOR * odds / (1 + self._sum_by_group(odds))[self._group_of_answer]
+
+    def loss(self, log_rates: Tensor, priors: Tensor) -> Tensor:
+        log_ratios = self._counts @ (log_rates[1] - log_rates[0])
+        ratios = log_ratios.clamp(-_MAX_LOG_RATIO, _MAX_LOG_RATIO).exp()
+        log_z = (1 + self._sum_by_group(priors * (ratios - 1))).log().sum()
+        # An answer with very many likes is right past doubt, and the clamp mustn't hide them.
+        beyond_clamp = (log_ratios - _MAX_LOG_RATIO).relu().sum()
+        if_all_wrong = self._counts.sum(dim=0) @ log_rates[0]
+        log_prior = _AGREEING_RATINGS * torch.where(self._is_liked, log_rates[1], log_rates[0]).sum()
+        loss: Tensor = -(log_z + beyond_clamp + if_all_wrong + log_prior) / self._n_groups
+        return loss
+
+
+def _log_odds(groups: AnswerGroups, log_probabilities: Floats) -> Floats:
+    """Of each answer against all that weren't logged. An assistant that gives no confidence has even odds."""
+    remainders = np.maximum(1 - groups.sum_by_group(np.exp(log_probabilities)), 1e-5)
+    log_odds = log_probabilities.clip(min=-20) - np.log(remainders)[groups.group_of_answer]
+    return np.where(log_probabilities == 0, 0, log_odds)

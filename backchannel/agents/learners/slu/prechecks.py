@@ -10,14 +10,9 @@ _MIN_OF_EACH_KIND = 10
 _SIGNIFICANCE = 0.001
 
 
-def count_utterances(groups: AnswerGroups) -> int:
-    """How many distinct utterances the log has, besides the labelled ones."""
-    return int((~groups.has_label).sum())
-
-
 def find_objection(groups: AnswerGroups) -> str | None:
     """Why nothing should be learned from the log, if that is so."""
-    n_utterances = count_utterances(groups)
+    n_utterances = len(groups)
     if n_utterances < MIN_UTTERANCES:
         return (
             f"Checking a change takes feedback on {MIN_UTTERANCES} distinct utterances besides the labelled ones, "
@@ -47,7 +42,9 @@ def _is_predictable(groups: AnswerGroups) -> bool:
     is_liked = (groups.n_liked > groups.n_disliked)[is_decided]
     if is_liked.all() or not is_liked.any():
         return False
-    log_propensities = groups.log_propensities[is_decided]
+    # Of the start's probabilities and the logged ones, those that rank the liked answers higher
+    candidates = [scores[is_decided] for scores in (groups.log_probabilities, groups.log_propensities) if scores.any()]
+    log_propensities = max(candidates, key=lambda scores: stats.rankdata(scores) @ is_liked, default=0 * is_liked)
     p_value = stats.mannwhitneyu(log_propensities[is_liked], log_propensities[~is_liked], alternative="greater").pvalue
     if p_value < _SIGNIFICANCE:
         return True

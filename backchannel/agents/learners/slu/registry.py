@@ -49,7 +49,7 @@ _SUPERVISED_FINE_TUNING = _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "
 _FEW_LABELS = 4000
 _MANY_LABELS = Blame.defaults.model_dump(include={"batch_size", "learning_rate", "weight_decay"}) | {"max_steps": 3600}
 
-_FROZEN_FEW_LABELS = {"epochs": 50, "min_steps": 200, "max_steps": 1200, "weight_decay": 0.4, "augmentation": 0.8}
+_FROZEN_FEW_LABELS = {"epochs": 70, "min_steps": 200, "max_steps": 1500, "weight_decay": 0.25, "augmentation": 0.9}
 _FROZEN_FROM_LOG = {"batch_size": 64, "max_steps": 2400, "epochs": 12, "min_steps": 300}
 _FROZEN_MANY_LABELS = _MANY_LABELS | {"batch_size": 64, "max_steps": 2400, "epochs": 12}
 
@@ -59,7 +59,7 @@ def find_architecture(encoder: str) -> Architecture:
         return PAPER
     if encoder in _FROZEN_NAMES or encoder.startswith(_FROZEN_PREFIX):
         name = _FROZEN_NAMES.get(encoder, encoder.removeprefix(_FROZEN_PREFIX))
-        return Architecture(encoder=name, frozen=True, width=128, dropout=0.2, word_dropout=0.07)
+        return Architecture(encoder=name, frozen=True, width=128, dropout=0.25, word_dropout=0.1)
     architecture = Architecture(encoder=encoder)
     if architecture.is_light:
         return architecture

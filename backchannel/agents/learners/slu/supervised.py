@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from backchannel.agents.learners.slu.base import Learner, SluSettings
+from backchannel.agents.learners.slu.base import Learner, SluSettings, rarities
 from backchannel.agents.learners.slu.temperature import fit_temperature
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.learners.trainer import TrainingStep
@@ -33,20 +33,20 @@ class Supervised(Learner[SupervisedSettings]):
     defaults = SupervisedSettings(
         epochs=100, min_steps=200, max_steps=2500, batch_size=32, learning_rate=8e-3, weight_decay=0.5
     )
+    temperature: Tensor
 
     def __init__(self, network: SluNetwork, settings: SupervisedSettings, data: TrainingData) -> None:
         super().__init__(network, settings, data)
         unseen = _unseen_slots(data.answers, network.labels)
         network.intent_tags.data -= settings.unseen_slot_logit * data.tensor(unseen)
+        self.register_buffer("temperature", torch.ones(()))
         self._held_back = _choose_held_back(data, settings.calibration)
         first = data.answers.select(np.setdiff1d(np.arange(len(data.answers)), self._held_back))
-        self._first_sampler = self.sampler(first, stage=0)
-        self._last_sampler = self.sampler(data.answers, stage=1)
+        self._first_sampler = self._sampler(first, stage=0)
+        self._last_sampler = self._sampler(data.answers, stage=1)
 
-    def sampler(self, labelled: Answers, stage: int) -> tuple[Answers, BatchSampler]:
-        """Each intent is drawn often enough to be learned, however few labels it has."""
-        counts = np.bincount(labelled.intents)[labelled.intents]
-        repeats = np.sqrt(np.median(counts) / counts).round().clip(min=1).astype(np.int64)
+    def _sampler(self, labelled: Answers, stage: int) -> tuple[Answers, BatchSampler]:
+        repeats = rarities(labelled.intents).round().astype(np.int64)
         repeated = labelled.select(np.repeat(np.arange(len(labelled)), repeats))
         answers = Answers.join([repeated, self.augment(repeated, stage=stage)])
         return answers, BatchSampler(answers.lengths, self.settings.batch_size)
@@ -75,7 +75,7 @@ class Supervised(Learner[SupervisedSettings]):
 def _choose_held_back(data: TrainingData, share: float) -> Ints:
     """That share of each intent's distinct utterances, rounded down, with their repeats."""
     n_rows = data.n_labelled - data.n_names
-    utterances = data.answers.words[data.answers.starts]
+    utterances = data.answers.utterances
     _, distinct = np.unique(utterances[:n_rows], return_index=True)
     generator = np.random.default_rng([data.seed, 1])
     intents = data.answers.intents[distinct]

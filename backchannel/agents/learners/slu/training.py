@@ -9,11 +9,11 @@ from pydantic import ValidationError
 from backchannel.agents.demonstrations import draw_labelled
 from backchannel.agents.learners.run import TrainingRun
 from backchannel.agents.learners.slu import registry
-from backchannel.agents.learners.slu.fitting import fit_tagger
+from backchannel.agents.learners.slu.fitting import fit_to_labels, fit_to_log
 from backchannel.agents.slu.affixes import learn_affixes
 from backchannel.agents.slu.architecture import Architecture, fetch_pretrained
 from backchannel.agents.slu.checkpoint import Labelled, SluCard, pieces_checksum
-from backchannel.agents.slu.tagger import Tagger, hash_texts
+from backchannel.agents.slu.tagger import Tagger
 from backchannel.data.utterances import resplit
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, explain
@@ -58,7 +58,7 @@ def train_supervised(
         architecture=architecture,
         pieces_checksum=pieces_checksum(pretrained),
     )
-    return fit_tagger(run, registry.supervised_config(architecture), resolved, card, examples, pretrained)
+    return fit_to_labels(run, registry.supervised_config(architecture), resolved, card, examples, pretrained)
 
 
 def train_from_log(
@@ -70,8 +70,6 @@ def train_from_log(
 ) -> Tagger:
     config = registry.find_learner(learner, start.card.architecture)
     resolved = config.resolve_settings(settings)
-    rated = read_rated(log, config.learner_class.needs_labels).split_by(start.tokenizer)
-    card = run.next_card(start.card, learner, resolved, log.name)
-    tagger = fit_tagger(run, config, resolved, card, start.labelled, start.pretrained, start, rated)
-    tagger.logged = np.union1d(start.logged, hash_texts(rated.texts()))
-    return tagger
+    learner_class = config.learner_class
+    rated = read_rated(log, learner_class.needs_labels, learner_class.uses_unrated).split_by(start.tokenizer)
+    return fit_to_log(run, config, resolved, run.next_card(start.card, learner, resolved, log.name), start, rated)
