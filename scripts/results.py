@@ -4,10 +4,10 @@ python scripts/results.py [RUNS]    # without the folder of `backchannel bench`,
 """
 
 import re
-import shutil
 import sys
 from pathlib import Path
 
+from backchannel.eval.bench.figures import draw_figure
 from backchannel.eval.bench.rendering import suite_markdown
 from backchannel.eval.bench.summary import Summary
 
@@ -18,8 +18,7 @@ def keep(runs):
     for path in runs.glob("*.json"):
         summary = Summary.model_validate_json(path.read_bytes()).compact()
         (DOCS / "results" / path.name).write_text(summary.model_dump_json() + "\n", encoding="utf-8")
-        if summary.suite == "policy-corpus":
-            shutil.copy(path.with_suffix(".png"), DOCS / "results")
+        draw_figure(summary, DOCS / "results" / f"{summary.suite}.png")
 
 
 def with_tables(page):

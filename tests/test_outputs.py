@@ -155,9 +155,10 @@ def test_a_suite_replaces_only_its_own_tables(succeeds, refuses):
     write("runs/policy-logs.md", "My notes on\n\n    backchannel bench policy-logs\n")
     refuses("policy-logs.md exists and isn't", *BENCH)
     Path("runs/policy-logs.md").rename("runs/policy-logs.png")
+    refuses("policy-logs.png exists and isn't", *BENCH, "--force")
+    Path("runs/policy-logs.png").unlink()
     succeeds(*BENCH)
     succeeds(*BENCH, "--force")
-    assert Path("runs/policy-logs.png").read_text().startswith("My notes")
 
 
 def test_the_outputs_of_the_first_release_are_replaced(succeeds):

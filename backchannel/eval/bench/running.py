@@ -13,14 +13,14 @@ from backchannel.envs.rollout import MAX_DIALOGS
 from backchannel.envs.worlds import keeping_worlds
 from backchannel.errors import InputError, choose, require_range
 from backchannel.eval.bench.digests import data_checksums
-from backchannel.eval.bench.figures import draw_figure
+from backchannel.eval.bench.figures import TITLE, draw_figure
 from backchannel.eval.bench.lifeline import end_with, lifeline
 from backchannel.eval.bench.methods import DetectorLike, LearnerLike, Methods
 from backchannel.eval.bench.rendering import suite_latex, suite_markdown
 from backchannel.eval.bench.runner import Runner
 from backchannel.eval.bench.suite_file import read_suite
 from backchannel.eval.bench.suites import SUITES, Plan, Suite
-from backchannel.eval.bench.summary import MAIN, Summary, SummaryRow
+from backchannel.eval.bench.summary import Summary, SummaryRow
 from backchannel.eval.bench.trials import Learned, Start, Trial, data_of, lineage, own_code_of
 from backchannel.eval.demo import EVALUATED_DIALOGS
 from backchannel.eval.evaluation import command_line
@@ -32,7 +32,10 @@ from backchannel.tasks.registry import task_named, task_of_data
 _RECORD = FileKind("suite's record", mentions('"suite":', '"command":"backchannel bench'))
 _TABLES = FileKind("suite's table", starts_with(rb"    backchannel bench "))
 _LATEX = FileKind("suite's table", starts_with(rb"% backchannel bench "))
-_FIGURE = FileKind("suite's figure", starts_with(rb"\x89PNG.{12}\0\0\x03\xe8\0\0\x01\x90.*Matplotlib"))  # 1000 by 400
+_FIGURE = FileKind(
+    "suite's figure", starts_with(rb"\x89PNG.{12}(\0\0\x03\xe8\0\0\x01\x90.*Matplotlib|.*%s)" % TITLE.encode())
+)
+"""Those of the first release have no title, and are 1000 by 400."""
 
 
 def pending_waves(runner: Runner, trials: Iterable[Trial]) -> list[list[Trial]]:
@@ -132,6 +135,7 @@ def bench(
     record.check()
     tables.check()
     latex.check()
+    figure.check()
     for name in names:
         task.require_test_set(name, needed_by=title)
     versions = data_checksums(names)
@@ -141,9 +145,6 @@ def bench(
             plan = Plan(name, versions[name].size, seed, None, log_dialogs, encoder)
             for condition, row, trial in methods.cells(plan):
                 table.setdefault((data_of(trial), condition, row), []).append(trial)
-    has_figure = chosen.has_figure and any(condition != MAIN for _, condition, _ in table)
-    if has_figure:
-        figure.check()
     runner = Runner(folder, versions, dialogs, first_seed, device)
     trials = [trial for own in table.values() for trial in own]
     if ray is None:
@@ -165,9 +166,8 @@ def bench(
         draft.write_text(suite_markdown(summary), encoding="utf-8")
     with latex.staged() as draft:
         draft.write_text(suite_latex(summary), encoding="utf-8")
-    if has_figure:
-        with figure.staged() as draft:
-            draw_figure(summary, draft)
+    with figure.staged() as draft:
+        draw_figure(summary, draft)
     with record.staged() as draft:
         draft.write_text(summary.model_dump_json() + "\n", encoding="utf-8")
     return summary
