@@ -15,11 +15,12 @@ from transcripts import TfidfBot, make_transcripts
 
 import backchannel
 from backchannel.agents.slu.kept_vectors import keeping_vectors
-from backchannel.data.utterances import Utterance
+from backchannel.data.utterances import Utterance, plain_text
 from backchannel.delimited import write_csv
 from backchannel.eval.bench.log_edits import draw_answers
 from backchannel.eval.report.suspect_turns import CAUSES
 from backchannel.eval.text_tables import markdown_table
+from backchannel.feedback.logs.slu_turns import logged_turns
 from backchannel.simulator.follow_ups import describe_answer
 
 SEEDS = (0, 1, 2)
@@ -38,8 +39,17 @@ def true_cause(row: dict) -> str:
     return "slots" if tags != row["tags"] else "nothing wrong"
 
 
-def count_causes(seed: int, folder: Path) -> Counter:
-    """Suspect turns by the report's cause, the true one, and whether the suggestion is the true label."""
+def is_true_label(answer: str | None, row: dict) -> bool:
+    domain, intent, *tags = row["truth_label"]
+    truth = describe_answer(Utterance(tuple(row["words"]), domain, intent, tuple(tags)))
+    return plain_text(answer or "") == plain_text(truth)
+
+
+def count_causes(seed: int, folder: Path) -> tuple[Counter, list[bool]]:
+    """Suspect turns by the report's cause, the true one, and whether the suggestion is the true label.
+
+    Also whether each exported example has the true label.
+    """
     start = backchannel.train("snips", labelled=REPLAY_LABELS, seed=seed, out=folder / "start")
     noise = backchannel.Noise(false_alarms=FALSE_ALARMS)
     log = draw_answers(backchannel.log_replay(start, out=folder / "log", noise=noise, seed=seed), REPLAY_TURNS, seed)
@@ -48,18 +58,20 @@ def count_causes(seed: int, folder: Path) -> Counter:
     counts = Counter()
     for turn in backchannel.report(log, better).turns:
         row = rows[turn.row]
-        domain, intent, *tags = row["truth_label"]
-        truth = describe_answer(Utterance(tuple(row["words"]), domain, intent, tuple(tags)))
-        is_right = (turn.suggestion or "").replace(" ", "") == truth.replace(" ", "")
-        counts[turn.confusion.cause, true_cause(row), is_right] += 1
-    return counts
+        counts[turn.confusion.cause, true_cause(row), is_true_label(turn.suggestion, row)] += 1
+    by_text = {row["text"].strip(): row for row in rows.values()}
+    exported = backchannel.export_examples(log, better, to="rasa", out=folder / "more.yml").utterances
+    return counts, [is_true_label(describe_answer(example), by_text[example.text]) for example in exported]
 
 
 def causes(seeds: list[int]) -> None:
     counts = Counter()
+    examples_are_right = []
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
-            counts += count_causes(seed, Path(folder))
+            own_counts, are_right = count_causes(seed, Path(folder))
+        counts += own_counts
+        examples_are_right += are_right
     truths = [truth for truth in ("intent", "domain", "slots", "nothing wrong") if any(truth in key for key in counts)]
     lines = []
     for cause in CAUSES:
@@ -70,6 +82,7 @@ def causes(seeds: list[int]) -> None:
             lines.append([cause, f"{total:,}", *shares])
     header = ["The report's cause", "Turns", *(f"Truly: {truth}" for truth in truths), "Suggestion wholly right"]
     print(markdown_table(header, lines))
+    print(f"\nOf {len(examples_are_right):,} exported examples, {np.mean(examples_are_right):.1%} are wholly right.")
 
 
 def accuracy(examples: list[tuple[str, str]], test: list[Utterance]) -> float:
@@ -96,6 +109,7 @@ def retrain(name: str, seed: int, folder: Path) -> dict[str, float]:
     further = {
         "Its own labels": [],
         "With the thumbs up": [(row["text"], row["intent"]) for row in liked if row["source"] == "thumb"],
+        "With the clearly liked turns": [(turn.text, turn.intent) for turn in logged_turns(log) if turn.clear_feedback],
         "With all liked turns": [(row["text"], row["intent"]) for row in liked],
         "With the export": exported,
     }

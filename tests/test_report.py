@@ -153,6 +153,27 @@ def test_examples_are_confident_undisputed_and_each_there_once(log_of, tmp_path)
     assert (examples.n_corrected, examples.left_out.total()) == (1, 4)
 
 
+def test_a_user_who_just_went_on_neither_vetoes_a_correction_nor_counts_as_evidence(tmp_path):
+    rows = [{"text": text, "intent": "stop", "follow_up": said} for text, said in (("up", "next"), ("halt", "thanks"))]
+    log = backchannel.import_log(write_json_lines(tmp_path / "a.jsonl", rows), out=tmp_path / "log", feedback=Kind())
+    model = Lookup(dict.fromkeys(["up", "halt"], ("volume", 1)))
+    examples = backchannel.export_examples(log, model, to="csv", out=tmp_path / "more.csv")
+    assert [example.text for example in examples.utterances] == ["up"]
+    assert backchannel.report(log, model).held_out.sources[0].liked_kept.of == 1
+
+
+class Kind:
+    """Likes every turn, and is sure only of thanks."""
+
+    needs = ("text",)
+
+    def detect(self, exchange):
+        return [1] * len(exchange.text)
+
+    def probabilities(self, exchange):
+        return [0.95 if turn.reply == "thanks" else 0.8 for turn in exchange.text]
+
+
 def test_unsure_slots_are_exported_only_if_a_user_liked_them(log_of, tmp_path):
     log = log_of(("play jazz", "play", 1, {"entities": {"genre": "jazz"}}), ("play rock", "play", 1))
     answers = {f"play {genre}": ("play", 1, {"genre": genre}) for genre in ("jazz", "rock")}

@@ -97,7 +97,7 @@ def export(
     ],
     out: Annotated[Path, typer.Option(help="The file (.gz to compress it) or folder (minari) to write.")],
     agent: Annotated[str | None, typer.Option(help="For rasa and csv: the model that labels the examples.")] = None,
-    min_confidence: Annotated[float, typer.Option(help="How sure that model must be of an example.")] = 0.9,
+    min_confidence: Annotated[float, typer.Option(help="How sure that model must be of an example.")] = 0.99,
     force: options.Force = False,
 ) -> None:
     """Write a log in another format, or training examples from it for your own assistant."""

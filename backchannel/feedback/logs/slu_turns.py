@@ -8,10 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from backchannel.data.utterances import Utterance, checked
+from backchannel.feedback.logs.columns import THUMB
 from backchannel.feedback.logs.format import Log, rating_sources
 from backchannel.language.tokenizer import with_text
 
 _ROWS_AT_ONCE = 2048
+_CLEAR_LIKE = 0.1
+"""The most that a detector may doubt a like, for it to be clear."""
 
 RowFilter = Callable[[pa.Table], pa.ChunkedArray]
 
@@ -37,6 +40,12 @@ class LoggedTurn(NamedTuple):
     timestamp: datetime | None
     response: str | None
     follow_up: str | None
+
+    @property
+    def clear_feedback(self) -> bool | None:
+        """Without a detector's faint likes. It gives one where the user just goes on, as many do after an error."""
+        is_faint = self.source != THUMB and (self.negative_probability or 0) > _CLEAR_LIKE
+        return None if self.feedback and is_faint else self.feedback
 
     def answer(self) -> Utterance:
         words = with_text(tuple(self.words), self.text)

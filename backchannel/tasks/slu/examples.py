@@ -23,7 +23,9 @@ from backchannel.outputs import FileKind, Output, mentions, starts_with
 from backchannel.protocols import SluAgent, TrainedSluAgent
 from backchannel.tasks.slu.second_opinion import Opinion, SecondOpinion, labelled_utterances
 
-MIN_CONFIDENCE = 0.9
+MIN_CONFIDENCE = 0.99
+"""A model is too sure of the texts that it was trained on, and most of a log's are such."""
+_MIN_TAGS_PROBABILITY = 0.9
 _TEXTS_AT_ONCE = 4096
 
 
@@ -100,7 +102,7 @@ class _Votes:
 
     def add(self, turn: LoggedTurn, is_same: bool) -> None:
         self.is_correction |= not is_same
-        if turn.feedback is None or not (turn.feedback or is_same):
+        if turn.clear_feedback is None or not (turn.feedback or is_same):
             return  # that another answer was disliked doesn't make this one right
         vote = 1 if turn.feedback and is_same else -1
         if turn.source == THUMB:
@@ -152,12 +154,12 @@ def _objection(opinion: Opinion, votes: _Votes, least: float) -> str | None:
 
 
 def _with_sure_slots(agent: TrainedSluAgent, examples: Sequence[Utterance], least: float) -> set[str]:
-    """The texts whose tags are together that probable. A confidence is only in the intent."""
+    """The texts whose tags are together probable enough. A confidence is only in the intent."""
     sure = set()
     remaining = iter(examples)
     while block := list(itertools.islice(remaining, _TEXTS_AT_ONCE)):
         for example, (_, probabilities) in zip(block, agent.answer([one.words for one in block], None), strict=True):
-            if math.prod(probabilities[2:]) >= least:
+            if math.prod(probabilities[2:]) >= min(least, _MIN_TAGS_PROBABILITY):
                 sure.add(example.text)
     return sure
 

@@ -57,7 +57,9 @@ class HeldOut(BaseModel):
         lines = ["On held-out turns, which the model wasn't trained on (with 95% intervals):"]
         for evidence in self.sources:
             giver = "thumbs" if evidence.source == THUMB else f"the detector {evidence.source}"
-            kept = evidence.liked_kept.describe("liked answers")
+            kept = evidence.liked_kept.describe(
+                "liked answers" if evidence.source == THUMB else "clearly liked answers"
+            )
             changed = evidence.disliked_changed.describe("disliked ones")
             lines.append(f"  By {giver}, it keeps {kept}, and changes {changed}.")
         return [*lines, _CAVEAT]
@@ -85,7 +87,7 @@ def check_held_out(log: Log, agent: SluAgent) -> HeldOut:
 def _held_out_turns(log: Log, agent: TrainedSluAgent) -> list[LoggedTurn]:
     """A text counts once for each source and rating, as its repeats are no new evidence."""
     by_rating: dict[tuple[str, bool | None], dict[str, LoggedTurn]] = {}
-    rated = logged_turns(log, is_rated)
+    rated = (turn for turn in logged_turns(log, is_rated) if turn.clear_feedback is not None)
     while block := list(itertools.islice(rated, _TURNS_AT_ONCE)):
         for turn in itertools.compress(block, ~agent.has_met([turn.text for turn in block])):
             by_text = by_rating.setdefault((turn.source, turn.feedback), {})
