@@ -1,8 +1,8 @@
 """Choose each learner's settings, by strict success x Inform F1 on tuning seeds.
 
     python scripts/tune.py supervised    # prints the grid for the starting agent
-    python scripts/tune.py learners      # rewrites backchannel/agents/learners/tuned.py
-    python scripts/tune.py online        # rewrites backchannel/agents/online/tuned.py
+    python scripts/tune.py learners      # rewrites backchannel/agents/learners/dialog/tuned.py
+    python scripts/tune.py online        # rewrites backchannel/agents/learners/online/tuned.py
 
 The online baselines are chosen by success alone, which is all that their rewards are about.
 Every learner gets the same number of candidates. No published table uses these seeds or their goals.
@@ -29,6 +29,8 @@ DATA = "multiwoz21-2k"
 FIRST_SEED = 1000
 PROTOCOLS = {"explored": (100_000, 1), "greedy": ("replay", 2)}  # the log, and how many seeds
 RATES = {"explored": (1e-3, 4e-3), "greedy": (1e-4, 1e-3)}
+TUNED_LEARNERS = [name for name in LEARNERS if name != DEFAULT_LEARNER and "-no-" not in name]
+"""The default learner has one set of settings for all logs, and an ablation has those of its full method."""
 
 
 def grid(**options):
@@ -38,10 +40,6 @@ def grid(**options):
 def candidates(learner, protocol):
     """Six for each learner: two values of one setting, times three of the one that matters most to it."""
     rates = RATES[protocol]
-    if learner == DEFAULT_LEARNER:
-        if protocol == "explored":
-            return grid(harm_penalty=(10, 30), pessimism=(0.004, 0.008, 0.016))
-        return grid(dropout=(0.1, 0.2), feedback_weight=(1, 3, 10))
     if learner == "positive":
         return grid(learning_rate=rates, max_steps=(100, 500, 2000))
     if learner == "fixmatch":
@@ -50,8 +48,6 @@ def candidates(learner, protocol):
         return grid(learning_rate=rates, max_ratio=(1.5, 5, 20))
     if learner == "banditnet":
         return grid(learning_rate=rates, baseline=(0.1, 0.3, 0.5))
-    if learner.endswith(("-no-kl", "-no-all")):
-        return grid(learning_rate=rates, pseudo_weight=(0.03, 0.3, 1))
     return grid(learning_rate=rates, kl_weight=(0.01, 0.1, 1))
 
 
@@ -87,7 +83,7 @@ def tune_learners(runner):
             for settings in candidates(learner, protocol)
         ]
         for protocol, (log, n_seeds) in PROTOCOLS.items()
-        for learner in LEARNERS
+        for learner in TUNED_LEARNERS
     }
     run_locally(runner, [trial for pairs in options.values() for _, trials in pairs for trial in trials], None, True)
     chosen = {protocol: {} for protocol in PROTOCOLS}

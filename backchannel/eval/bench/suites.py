@@ -23,7 +23,15 @@ GREEDY_DIALOGS = 30_000
 AWKWARD_ANSWERS = 3000
 _IN_FIGURE = ("fixmatch", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
 _IN_NOISE = tuple(learner for learner in LEARNERS if "-no-" not in learner)
-_ACROSS_SCHEMAS = ("positive", "ips-kl", "banditnet-kl", "banditmatch", DEFAULT_LEARNER)
+_IN_CURVE = ("banditnet-kl", "banditmatch", DEFAULT_LEARNER)
+_ABLATIONS: dict[str, dict[str, object]] = {
+    "no sharing": {"sharing": False},
+    "no stalls": {"stalls": False},
+    "no caution": {"caution": 0},
+    "no act cost": {"act_cost": 0},
+    "no harm cost": {"harm_cost": 0},
+    "no minimum gain": {"min_gain": 0},
+}
 
 Cell = tuple[str, str, Trial]
 """A table's condition, its row, and one seed's trial for it."""
@@ -69,6 +77,25 @@ def _logs(plan: Plan) -> Iterator[Cell]:
             f"{DEFAULT_LEARNER}, feedback shuffled",
             Learned(Logging(plan.dialog_start(), plan.log_dialogs, edit="shuffled"), DEFAULT_LEARNER),
         )
+
+
+def _logs_by_size(start: Start, most_dialogs: int) -> dict[str, Logging]:
+    """Logs that explore, of a hundredth, a tenth and all of that many dialogs, and a greedy one of all."""
+    sizes = [max(most_dialogs // divisor, 1) for divisor in (100, 10, 1)]
+    logs = {f"{size:,} exploring": Logging(start, size) for size in sizes}
+    return logs | {f"{most_dialogs:,} greedy": Logging(start, most_dialogs, greedy=True)}
+
+
+def _curve(plan: Plan) -> Iterator[Cell]:
+    for condition, log in _logs_by_size(plan.dialog_start(), plan.log_dialogs).items():
+        yield from plan.learn(condition, log, _IN_CURVE)
+
+
+def _ablations(plan: Plan) -> Iterator[Cell]:
+    log = Logging(plan.dialog_start(), plan.log_dialogs)
+    yield from plan.learn(MAIN, log, [DEFAULT_LEARNER])
+    for name, settings in _ABLATIONS.items():
+        yield MAIN, f"{DEFAULT_LEARNER}, {name}", Learned(log, DEFAULT_LEARNER, settings)
 
 
 def _noise(plan: Plan) -> Iterator[Cell]:
@@ -117,7 +144,8 @@ def _online(plan: Plan) -> Iterator[Cell]:
 
 
 def _schemas(plan: Plan) -> Iterator[Cell]:
-    yield from plan.learn(MAIN, Logging(plan.start(None), plan.log_dialogs), _ACROSS_SCHEMAS)
+    for condition, log in _logs_by_size(plan.start(None), plan.log_dialogs).items():
+        yield from plan.learn(condition, log, _IN_CURVE)
     yield from ((MAIN, agent, Control(plan.data, agent)) for agent in ("expert", "recite"))
 
 
@@ -177,20 +205,68 @@ class Suite:
     """The question that it answers."""
 
 
-def _policy_suite(cells: Callable[[Plan], Iterator[Cell]], learners: Collection[str] = LEARNERS) -> Suite:
-    return Suite(cells, learners, "dialog", ["multiwoz21-2k"], 5, tables.policy_tables, simulates=True, has_figure=True)
+def _policy_suite(
+    cells: Callable[[Plan], Iterator[Cell]], description: str, learners: Collection[str] = LEARNERS
+) -> Suite:
+    return Suite(
+        cells,
+        learners,
+        "dialog",
+        ["multiwoz21-2k"],
+        5,
+        tables.policy_tables,
+        simulates=True,
+        has_figure=True,
+        description=description,
+    )
 
 
 SUITES = {
-    "policy-corpus": _policy_suite(_corpus),
-    "policy-logs": _policy_suite(_logs),
-    "policy-noise": _policy_suite(_noise),
-    "policy-rounds": _policy_suite(_rounds),
-    "policy-awkward": Suite(
-        _awkward, LEARNERS, "dialog", ["town", "multiwoz21-2k"], 5, tables.awkward_policy_tables, simulates=True
+    "policy-curve": _policy_suite(
+        _curve,
+        "How much feedback does a learner need? Each condition is a log of that many simulated dialogs. "
+        "An exploring agent tries other acts now and then, and a greedy one always gives its best answer.",
     ),
-    "policy-online": _policy_suite(_online, REWARDS),
-    "policy-schemas": Suite(_schemas, LEARNERS, "dialog", SCHEMA_DATA, 3, tables.schema_table, simulates=True),
+    "policy-ablations": _policy_suite(
+        _ablations, "What does each part of the default learner add? Each row leaves one out, on the same log."
+    ),
+    "policy-corpus": _policy_suite(
+        _corpus,
+        "What can be learned from a corpus alone, as in the BanditMatch paper? An answer is liked only if it equals "
+        "the human's. A condition is the share of the dialogs that the starting agent imitates.",
+    ),
+    "policy-logs": _policy_suite(
+        _logs, "Which learner makes the most of one log of simulated dialogs, in which the agent explored?"
+    ),
+    "policy-noise": _policy_suite(
+        _noise, "How much does wrong feedback hurt? A condition is the share of the log's feedback that is reversed."
+    ),
+    "policy-rounds": _policy_suite(
+        _rounds, "Does an agent go on improving? In each round, it is logged again and learns from that log."
+    ),
+    "policy-awkward": Suite(
+        _awkward,
+        LEARNERS,
+        "dialog",
+        ["town", "multiwoz21-2k"],
+        5,
+        tables.awkward_policy_tables,
+        simulates=True,
+        description="Does a log with little or nothing to teach make an agent worse? Each condition is such a log.",
+    ),
+    "policy-online": _policy_suite(
+        _online, "How far do learners get that may talk to the simulated users, rather than read a log?", REWARDS
+    ),
+    "policy-schemas": Suite(
+        _schemas,
+        LEARNERS,
+        "dialog",
+        SCHEMA_DATA,
+        3,
+        tables.schema_table,
+        simulates=True,
+        description="Do the same settings serve other domains? Each condition is a log of that many simulated dialogs.",
+    ),
     "slu-paper": Suite(_slu_paper, SLU_LEARNERS, "slu", ["snips", "top"], 3, tables.slu_tables),
     "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, "slu", ["snips"], 1, tables.slu_tables),
     "slu-noise": Suite(_slu_noise, SLU_LEARNERS, "slu", ["snips"], 3, tables.slu_tables),

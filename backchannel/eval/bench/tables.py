@@ -49,11 +49,13 @@ def schema_table(summary: Summary) -> Iterator[Block]:
     )
     yield from _note_scripted_demonstrations(summary)
     schemas = list(dict.fromkeys(row.result.data for row in summary.rows))
-    lines: dict[str, list[str]] = {}
+    cells: dict[str, dict[str, str]] = {}
     for row in summary.rows:
         inform_f1, _ = row.spread("inform_f1")
-        lines.setdefault(row.agent, [row.agent]).append(f"{_percent(row, 'success')} / {inform_f1:.2f}")
-    yield TextTable(["Agent", *schemas], list(lines.values()))
+        # The logging policy is the same under every condition.
+        name = row.agent if row.condition == MAIN or row.agent == LOGGING_POLICY else f"{row.agent}, {row.condition}"
+        cells.setdefault(name, {})[row.result.data] = f"{_percent(row, 'success')} / {inform_f1:.2f}"
+    yield TextTable(["Agent", *schemas], [[name, *own.values()] for name, own in cells.items()])
 
 
 def awkward_policy_tables(summary: Summary) -> Iterator[Block]:
