@@ -188,9 +188,10 @@ def test_a_suite_runs_on_a_schema_and_loads_it_once(tmp_path, monkeypatch):
         "policy-schemas", AIRLINE, out=tmp_path, seeds=1, dialogs=50, log_dialogs=50, learners=["blame"], processes=1
     )
     assert loads == [AIRLINE]
-    assert [row.agent for row in summary.rows] == ["logging policy", "blame", "expert", "recite"]
+    assert [row.agent for row in summary.rows] == ["logging policy", "blame"] * 4 + ["expert", "recite"]
     table = (tmp_path / "policy-schemas.md").read_text()
     assert "| expert | 100.0 ± 0.0 / 1.00 |" in table
+    assert table.count("| logging policy |") == table.count("| blame, 50 greedy |") == 1
     assert "scripted demonstrations" in table
     board = backchannel.leaderboard([summary], out=tmp_path / "board").with_name("leaderboard.md").read_text()
     assert "expert (control)" in board

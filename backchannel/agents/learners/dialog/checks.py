@@ -11,7 +11,7 @@ from backchannel.feedback.logs.dialog_rows import LoggedTurns
 from backchannel.protocols import Agent
 
 _HELD_OUT_EVERY = 8
-_MIN_HELD_OUT_DIALOGS = 10
+_MIN_HELD_OUT_DIALOGS = 30
 _MAX_HELD_OUT_TURNS = 8000
 _STANDARD_ERRORS = 3.0
 _MIN_QUALITY_GAIN = 0.08
