@@ -36,7 +36,9 @@ def test_feedback_that_is_all_one_way_changes_nothing(noise, start, tmp_path):
     assert same_weights(backchannel.load_agent(start), backchannel.train_from_log(log, start, out=tmp_path / "out"))
 
 
-def test_without_the_check_it_retrains_on_any_log(start, log, tmp_path):
+@pytest.mark.parametrize("noise", [backchannel.Noise(), backchannel.Noise(false_alarms=1), backchannel.Noise(misses=1)])
+def test_without_the_check_it_retrains_on_any_log(noise, start, tmp_path):
+    log = backchannel.log_dialogs(start, dialogs=1, noise=noise, out=tmp_path / "log")
     agent = backchannel.train_from_log(log, start, out=tmp_path / "out", settings={"check": False, "max_steps": 10})
     assert not agent.card.findings
     assert not same_weights(backchannel.load_agent(start), agent)
@@ -84,10 +86,12 @@ def test_a_good_agent_is_left_as_it_is_by_its_own_log(greedy, good, tmp_path):
     assert same_weights(good, backchannel.train_from_log(log, good, out=tmp_path / "out"))
 
 
-def test_a_log_without_bad_turns_does_not_teach_silence(start, tmp_path):
-    log = backchannel.log_dialogs("expert", "town", dialogs=3000, greedy=True, out=tmp_path / "log")
-    agent = backchannel.train_from_log(log, start, out=tmp_path / "out", settings={"check": False})
-    assert score(agent) > score(start)
+def test_pessimism_lets_a_weak_agent_learn_from_a_good_agents_greedy_log(start, good, tmp_path):
+    log = backchannel.log_dialogs(good, dialogs=10_000, greedy=True, out=tmp_path / "log")
+    usual = backchannel.train_from_log(log, start, out=tmp_path / "usual")
+    ablated = backchannel.train_from_log(log, start, out=tmp_path / "ablated", settings={"pessimism": 0})
+    assert score(usual) > score(ablated) + 0.1
+    assert score(ablated) >= score(start)
 
 
 def test_a_replay_never_refits_an_agent_that_learned_from_feedback(good, tmp_path):

@@ -194,7 +194,7 @@ def test_a_suite_runs_on_a_schema_and_loads_it_once(tmp_path, monkeypatch):
     assert table.count("| logging policy |") == table.count("| blame, 50 greedy |") == 1
     assert "scripted demonstrations" in table
     board = backchannel.leaderboard([summary], out=tmp_path / "board").with_name("leaderboard.md").read_text()
-    assert "expert (control)" in board
+    assert "expert (ceiling)" in board
     assert "paper" not in board
 
 

@@ -27,6 +27,7 @@ _IN_CURVE = ("banditnet-kl", "banditmatch", DEFAULT_LEARNER)
 _ABLATIONS: dict[str, dict[str, object]] = {
     "no sharing": {"sharing": False},
     "no stalls": {"stalls": False},
+    "no pessimism": {"pessimism": 0},
     "no caution": {"caution": 0},
     "no act cost": {"act_cost": 0},
     "no harm cost": {"harm_cost": 0},
