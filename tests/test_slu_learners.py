@@ -126,8 +126,8 @@ def test_each_learner_solves_a_task_that_only_the_log_shows(tiny, unseen, tmp_pa
 
 @pytest.mark.parametrize(("learner", "blames_tags"), [("overall", True), ("prop-all", True), ("propensity", False)])
 def test_who_trains_tags_on_negative_answers(tiny, tmp_path, monkeypatch, learner, blames_tags):
-    seen, loss = [], ips.ips_loss
-    monkeypatch.setattr(ips, "ips_loss", lambda *arguments: seen.append(arguments[2]) or loss(*arguments))
+    seen, loss = [], ips.log_loss
+    monkeypatch.setattr(ips, "log_loss", lambda *arguments: seen.append(arguments[1]) or loss(*arguments))
     backchannel.train_from_log(tiny[2], tiny[0], out=tmp_path / "a", learner=learner, settings={"max_steps": 3})
     assert any((feedback[:, 0] < 0).any() for feedback in seen)
     assert any((feedback[:, 2:] < 0).any() for feedback in seen) == blames_tags

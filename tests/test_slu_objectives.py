@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import torch
 
-from backchannel.agents.learners.slu import acceptance, advantage, blame, holdout, noise, prechecks, scoring
+from backchannel.agents.learners.slu import acceptance, advantage, blame, holdout, ips, noise, prechecks, scoring
 from backchannel.agents.learners.slu.groups import group_answers
 from backchannel.agents.learners.slu.registry import LEARNERS
 from backchannel.agents.learners.slu.signals import UNRATED, Signal
@@ -113,13 +113,25 @@ def test_the_feedback_on_each_part_and_the_loss_that_it_gives(name, two_slots, o
     ]
     network, data = prepare([], logged)
     right_parts = np.array([[1, 1, 1, 1], [0, 1, 1, 0], [1, 0, 1, 0]], bool).ravel()
-    learner = build(name, network, replace(data, right_parts=right_parts), batch_size=4)
+    learner = build(name, network, replace(data, right_parts=right_parts), batch_size=4, objective="ratio")
     expected = torch.tensor([[1, 1, 1, 1], two_slots, one_slot])
     np.testing.assert_allclose(learner.attribute_feedback(), expected.ravel(), atol=1e-6)
 
     ratios = learner.log_probabilities(data.answers, np.arange(3)).exp() / torch.tensor(propensities)
     loss = learner.losses(TrainingStep(0, 0, 1, CPU))["ips"]
     torch.testing.assert_close(loss, -(expected * ratios).sum() / 4)
+
+
+def test_the_log_objective_still_moves_a_confident_error_where_the_ratio_does_not():
+    logit = torch.tensor([[6.0]], requires_grad=True)
+    blamed = torch.tensor([[-1.0]])
+    log_probability = torch.nn.functional.logsigmoid(logit)
+    losses = [ips.ips_loss(log_probability, torch.ones(1, 1), blamed, 10), ips.log_loss(log_probability, blamed)]
+    by_ratio, by_log = (torch.autograd.grad(loss, logit, retain_graph=True)[0].item() for loss in losses)
+    assert by_ratio < 0.01
+    assert by_log > 0.5
+    both = ips.log_loss(torch.tensor([0.5, 0.2]).log(), torch.tensor([1, -0.5]))
+    assert both.item() == pytest.approx(-np.log(0.5) - 0.5 * np.log(0.8), abs=1e-3)
 
 
 @pytest.mark.parametrize(("name", "uniform"), [("adva-uni", True), ("adva-prop", False)])

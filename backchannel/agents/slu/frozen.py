@@ -25,9 +25,8 @@ _TAGGING_LEVELS = 2
 _DIGIT = 256
 """A bfloat16 holds the whole numbers below this exactly."""
 _LEARNED_DROPOUT = 0.4
-_MEANING_DROPOUT = 0.3
-_ORDER_DROPOUT = 0.3
-"""How often an intent is trained without the BiLSTM, so that the pretrained meaning is enough alone."""
+_SOLO_SHARE = 0.3
+"""How often an intent is trained on the mean alone, and how often on the BiLSTM alone, so that each can give it."""
 
 
 class FrozenEncoder(Encoder):
@@ -62,7 +61,8 @@ class FrozenEncoder(Encoder):
     def forward(self, words: Tensor) -> tuple[Tensor, Tensor]:
         means = nn.functional.normalize(levels_of(words).mean(dim=1).float() - self.centre, dim=2)
         meaning = (means * means.new_tensor(_LEVEL_NORMS)[:, None]).flatten(1)
-        meaning = nn.functional.dropout(meaning, self._dropout, self.training)
+        if self.training:  # far cheaper to draw than torch's dropout
+            meaning = meaning * (torch.rand_like(meaning) >= self._dropout) / (1 - self._dropout)
         if not self._has_slots:
             states = meaning.new_zeros(*words.shape[:2], self.size)
             return torch.cat([meaning, states[:, 0]], dim=1), states
@@ -70,8 +70,8 @@ class FrozenEncoder(Encoder):
         order = states.amax(dim=1)
         if self.training:
             draws = torch.rand(len(words), 1, device=words.device)
-            order = order * (draws >= _ORDER_DROPOUT)
-            meaning = meaning * (draws < 1 - _MEANING_DROPOUT)
+            order = order * (draws >= _SOLO_SHARE)
+            meaning = meaning * (draws < 1 - _SOLO_SHARE)
         return torch.cat([meaning, order], dim=1), states
 
     def _read_in_order(self, words: Tensor) -> Tensor:

@@ -3,6 +3,12 @@
     L = -1/n Σ_i Σ_c δ_i^c min(π(y_i^c | x_i) / p_i^c, max_ratio)
 
 Here y_i^c is a part of a logged answer, p_i^c its propensity and δ_i^c the feedback that is attributed to it.
+
+A ratio's gradient vanishes where π is near 0 or 1, and at the clip. That suits the paper's small steps on a large
+model. A small network soon saturates, and then no blame moves a confident error. So by default each part has the
+logarithm in its place, whose gradient grows with the error:
+
+    L = -1/n Σ_i Σ_c |δ_i^c| log(π(y_i^c | x_i) if δ_i^c > 0, and otherwise 1 - π(y_i^c | x_i))
 """
 
 import functools
@@ -23,6 +29,8 @@ from backchannel.agents.slu.answers import Answers, BatchSampler, batches, range
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.arrays import Floats
 
+_MAX_PROBABILITY = 0.999
+"""A part with no alternative, such as the only domain, may be blamed too."""
 _ATTRIBUTIONS: dict[str, Callable[[Learner[Any]], attribution.Attribution]] = {
     "overall": attribution.overall,
     "positive": attribution.positive,
@@ -37,6 +45,8 @@ class IpsSettings(SluSettings):
     attribution: Literal["overall", "positive", "propensity", "adva-uni", "adva-prop", "oracle"] = "positive"
     every_domain: bool = False
     """Whether an intent and its tags also learn from answers whose domain got no positive feedback."""
+    objective: Literal["log", "ratio"] = "log"
+    """`ratio` is the paper's."""
     max_ratio: Annotated[float, Field(ge=1)] = 10.0
     """Importance ratios are clipped here."""
     estimator_rate: PositiveFloat = 3e-3
@@ -48,6 +58,12 @@ def ips_loss(log_probabilities: Tensor, propensities: Tensor, feedback: Tensor, 
     log_ratios = log_probabilities - propensities.log()
     ratios = log_ratios.clamp(max=math.log(max_ratio)).exp()
     return -(feedback * ratios).sum()
+
+
+def log_loss(log_probabilities: Tensor, feedback: Tensor) -> Tensor:
+    """Summed over answers and parts."""
+    log_complements = (-_MAX_PROBABILITY * log_probabilities.exp()).log1p()
+    return -(feedback.relu() * log_probabilities + (-feedback).relu() * log_complements).sum()
 
 
 class Ips(Learner[IpsSettings]):
@@ -93,9 +109,12 @@ class Ips(Learner[IpsSettings]):
         rows = self._sampler.draw(step.generator)
         indices = self._answers.part_indices(rows)
         log_probabilities = self.log_probabilities(self._answers, rows)
-        propensities = self.data.tensor(self._propensities[indices])
         feedback = self.data.tensor(self._feedback[indices])
-        loss = ips_loss(log_probabilities, propensities, feedback, self.settings.max_ratio)
+        if self.settings.objective == "log":
+            loss = log_loss(log_probabilities, feedback)
+        else:
+            propensities = self.data.tensor(self._propensities[indices])
+            loss = ips_loss(log_probabilities, propensities, feedback, self.settings.max_ratio)
         return {"ips": loss / self.settings.batch_size}
 
 

@@ -50,8 +50,8 @@ _FEW_LABELS = 4000
 _MANY_LABELS = Blame.defaults.model_dump(include={"batch_size", "learning_rate", "weight_decay"}) | {"max_steps": 3600}
 
 _FROZEN_FEW_LABELS = {"epochs": 70, "min_steps": 200, "max_steps": 1500, "weight_decay": 0.25, "augmentation": 0.9}
-_FROZEN_FROM_LOG = {"batch_size": 64, "max_steps": 2400, "epochs": 12, "min_steps": 300}
-_FROZEN_MANY_LABELS = _MANY_LABELS | {"batch_size": 64, "max_steps": 2400, "epochs": 12}
+_FROZEN_FROM_LOG = {"batch_size": 64, "max_steps": 3200, "epochs": 16, "min_steps": 300}
+_FROZEN_MANY_LABELS = _MANY_LABELS | {"batch_size": 64, "max_steps": 3200, "epochs": 16, "calibration": 0.05}
 
 
 def find_architecture(encoder: str) -> Architecture:
@@ -89,5 +89,7 @@ def find_learner(learner: str | type, architecture: Architecture) -> LearnerConf
         config = config.with_settings({"estimator_rate": 1e-4})
     if architecture != PAPER:
         return config.with_settings(_FINE_TUNING)
+    if issubclass(config.learner_class, Ips):
+        config = config.with_settings({"objective": "ratio"})
     domain_rate, rate = _PAPER_RATES.get(str(learner), _PAPER_OTHER_RATES)
     return config.with_settings(_PAPER_BANDIT, {"learning_rate": rate, "domain_rate": domain_rate / rate})
