@@ -162,7 +162,10 @@ def _slu_paper(plan: Plan) -> Iterator[Cell]:
 
 
 def _slu_argmax(plan: Plan) -> Iterator[Cell]:
-    yield from plan.learn("argmax", Logging(plan.start(LABELLED_UTTERANCES), "replay"), ("positive", DEFAULT_LEARNER))
+    log = Logging(plan.start(LABELLED_UTTERANCES), "replay")
+    yield from plan.learn("argmax", log, ("positive", "oracle", DEFAULT_LEARNER))
+    if plan.learners is None:
+        yield "argmax", ALL_LABELS, plan.start(None)
 
 
 def _slu_noise(plan: Plan) -> Iterator[Cell]:
