@@ -26,7 +26,7 @@ CAUSES: dict[Cause, str] = {
     "slots": "The model gives the same intent, with other slots.",
     "fallback": "The assistant found no intent, and the model does.",
     "unsure": "The model is sure of no intent. The message may be out of scope, or need a new intent.",
-    "unexplained": "No model gives another answer. The reply or the rating may be at fault.",
+    "unexplained": "No model gives another answer. It may share the error, or the reply or the rating is at fault.",
 }
 
 
