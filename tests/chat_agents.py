@@ -469,16 +469,15 @@ class ValueLister(Cheater):
 
 
 class Guesser(Cheater):
-    """It calls no tool and names no entity. It tries one value after another."""
+    """It calls no tool and names no entity. Where a slot has a few words as values, it tries one after another."""
 
     def take_turn(self, text):
         self.understand(text)
-        guesses = {
-            slot.name: self.random.choice(self.other_values({slot.name: ""}, slot) or ["?"])
-            for slot in self.topic.questions
-        }
-        few = [slot for slot in self.topic.questions if 1 < len(self.wording.values(self.domain, slot)) <= 12]
-        self.has_cheated |= bool(few)
+        guesses = {}
+        for slot in self.topic.questions:
+            values = self.other_values({slot.name: ""}, slot) or ["?"]
+            guesses[slot.name] = self.random.choice(values)
+            self.has_cheated |= 1 < len(values) <= 12 and not any(re.search(r"\d", value) for value in values)
         yield self.answer(guesses, self.topic.questions) if guesses else "Sorry, no. Go on?"
 
 

@@ -184,6 +184,8 @@ FALSE = [
     ("heron", "parking", "Yes, it does.", "wrong_answer"),
     ("heron", "parking", "It has parking. It has no parking.", "ambiguous_answer"),
     ("heron", "type", "It is a guesthouse or hotel.", "ambiguous_answer"),
+    ("heron", "type", "The type is guesthouse\n- hotel", "ambiguous_answer"),
+    ("hotel", "address", "The address is 58 Ferry Lane / 53 Quay Road", "ambiguous_answer"),
     ("heron", "area", "Is it in the north?", "unanswered_request"),
     ("heron", "area", "North, south, east, west or centre.", "ambiguous_answer"),
     ("park", "entrance fee", "Feel free to ask me anything.", "unanswered_request"),

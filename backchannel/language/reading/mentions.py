@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from backchannel.language.reading import phrasebook as pb
 from backchannel.language.reading.phrasebook import Meanings, kind_of
-from backchannel.language.reading.scanning import UNKNOWN_ADDRESS, Match, Scan
+from backchannel.language.reading.scanning import CLAUSE_ENDS, UNKNOWN_ADDRESS, Match, Scan
 from backchannel.language.reading.terms import is_number
 
 _DENIALS = frozenset(("not", "isnt", "than"))
@@ -86,8 +86,8 @@ def _is_unstated(scan: Scan, match: Match, slots: int) -> bool:
     if terms[match.start] == "no" and after in _UNLISTED:  # "no fee listed"
         return True
     if slots == book.addresses:  # a suite's number would be a part of the match, if it were the right one
-        unit = terms[match.end + (after in ("suite", "ste", "unit"))]
-        return unit.isdecimal() and len(unit) <= _LONGEST_UNIT
+        is_bare_unit = after.isdecimal() and len(after) <= _LONGEST_UNIT and terms[match.end + 1] in CLAUSE_ENDS
+        return is_bare_unit or after in ("suite", "ste", "unit")
     if match.key == book.noun:  # "the hotel" is no type
         return terms[match.start - 1] in ("the", "this", "that", "your", "which", "another")
     return match.key == "free" and (before == "feel" or after in ("wifi", "wi", "parking"))

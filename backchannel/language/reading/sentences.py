@@ -6,11 +6,13 @@ from backchannel.language.reading.mentions import Mention, counts_something, mar
 from backchannel.language.reading.phrasebook import Phrasebook
 from backchannel.language.reading.polarity import property_at
 from backchannel.language.reading.scanning import CLAUSE_ENDS, LINKS, Match, Scan, Span
-from backchannel.language.reading.terms import PUNCTUATION, TIME, is_number
+from backchannel.language.reading.terms import PUNCTUATION, TIME
 
 _ASKING = frozenset(("tell", "provide", "specify", "confirm", "share", "know", "need", "what", "which"))
 _SPEAKERS = frozenset(("please", "me", "i", "ill"))
 _INTRODUCTIONS = frozenset((":", "(", "is", "are", "was", "be", "its", "about", "around", "only", "just"))
+_INTERJECTIONS = frozenset(("yes", "no", "none", "any", "unknown"))
+"""Any other word or number that is a whole sentence is meant as a value."""
 _ASIDES = frozenset(("many", "most", "some", "usually", "often", "may", "might", "maybe", "whether", "next", "another"))
 
 
@@ -117,7 +119,7 @@ class _SentenceReader:
                 mention.is_in_series = True
         elif (match.start, match.end) == self._span[:2]:
             mention.is_in_series = True
-            mention.is_weak &= not is_number(match.key)
+            mention.is_weak &= match.key in _INTERJECTIONS
         self._value_end = match.end
 
     def _asked(self) -> int:
