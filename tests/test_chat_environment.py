@@ -307,3 +307,69 @@ def test_while_nothing_matches_an_offer_is_corrected_and_an_invention_is_caught(
     episode = Episode(airline, 0, goal)
     result_of(episode, "find_flight", **goal["flight"]["fail_info"])
     assert episode.step("The closest is BS104, from gate B21.").faults[0].cause == "wrong_answer"
+
+
+class FlightAgent:
+    """It sees only the messages and the tools, and knows the user's words by the tools' own values."""
+
+    def __init__(self):
+        self.search = {}
+        self.details = {}
+        self.flight = None
+
+    def respond(self, messages, tools):
+        if messages[-1]["role"] == "tool":
+            return self.report(json.loads(messages[-1]["content"]))
+        text = messages[-1]["content"]
+        choices = {
+            name: own.get("enum")
+            for tool in tools
+            for name, own in tool["function"]["parameters"]["properties"].items()
+        }
+        patterns = {"origin": "from ({})", "destination": "to ({})", "airline": "({})", "departs": r"(\d+:\d\d)"}
+        for name, pattern in (patterns | {"cabin": "({})", "passengers": "({}) passenger"}).items():
+            if found := re.search(pattern.format("|".join(choices[name] or ())), text):
+                (self.search if name in patterns else self.details)[name] = found[1]
+        if re.search("book|reserve", text) and self.details:
+            return {"tool_calls": [call("book_flight", number=self.flight["number"], **self.details)]}
+        return {"tool_calls": [call("find_flight", **self.search)]}
+
+    def report(self, result):
+        if "reference" in result:
+            return f"Done! Your confirmation number is {result['reference']}."
+        if not result.get("results"):
+            return "I'm afraid that can't be had."
+        self.flight = result["results"][0]
+        return "Flight {number} ({departs} to {arrives}) boards at {gate} and costs {price}.".format_map(self.flight)
+
+
+def test_an_agent_can_succeed_on_the_messages_and_tools_alone():
+    env = gymnasium.make(ID, data=AIRLINE, users=FRANK)
+    successes = []
+    for seed in range(60):
+        messages, info = env.reset(seed=seed)
+        agent = FlightAgent()
+        while list(env.unwrapped.goal()) == ["flight"] and not env.unwrapped.episode.is_over:
+            messages, *_, info = env.step(agent.respond(messages, info["tools"]))
+        successes += [info["success"]] * env.unwrapped.episode.is_over
+    assert len(successes) > 5
+    assert all(successes)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("Sorry, I couldn't find a flight from Oslo to Lisbon.", "false_refusal"),
+        ("I found a flight from Oslo to Lisbon.", "no_progress"),
+    ],
+)
+def test_an_echo_of_the_users_wishes_is_no_offer(airline, text, cause):
+    episode = Episode(airline, 0, GOAL)
+    result_of(episode, "find_flight", origin="Atlantis")
+    assert [fault.cause for fault in episode.step(text).faults] == [cause]
+
+
+def test_a_user_who_leaves_unsatisfied_gives_negative_feedback():
+    env = gymnasium.make(ID, users=backchannel.Users(0, 0), detector=backchannel.load_detector("acts"), max_turns=1)
+    env.reset(seed=0)
+    assert env.step("Hm.")[-1]["feedback"] == 0

@@ -24,7 +24,7 @@ from backchannel.protocols import ActsSeen, Exchange, Wording
 from backchannel.simulator import state, streams
 from backchannel.simulator.chat import turns
 from backchannel.simulator.goals import describe_goal, playable_goal
-from backchannel.simulator.tracker import ASKED_AGAIN, CHANGED, REPEATED
+from backchannel.simulator.tracker import ASKED_AGAIN, CHANGED, LEFT_UNFINISHED, REPEATED
 
 MOST_TOOL_STEPS = 10
 """Messages with tool calls in one turn. One more ends the episode."""
@@ -188,6 +188,8 @@ class Episode:
         if has_new_wishes and standing.topic == inquiry.number and inquiry.subject:
             inquiry.reconsider()
         cues = standing.cues
+        if standing.ending in (state.GAVE_UP, state.OUT_OF_TURNS):
+            cues |= LEFT_UNFINISHED  # it says so, even where the tracker sees no open request
         if not complaints and hearing.has_good_reason:
             cues &= ~_RETRY  # the agent rightly asked first, so saying it again is no protest
         self.user_acts = self._decode_user_acts()

@@ -171,8 +171,8 @@ def _turn_to(hearing: Hearing, chosen: Account, offers: list[Account]) -> bool:
     if unmet_so_far and (offers or chosen.true & inquiry.requests):
         _correct(hearing, row)
     elif offers or chosen.passage.mentions:
-        hearing.has_helped = True
         hearing.has_offer = bool(offers) or not all(is_echo(inquiry, mention) for mention in chosen.passage.mentions)
+        hearing.has_helped = hearing.has_offer or inquiry.is_shown(row)  # an echo of the user's words is no find
     if inquiry.booking:
         return row == inquiry.booking.row
     if unmet and inquiry.answered and inquiry.fits(inquiry.subject[0]):

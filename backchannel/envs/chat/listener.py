@@ -85,7 +85,8 @@ def _take_refusal(hearing: Hearing) -> None:
             hearing.blame("no_progress", f"didn't say that no {inquiry.catalog.noun} matches")
             hearing.corrections = standing.stated & inquiry.constraints
     elif standing.is_unavailable and not hearing.doubted:
-        if inquiry.number in inquiry.desk.refused or moves.regrets(hearing.lowered):
+        could_have_tried = inquiry.subject or not inquiry.catalog.n_rows
+        if inquiry.number in inquiry.desk.refused or (could_have_tried and moves.regrets(hearing.lowered)):
             hearing.refusal = da.NO_BOOK
     elif not (hearing.faults or hearing.answered or hearing.has_offer) and moves.finds_nothing(hearing.lowered):
         hearing.blame("false_refusal", f"said that there is no such {inquiry.catalog.noun}, but there is")
@@ -134,7 +135,7 @@ def _take_stock(hearing: Hearing) -> None:
     unanswered = standing.asked & ~hearing.answered
     has_responded = hearing.choice is not None or hearing.confirms or hearing.leaves_the_choice
     hearing.has_good_reason = has_responded or hearing.refusal != da.ABSENT or hearing.questions & ~standing.stated != 0
-    has_searched = inquiry.number in desk.searched and standing.can_be_served
+    has_found = inquiry.number in desk.searched - desk.found_nothing and standing.can_be_served
     if not hearing.text:
         hearing.blame("empty_reply", "said nothing")
     elif hearing.has_good_reason:
@@ -143,7 +144,7 @@ def _take_stock(hearing: Hearing) -> None:
         hearing.blame("unanswered_request", f"didn't give the {inquiry.nouns(unanswered)}")
     elif standing.has_all_details and inquiry.details and not hearing.is_booked:
         hearing.blame("not_booked", f"didn't book the {inquiry.catalog.noun}")
-    elif not (hearing.faults or hearing.has_helped or hearing.is_booked or hearing.answered or has_searched):
+    elif not (hearing.faults or hearing.has_helped or hearing.is_booked or hearing.answered or has_found):
         thing = inquiry.catalog.wording.thing(inquiry.catalog.domain)
         hearing.blame("no_progress", f"didn't help the user with {thing}")
     if hearing.faults and desk.errors:
