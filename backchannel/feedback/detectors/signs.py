@@ -48,6 +48,9 @@ class Sign(enum.Enum):
     NOTHING_ASKED = enum.auto()  # it only answers thanks or a complaint
 
 
+_FAULTS = frozenset({Sign.NOT_UNDERSTOOD, Sign.MISQUOTES, Sign.SUBSTITUTES})
+
+
 def find_signs(turn: Wording) -> list[Sign]:
     request = read(turn.request)
     response = read(turn.response)
@@ -56,11 +59,16 @@ def find_signs(turn: Wording) -> list[Sign]:
     move = responses.move_of(response)
     changes_mind = phrases.CHANGE_OF_MIND.search(reply.text) is not None
     objections = list(_objections(response, reply, move, changes_mind))
+    retry = None if changes_mind else _retry(request, response, reply, move, earlier)
     signs = [*objections, *_faults(request, response, earlier)]
     if not objections and (approval := _approval(reply)):
         signs.append(approval)
-    if not changes_mind and (retry := _retry(request, response, reply, move, earlier)):
+    if retry:
         signs.append(retry)
+    # An echo only softens the user's reaction. By itself it is no feedback, but a second guess at the answer, and a
+    # wrong answer that sounds right has one too.
+    if (objections or retry) and _FAULTS.isdisjoint(signs) and _takes_up(request, response):
+        signs.append(Sign.ECHOES)
     if not signs and _is_remark(request):
         signs.append(Sign.NOTHING_ASKED)
     return signs
@@ -157,7 +165,6 @@ def _faults(request: Said, response: Said, earlier: list[Said]) -> Iterator[Sign
     elif is_sentence and _replaced(request, response):
         yield Sign.SUBSTITUTES
     elif _takes_up(request, response):
-        yield Sign.ECHOES
         return
     if earlier and is_sentence and response.text == earlier[-1].text:
         yield Sign.LOOPS
