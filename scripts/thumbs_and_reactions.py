@@ -32,12 +32,12 @@ def parts_of(data, on_validation):
     return [list(map(resplit, read_utterances(locate(data) / part))) for part in ("train", "valid")]
 
 
-def accuracy(intents, test):
-    return 100 * np.mean([intent == utterance.intent for intent, utterance in zip(intents, test, strict=True)])
-
-
-def accuracy_of(agent, test):
-    return accuracy([answer.intent for answer in agent.tag([utterance.words for utterance in test])], test)
+def accuracy(model, utterances):
+    if isinstance(model, TfidfBot):
+        intents = [intent for intent, _ in model.answer([utterance.text for utterance in utterances])]
+    else:
+        intents = [answer.intent for answer in model.tag([utterance.words for utterance in utterances])]
+    return 100 * np.mean([intent == utterance.intent for intent, utterance in zip(intents, utterances, strict=True)])
 
 
 def detector_scores(log, turns):
@@ -54,42 +54,53 @@ def detector_scores(log, turns):
     return precision, recall, np.mean([is_right for is_right, feedback in pairs if feedback])
 
 
-def trial(said, test, seed, max_turns, folder):
-    transcripts = make_transcripts(said, seed, max_turns)
+def trial(pool, test, seed, max_turns, folder):
+    """A line of accuracies for each set that is scored on, and one of the detector's scores."""
+    transcripts = make_transcripts(pool, seed, max_turns)
     labels, chats = transcripts.write(folder)
-    bot = TfidfBot(*zip(*((utterance.text, utterance.intent) for utterance in transcripts.labelled), strict=True))
-    start = backchannel.train(str(labels), out=folder / "start", seed=seed)
     thumbs = backchannel.import_log(chats, out=folder / "thumbs.parquet")
     both = backchannel.import_log(chats, out=folder / "both.parquet", feedback="text")
+    start = backchannel.train(str(labels), out=folder / "start", seed=seed)
+    labelled_texts = [utterance.text for utterance in transcripts.labelled]
+    models = [
+        TfidfBot(labelled_texts, [utterance.intent for utterance in transcripts.labelled]),
+        start,
+        backchannel.train_from_log(thumbs, start, out=folder / "a", seed=seed, settings={"rephrasings": False}),
+        backchannel.train_from_log(thumbs, start, out=folder / "b", seed=seed),
+        backchannel.train_from_log(both, start, out=folder / "c", seed=seed),
+    ]
+    # SNIPS's test set is too small to show a fraction of a point, so the utterances that nobody said are scored too.
+    said = "\n".join([*labelled_texts, *(turn.text for turn in transcripts.turns)])
+    unsaid = [utterance for utterance in pool if utterance.text not in said]
     accuracies = [
-        accuracy([intent for intent, _ in bot.answer([utterance.text for utterance in test])], test),
-        accuracy_of(start, test),
-        accuracy_of(backchannel.train_from_log(thumbs, start, out=folder / "thumbs", seed=seed), test),
-        accuracy_of(backchannel.train_from_log(both, start, out=folder / "both", seed=seed), test),
+        [f"{name} ({len(utterances):,})", *(f"{accuracy(model, utterances):.2f}" for model in models)]
+        for name, utterances in (("test", test), ("unsaid", unsaid))
+        if utterances
     ]
-    return [
-        f"{len(transcripts.turns):,}",
-        str(sum(turn.thumb is not None for turn in transcripts.turns)),
-        *(f"{value:.2f}" for value in accuracies),
-        *(f"{value:.2f}" for value in detector_scores(both, transcripts.turns)),
-    ]
+    n_thumbs = sum(turn.thumb is not None for turn in transcripts.turns)
+    scores = [f"{value:.2f}" for value in detector_scores(both, transcripts.turns)]
+    return accuracies, [f"{len(transcripts.turns):,}", str(n_thumbs), *scores]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", nargs="+", choices=["clinc150", "snips"])
     parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
-    parser.add_argument("--turns", type=int, help="The log's length. By default, users say every training utterance.")
+    parser.add_argument("--turns", type=int, default=3400, help="The log's length. 3,400 turns get about 150 thumbs.")
     parser.add_argument("--validation", action="store_true", help="Score on the validation set, for tuning.")
     options = parser.parse_args()
-    lines = []
+    accuracy_lines = []
+    detector_lines = []
     for data in options.data:
-        said, test = parts_of(data, options.validation)
+        pool, test = parts_of(data, options.validation)
         for seed in options.seeds:
             with tempfile.TemporaryDirectory() as scratch:
-                lines.append([data, str(seed), *trial(said, test, seed, options.turns, Path(scratch))])
-    models = ["Bot", "Start", "Thumbs alone", "Thumbs and reactions"]
-    print(markdown_table(["Data", "Seed", "Turns", "Thumbs", *models, "Precision", "Recall", "Liked and right"], lines))
+                accuracies, scores = trial(pool, test, seed, options.turns, Path(scratch))
+            accuracy_lines += [[data, str(seed), *line] for line in accuracies]
+            detector_lines.append([data, str(seed), *scores])
+    models = ["Bot", "Start", "Thumbs", "Thumbs, rephrasings", "Thumbs, rephrasings, detector"]
+    print(markdown_table(["Data", "Seed", "Scored on", *models], accuracy_lines), end="\n\n")
+    print(markdown_table(["Data", "Seed", "Turns", "Thumbs", "Precision", "Recall", "Liked and right"], detector_lines))
 
 
 if __name__ == "__main__":
