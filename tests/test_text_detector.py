@@ -34,6 +34,7 @@ NEGATIVE = [
     *cases(BOOKED, "I don't think that's right", "Oh great, wrong again.", "That's not the time I asked for"),
     *cases(BOOKED, "That's no good", "doesn't help", "I don't want that.", "I'm getting frustrated", "listen to me"),
     *cases(CONFIRMING, "No.", "Nope, four of us.", "Make it 7 pm.", "Yes, but make it three people.", "For four."),
+    *cases(CONFIRMING, "/deny", "???"),
     *cases(ANYTHING_ELSE, "No, I meant my savings account.", "That can't be right."),
     *cases(WEATHER, "What's the weather in Paris?", "weather paris"),
     Wording("Do you have Thai food?", "Sorry, there is no place serving Greek food.", "Italian, then"),

@@ -68,6 +68,7 @@ FRUSTRATION = anywhere(
     "what are you (?:talking|on) about|what is wrong with you|why (?:can|do|will) not you",
     "how many (?:more )?times (?:do|must|have) i|for (?:the (?:last|second|third) time|gods sake)",
     r"wast\w+ (?:of|my) time|going (?:around |round )?in circles|i give up",
+    r"(?<=^ )\?(?: [.?])*(?= $)",  # nothing but question marks
 )
 CORRECTION = clause(
     "(?:still )?(?:wrong|incorrect|false)",
@@ -97,7 +98,7 @@ INTERRUPTION = opening(
     r"hold on(?= , stop| \. $| $)|no (?:, )?wait",
 )
 
-NO = opening("no+|nope|nah|naw|negative|not (?:quite|really|exactly|at all)|uh uh|i think not")
+NO = opening("no+|nope|nah|naw|negative|deny(?= $)|not (?:quite|really|exactly|at all)|uh uh|i think not")
 NO_SOMETHING = opening(r"no (?!(?:no|not|i|we|you|it|that|this|the|a|my|just|please|sorry|\w+ (?:it|me|the)) )[a-z]+")
 """Without a comma, "no smoking" may be a wish, and "no Italian" a correction."""
 HARMLESS_NO = anywhere(
@@ -123,7 +124,7 @@ YES = opening(
     "great|perfect|awesome|excellent|wonderful|brilliant|fantastic|lovely|cool|nice|good(?! [a-z]{3})|fine",
     f"(?:ok , |ok )?(?:{_IT} |everything |all )?(?:is |sounds? |looks? |seems )?{_SO}(?:exactly )?{_GOOD}{STOP}",
     f"(?:{_IT} (?:is|sounds?|looks?|would be|will be)|sounds) {_GOOD}|{_IT} (?:will|would|should) (?:work|do)",
-    "(?:you )?got it|go ahead|please do|do it|(?:please )?proceed|that is it",
+    "(?:you )?got it|go ahead|please do|do it|(?:please )?proceed|that is it|affirm(?:ative)?",
 )
 OKAY = opening("ok|all right|i see|understood|i understand")
 AGREEMENT = anywhere(
