@@ -106,6 +106,17 @@ def test_evidence_counts_each_held_out_text_once(log_of):
     assert "can't show" in line
 
 
+def test_a_button_press_is_no_misunderstanding_no_evidence_and_no_example(log_of, tmp_path):
+    log = log_of(("/stop", "stop", 0), ("/play", "play", 1), ("halt", "stop", 1))
+    model = Lookup(dict.fromkeys(["/stop", "/play"], ("play", 1)) | {"halt": ("stop", 1)})
+    report = backchannel.report(log, model)
+    assert [(turn.text, turn.confusion.cause, turn.suggestion) for turn in report.turns] == [("/stop", "button", None)]
+    (evidence,) = report.held_out.sources
+    assert (evidence.liked_kept.of, evidence.disliked_changed.of) == (1, 0)
+    examples = backchannel.export_examples(log, model, to="csv", out=tmp_path / "more.csv")
+    assert [example.text for example in examples.utterances] == ["halt"]
+
+
 MARKUP = '</script><img src="http://localhost/x" onerror="document.title=1"><!-- data -->'
 
 

@@ -214,18 +214,34 @@ def tracker(sender="ann"):
 def test_rasa_trackers(bring_in, name, text):
     log = bring_in(text, name, feedback=Complaints())
     assert rows_of(log, "dialog", "dialog_turn", "intent", "confidence", "response", "feedback", "source") == [
+        ("ann", 0, "greet", None, "Hello", True, "complaints"),
         ("ann", 1, "fly", 0.5, "Booked.", True, "thumb"),
         ("ann", 2, "nlu_fallback", None, None, False, "complaints"),
         ("ann", 3, "faq/prices", 0.5, None, None, None),
         ("ann (session 2)", 0, "deny", 0.5, None, None, None),
     ]
     assert read_rated(log).answers()[0].slots() == [("city.to", "Oslo")]
-    assert log.left_out.counts["button presses, which no model read"] == 1
 
 
-def test_a_tracker_of_only_button_presses_is_refused_with_the_reason(bring_in, tmp_path):
-    with pytest.raises(backchannel.InputError, match=r"no turn that can be used\. Left out: button presses"):
-        bring_in(json.dumps({"sender_id": "a", "events": [said("/greet", "greet")]}), "a.json")
+def test_a_tracker_of_only_button_presses_is_imported_but_teaches_nothing(bring_in):
+    events = [said("/greet", "greet"), {"event": "action", "name": "utter_greet"}, said("/mood_great", "mood_great")]
+    log = bring_in(json.dumps({"sender_id": "a", "events": events}), "a.json", feedback=Complaints())
+    assert rows_of(log, "text", "intent", "button") == [("/greet", "greet", True), ("/mood_great", "mood_great", True)]
+    assert any(line.startswith("Button presses: 2.") for line in log.describe())
+    with pytest.raises(backchannel.InputError, match="has feedback, button presses aside"):
+        read_rated(log)
+
+
+def test_a_payload_in_a_table_is_a_button_press_also_after_an_export(bring_in, tmp_path):
+    log = bring_in("text,intent,feedback,button\n/affirm,affirm,up,\nYes,affirm,up,true\n/r/cats,search,up,\n")
+    assert read_rated(log, with_unrated=True).rows.tolist() == [2]
+    exported = backchannel.export_log(log, to="jsonl", out=tmp_path / "log.jsonl")
+    assert backchannel.import_log(exported, out=tmp_path / "again").read().equals(log.read())
+
+
+def test_a_file_with_no_usable_turn_is_refused_with_the_reason(bring_in, tmp_path):
+    with pytest.raises(backchannel.InputError, match=r"no turn that can be used\. Left out: messages with no intent"):
+        bring_in("text,intent\nhello,\n")
     assert not (tmp_path / "log").exists()
 
 

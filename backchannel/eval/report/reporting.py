@@ -3,12 +3,12 @@
 from pathlib import Path
 
 from backchannel.agents.loading import AgentLike, agent_name, load_slu_agent
-from backchannel.errors import InputError
 from backchannel.eval.report.blame import Blame, RatedCounts
 from backchannel.eval.report.files import REPORT_FOLDER, write_report
 from backchannel.eval.report.record import Report
 from backchannel.eval.report.suspect_turns import commonest_first, explain, is_suspect
 from backchannel.feedback.logs.format import Log, open_log
+from backchannel.feedback.logs.slu_rows import no_feedback_error
 from backchannel.feedback.logs.slu_turns import is_rated, logged_turns
 from backchannel.files import PathLike
 from backchannel.outputs import Output
@@ -37,7 +37,7 @@ def report(
         if turn.feedback is False:
             blame.add(turn, turns[-1])
     if not turns and not counts.of_feedback:
-        raise InputError(f"No answer of {log.path} has feedback. Import it with --feedback text, or with its thumbs.")
+        raise no_feedback_error(log)
     result = Report(
         log=str(log.path),
         agent=None if agent is None else agent_name(agent),

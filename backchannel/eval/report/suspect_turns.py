@@ -19,12 +19,13 @@ MIN_CONFIDENCE = 0.5
 """A model's other answer explains a turn only if the model thinks it likelier than not."""
 NO_SLOT = "(words left without a slot)"
 
-Cause = Literal["intent", "domain", "slots", "fallback", "unsure", "unexplained"]
+Cause = Literal["intent", "domain", "slots", "fallback", "button", "unsure", "unexplained"]
 CAUSES: dict[Cause, str] = {
     "intent": "The model gives another intent.",
     "domain": "The model gives the same intent, in another domain.",
     "slots": "The model gives the same intent, with other slots.",
     "fallback": "The assistant found no intent, and the model does.",
+    "button": "The user pressed a button, which names its intent. So the reply or the rating is at fault.",
     "unsure": "The model is sure of no intent. The message may be out of scope, or need a new intent.",
     "unexplained": "No model gives another answer. It may share the error, or the reply or the rating is at fault.",
 }
@@ -93,6 +94,8 @@ def explain(turn: LoggedTurn, opinions: SecondOpinion | None) -> SuspectTurn:
 
 
 def _confusion(turn: LoggedTurn, opinions: SecondOpinion | None) -> Confusion:
+    if turn.button:
+        return _shared("button", turn.intent, "")
     if opinions is None:
         return _shared("unexplained", turn.intent, "")
     opinion = opinions.of_text[turn.text]

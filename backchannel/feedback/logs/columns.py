@@ -29,6 +29,7 @@ _TRANSCRIPT_FIELDS = [
     pa.field("timestamp", pa.timestamp("us", "UTC")),
     pa.field("response", pa.string()),  # what the assistant said to it
     pa.field("follow_up", pa.string()),  # what the user said to that
+    pa.field("button", pa.bool_()),  # true if the user pressed one, which names its intent, so no model read the text
 ]
 
 

@@ -15,7 +15,7 @@ from backchannel.feedback.logs.ratings import rating_columns
 from backchannel.feedback.logs.slu_answers import ANSWER_COLUMNS, read_answer
 from backchannel.feedback.transcripts.column_names import TRANSCRIPT_COLUMNS, with_our_names
 from backchannel.feedback.transcripts.dialogs import Dialog, as_table, gather_dialogs
-from backchannel.feedback.transcripts.rasa_trackers import is_tracker
+from backchannel.feedback.transcripts.rasa_trackers import is_payload, is_tracker
 from backchannel.feedback.transcripts.timestamps import read_times
 from backchannel.feedback.transcripts.turns import Turn, turns_of, wordings_of, words_of
 from backchannel.feedback.transcripts.wording import latest_wording, spoken_text
@@ -157,9 +157,7 @@ def _with_prediction_of_answer(row: Row, turn: Turn) -> Row:
 
 def _is_usable(row: Row, source: ImportSource) -> bool:
     """One odd message among thousands is no reason to refuse a transcript."""
-    if row.flag("button"):
-        reason = "button presses, which no model read"
-    elif not row.has("intent"):
+    if not row.has("intent"):
         reason = "messages with no intent"
     elif row.has("words") or row.has("tags"):
         return True
@@ -173,9 +171,16 @@ def _is_usable(row: Row, source: ImportSource) -> bool:
     return False
 
 
+def _is_button(row: Row) -> bool:
+    return bool(row.flag("button")) or is_payload(words_of(row), row.text("intent"))
+
+
 def _table(requests: list[_Request], n_before: int, source: ImportSource) -> pa.Table:
     rows = [request.row for request in requests]
     answers = [read_answer(row) for row in rows]
+    for row, answer in zip(rows, answers, strict=True):
+        if row.has("entities") and not answer["slots_known"]:
+            source.left_out.add("the entities of messages in which one has no clear place", row.where)
     return make_rows(
         "slu",
         episode=range(n_before, n_before + len(rows)),
@@ -189,6 +194,7 @@ def _table(requests: list[_Request], n_before: int, source: ImportSource) -> pa.
         timestamp=[request.time for request in requests],
         response=[request.response for request in requests],
         follow_up=[request.follow_up for request in requests],
+        button=[_is_button(row) or None for row in rows],
         **{name: [answer[name] for answer in answers] for name in answers[0]},
         **_ratings(requests, source),
     )

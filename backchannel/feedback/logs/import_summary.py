@@ -32,7 +32,7 @@ class ImportedLog(Log):
     def describe(self) -> list[str]:
         """What was found and what was left out, in sentences."""
         optional = [field.name for field in self.format.schema if field.nullable]
-        names = ["sampled", *(name for name in ("feedback", "source", *_DETAILS) if name in optional)]
+        names = ["sampled", *(name for name in ("feedback", "source", "button", *_DETAILS) if name in optional)]
         ratings: Counter[tuple[str, bool | None]] = Counter()
         present: Counter[str] = Counter()
         for block in self.blocks(names):
@@ -42,6 +42,11 @@ class ImportedLog(Log):
         lines = self._describe_ratings(ratings)
         if details := [f"{present[name]:,} with {noun}" for name, noun in _DETAILS.items() if present[name]]:
             lines.append(f"Turns: {', '.join(details)}.")
+        if present["button"]:
+            lines.append(
+                f"Button presses: {present['button']:,}. They stay in their dialogs. A button names its intent, "
+                "so they are neither learned from nor exported as examples."
+            )
         if not present["sampled"] and "estimate" not in task_named(self.manifest.task).advice:
             lines.append("No answer was drawn by chance, so the log has no propensities. Only `estimate` needs them.")
         return lines + self._describe_spellings() + self.left_out.describe()

@@ -117,19 +117,28 @@ def move_parts(old: Words, new: Words) -> Sequence[int]:
     return [0, 1, *(2 + position for position in new_positions)]
 
 
+def no_feedback_error(log: Log, has_buttons: bool = False) -> InputError:
+    exception = ", button presses aside" if has_buttons else ""
+    return InputError(
+        f"No answer of {log.path} has feedback{exception}. Import transcripts with thumbs, or with --feedback text."
+    )
+
+
 def read_rated(log: Log | PathLike, with_labels: bool = False, with_unrated: bool = False) -> RatedAnswers:
+    """Button presses are left out, as no model gave their intents."""
     log = open_log(log, "slu")
-    columns = [*_SCHEMA.names, *_CONTEXT_COLUMNS, "text", "feedback", "sampled", "probabilities", "scores"]
+    columns = [*_SCHEMA.names, *_CONTEXT_COLUMNS, "text", "feedback", "sampled", "probabilities", "scores", "button"]
     if with_labels:
         columns.append("truth_label")
     table = log.read(columns)
-    is_rated = np.asarray(table["feedback"].is_valid())
+    is_typed = ~table["button"].fill_null(False).to_numpy()
+    is_rated = np.asarray(table["feedback"].is_valid()) & is_typed
     if not is_rated.any():
-        raise InputError(f"No answer of {log.path} has feedback.")
-    rows = np.arange(len(table))
-    if not with_unrated and not is_rated.all():
-        rows = rows[is_rated]
-        table = table.filter(is_rated)
+        raise no_feedback_error(log, has_buttons=not is_typed.all())
+    is_kept = is_typed if with_unrated else is_rated
+    rows = np.flatnonzero(is_kept)
+    if not is_kept.all():
+        table = table.filter(is_kept)
     n_parts = _lengths(table["words"]) + 2
     confidences = _floats(table["confidence"])
     propensities = _propensities(table, n_parts, confidences)

@@ -40,6 +40,7 @@ class LoggedTurn(NamedTuple):
     timestamp: datetime | None
     response: str | None
     follow_up: str | None
+    button: bool | None
 
     @property
     def clear_feedback(self) -> bool | None:
@@ -54,6 +55,10 @@ class LoggedTurn(NamedTuple):
 
 def is_rated(table: pa.Table) -> pa.ChunkedArray:
     return table["feedback"].is_valid()
+
+
+def is_typed(table: pa.Table) -> pa.ChunkedArray:
+    return pc.invert(table["button"].fill_null(False))
 
 
 def logged_turns(log: Log, keep: RowFilter | None = None) -> Iterator[LoggedTurn]:

@@ -26,6 +26,12 @@ def is_tracker(row: Row) -> bool:
     return "events" in row.cells or {"event", "sender_id"} <= row.cells.keys()
 
 
+def is_payload(text: str, intent: str) -> bool:
+    """Whether the text is what a button sends to give that intent."""
+    payload = _PAYLOAD.fullmatch(text.strip())
+    return payload is not None and payload["intent"] == intent
+
+
 def tracker_rows(rows: Iterable[Row], left_out: LeftOut) -> Iterator[Row]:
     """In the order of the events, which their timestamps don't always keep. Each session is a dialog.
 
@@ -98,7 +104,7 @@ class _Conversation:
             return _thumb_row(pressed)
         self.has_begun = True
         self.awaits_answer = True
-        answer = {"button": True} if payload else _prediction(_object(event, "parse_data"))
+        answer = {"intent": payload["intent"]} if payload else _prediction(_object(event, "parse_data"))
         return {"speaker": "user", "text": text, "feedback": thumb, **answer}
 
 

@@ -17,7 +17,7 @@ from backchannel.delimited import write_csv
 from backchannel.errors import InputError, choose, require_range
 from backchannel.feedback.logs.columns import THUMB
 from backchannel.feedback.logs.format import Log, open_log
-from backchannel.feedback.logs.slu_turns import LoggedTurn, logged_turns
+from backchannel.feedback.logs.slu_turns import LoggedTurn, is_typed, logged_turns
 from backchannel.files import PathLike
 from backchannel.outputs import FileKind, Output, mentions, starts_with
 from backchannel.protocols import SluAgent, TrainedSluAgent
@@ -73,8 +73,10 @@ def export_examples(
         else:
             examples.left_out["whose brackets Rasa would take for an entity (csv can hold them)"] += 1
     if not examples.utterances:
-        reasons = " ".join(examples.describe()[1:])
-        raise InputError(f"No text of {log.path} makes an example. {reasons} A lower --min-confidence may give some.")
+        reasons = examples.describe()[1:] or ["It has only button presses."]
+        if _too_unsure(min_confidence) in examples.left_out:
+            reasons.append("A lower --min-confidence may give some.")
+        raise InputError(" ".join([f"No text of {log.path} makes an example.", *reasons]))
     with output.staged() as draft:
         form.write(examples.utterances, draft)
     return examples
@@ -115,7 +117,7 @@ class _Votes:
 def _select(log: Log, agent: SluAgent, least: float, left_out: Counter[str]) -> list[tuple[Utterance, bool]]:
     """The examples, each with whether it corrects the assistant."""
     first_texts: dict[str, str] = {}
-    for turn in map(_tidied, logged_turns(log)):
+    for turn in map(_tidied, logged_turns(log, is_typed)):
         first_texts.setdefault(_identity(turn.text), turn.text)
     n_texts = len(first_texts)
     for utterance in labelled_utterances(agent):
@@ -124,7 +126,7 @@ def _select(log: Log, agent: SluAgent, least: float, left_out: Counter[str]) -> 
 
     opinions = SecondOpinion(agent, first_texts.values())
     votes: defaultdict[str, _Votes] = defaultdict(_Votes)
-    for turn in map(_tidied, logged_turns(log)):
+    for turn in map(_tidied, logged_turns(log, is_typed)):
         if text := first_texts.get(_identity(turn.text)):
             votes[text].add(turn, opinions.difference(turn._replace(text=text)) is None)
 
@@ -149,8 +151,12 @@ def _objection(opinion: Opinion, votes: _Votes, least: float) -> str | None:
     if (votes.thumbs or votes.detected) < 0:
         return "where the feedback speaks against the model's answer"
     if votes.thumbs <= 0 and not opinion.is_at_least(least):
-        return f"with a confidence under {least:g} and no thumb up"
+        return _too_unsure(least)
     return None
+
+
+def _too_unsure(least: float) -> str:
+    return f"with a confidence under {least:g} and no thumb up"
 
 
 def _with_sure_slots(agent: TrainedSluAgent, examples: Sequence[Utterance], least: float) -> set[str]:

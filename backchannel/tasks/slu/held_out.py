@@ -87,7 +87,7 @@ def check_held_out(log: Log, agent: SluAgent) -> HeldOut:
 def _held_out_turns(log: Log, agent: TrainedSluAgent) -> list[LoggedTurn]:
     """A text counts once for each source and rating, as its repeats are no new evidence."""
     by_rating: dict[tuple[str, bool | None], dict[str, LoggedTurn]] = {}
-    rated = (turn for turn in logged_turns(log, is_rated) if turn.clear_feedback is not None)
+    rated = (turn for turn in logged_turns(log, is_rated) if turn.clear_feedback is not None and not turn.button)
     while block := list(itertools.islice(rated, _TURNS_AT_ONCE)):
         for turn in itertools.compress(block, ~agent.has_met([turn.text for turn in block])):
             by_text = by_rating.setdefault((turn.source, turn.feedback), {})
