@@ -1,6 +1,7 @@
 """A trained SLU model, which gives utterances their domain, intent and slots."""
 
 import hashlib
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from torch import Tensor
 from backchannel.agents.devices import find_device, torch_threads
 from backchannel.agents.slu.answers import batches
 from backchannel.agents.slu.architecture import Pretrained
-from backchannel.agents.slu.calibration import in_scope_probabilities
+from backchannel.agents.slu.calibration import in_scope_probabilities, prototype_probabilities
 from backchannel.agents.slu.checkpoint import (
     Labelled,
     SluCard,
@@ -83,6 +84,13 @@ class Tagger:
         """Whether it was trained on each text, with a label or in a log."""
         labelled = hash_texts(utterance.text for utterance in self.labelled.utterances())
         return np.isin(hash_texts(texts), np.concatenate([labelled, self.logged]))
+
+    def learned_intents(self) -> set[str]:
+        """Without those that it only saw disliked in a log, where its prototypes show that."""
+        intents = [intent for _, intent in self.network.labels.intents]
+        if self.prototypes is None:
+            return set(intents)
+        return set(itertools.compress(intents, self.prototypes.any(dim=1).tolist()))
 
     def labelled_rows(self, data: SluData) -> set[int]:
         """The rows of the data's training part that are its labelled utterances."""
@@ -159,6 +167,9 @@ class Tagger:
     def _confidences(self, words: Tensor, scores: Scores, intents: Tensor) -> Tensor:
         calibration = self.card.calibration
         probabilities = (self.network.intent_log_probabilities(scores) / calibration.temperature).softmax(dim=1)
+        if self.prototypes is not None and calibration.prototype_share:
+            by_prototypes = prototype_probabilities(words, self.prototypes)
+            probabilities = probabilities.lerp(by_prototypes, calibration.prototype_share)
         confidences = probabilities.gather(1, intents[:, None])[:, 0]
         if self.prototypes is None or calibration.min_similarity is None:
             return confidences

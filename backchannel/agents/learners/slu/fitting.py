@@ -21,7 +21,7 @@ from backchannel.agents.learners.slu.signals import Signal
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.slu.answers import batches, encode_table, number_spellings
 from backchannel.agents.slu.architecture import Pretrained, build_network
-from backchannel.agents.slu.calibration import Calibration, fit_prototypes, meanings
+from backchannel.agents.slu.calibration import PROTOTYPE_SHARE, Calibration, fit_prototypes, meanings
 from backchannel.agents.slu.checkpoint import Labelled, SluCard
 from backchannel.agents.slu.labels import Labels
 from backchannel.agents.slu.network import SluNetwork
@@ -74,7 +74,7 @@ def fit_to_log(
     tagger = Tagger(card, network, start.labelled, start.pretrained, str(run.out))
     tagger.logged = np.union1d(start.logged, learner.data.text_hashes[learner.data.logged_rows])
     # Ratings tell a temperature poorly, as they are of another model's answers. More data brings it nearer to 1.
-    return _finished(tagger, learner, math.sqrt(data.start_temperature))
+    return _finished(tagger, learner, math.sqrt(data.start_temperature), PROTOTYPE_SHARE)
 
 
 def _prepare(
@@ -139,15 +139,16 @@ def _prepare(
     return network, data, work
 
 
-def _finished(tagger: Tagger, learner: Learner[Any], temperature: float) -> Tagger:
+def _finished(tagger: Tagger, learner: Learner[Any], temperature: float, prototype_share: float = 0) -> Tagger:
     """With its labels and its calibration on its card."""
     min_similarity = None
     if tagger.card.architecture.frozen:
         known = learner.known_answers()
         order = list(batches(known.lengths))
         vectors = torch.cat([meanings(learner.data.batch(known, rows)[0]).cpu() for rows in order])
-        tagger.prototypes, min_similarity = fit_prototypes(vectors, known.intents[np.concatenate(order)])
-    calibration = Calibration(temperature=temperature, min_similarity=min_similarity)
+        intents = known.intents[np.concatenate(order)]
+        tagger.prototypes, min_similarity = fit_prototypes(vectors, intents, len(tagger.network.labels.intents))
+    calibration = Calibration(temperature=temperature, min_similarity=min_similarity, prototype_share=prototype_share)
     tagger.card = tagger.card.model_copy(update={"labels": tagger.network.labels.by_domain, "calibration": calibration})
     tagger.network.cpu().eval()
     return tagger
