@@ -179,7 +179,8 @@ def read_rows(path: Path, expected: Collection[str] = (), for_people: bool = Fal
         records = _json_records(enumerate(read_json_items(path), start=1), f"{path}, item")
     else:
         endings = ", ".join(TABLE_ENDINGS)
-        raise InputError(f"{path} must end in one of {endings}, .json or .txt, which says how to read it.")
+        remedy = " Save the sheet as CSV UTF-8." if ending in (".xlsx", ".xls", ".ods") else ""
+        raise InputError(f"{path} must end in one of {endings}, .json or .txt, which says how to read it.{remedy}")
     unit = {".json": "item", **dict.fromkeys(_JSON_ENDINGS, "line")}.get(ending, "row")
     named_as_unused: set[str] = set()
     place = f"{path}, {unit}"

@@ -80,6 +80,12 @@ def test_stars_are_not_taken_for_thumbs(bring_in):
     [
         '[{"entity": "city", "start": 9, "end": 13, "value": "Oslo"}]',
         '[{"entity": "city", "start": 10, "end": 14, "value": "oslo"}]',  # JavaScript's offsets
+        "[(9, 13, 'city')]",  # spaCy
+        [{"label": "city", "start": 3, "end": 4, "start_char": 9, "end_char": 13}],
+        [{"entity": "oslo", "type": "city", "startIndex": 9, "endIndex": 12}],  # LUIS
+        [{"category": "city", "offset": 9, "length": 4}],  # Azure's CLU
+        [{"entity": "city", "value": "OSL", "location": [9, 13]}],  # Watson
+        [{"slotName": "city", "entity": "snips/city", "range": {"start": 9, "end": 13}}],
         "[{'entity': 'city', 'start': 9, 'end': 13, 'value': 'OSL', 'group': None}]",
         '[{"type": "city", "value": "Oslo"}]',
         '{"city": "oslo", "day": ""}',
@@ -165,6 +171,30 @@ def test_import_says_what_it_left_out(tmp_path, cli):
     assert "Wrote 1 turns" in printed
     for kind, row in (("with no text", 3), ("with no intent", 4), ("of over 256 words", 5)):
         assert f"messages {kind}, 1 in all (the first: {tmp_path / 'a.csv'}, row {row})" in printed
+
+
+def test_entities_with_no_place_are_counted(bring_in):
+    log = bring_in(json.dumps({"text": "at six", "intent": "alarm", "entities": {"time": "06:00"}}), "a.jsonl")
+    assert log.left_out.counts == {"the entities of messages in which one has no clear place": 1}
+
+
+@pytest.mark.parametrize(("column", "first", "second"), [("turn", 1, 2), ("timestamp", 1700000001, 1700000002)])
+def test_rows_that_were_exported_twice_count_once(bring_in, column, first, second):
+    rows = f"a,{second},bot,Stopped.,,\na,{first},user,louder,stop,\n"
+    log = bring_in(f"dialog,{column},speaker,text,intent,feedback\n{rows}{rows.replace('.,,', '.,,down')}")
+    assert rows_of(log, "text", "response", "feedback") == [("louder", "Stopped.", False)]
+    assert log.left_out.counts == {"messages that are in the file twice": 2}
+
+
+def test_a_message_that_is_repeated_within_a_minute_stays(bring_in):
+    assert bring_in("dialog,timestamp,text,intent\n" + "a,2026-05-03 14:30,louder,stop\n" * 2).n_turns == 2
+
+
+def test_a_rating_in_words_is_a_thumb_and_one_on_a_scale_is_not(bring_in, tmp_path):
+    table = "dialog,text,intent,rating\na,louder,stop,{}\na,hush,stop,{}\n"
+    assert rows_of(bring_in(table.format("thumbs_down", "WAHR")), "feedback") == [(False,), (True,)]
+    assert len(list(backchannel.detect_feedback(tmp_path / "chats.csv"))) == 1
+    assert rows_of(bring_in(table.format(1, 5)), "feedback") == [(None,), (None,)]
 
 
 def said(text, intent, confidence=0.5, **parsed):

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,7 +12,9 @@ from backchannel.feedback.transcripts.openai_messages import has_messages, messa
 from backchannel.feedback.transcripts.rasa_trackers import is_tracker, tracker_rows
 from backchannel.feedback.transcripts.timestamps import read_times
 from backchannel.feedback.turn_order import in_turn_order
-from backchannel.tabular import Row
+from backchannel.tabular import BLANK, Row
+
+_IDENTITY_COLUMNS = ("speaker", "text", "turn", "dialog_turn")
 
 
 class Message(NamedTuple):
@@ -44,9 +46,30 @@ def gather_dialogs(table: Iterable[Row], left_out: LeftOut) -> Iterator[Dialog]:
     positions: defaultdict[str | int, list[int]] = defaultdict(list)
     for position, row in enumerate(rows):
         positions[row.name("dialog") if has_speakers or row.has("dialog") else position].append(position)
-    for name, own in positions.items():
+    # To the minute, a user who repeats a message can't be told from a row that was saved twice.
+    exact_times = times.seconds if any(time and time % 60 for time in times.seconds) else [None] * len(rows)
+    for name, with_copies in positions.items():
+        own = _without_copies(with_copies, rows, exact_times, left_out)
         messages = [Message(rows[at], not has_speakers or _is_user(rows[at]), times.moment(at)) for at in own]
         yield Dialog(name if isinstance(name, str) else None, _in_order(messages, [times.seconds[at] for at in own]))
+
+
+def _without_copies(
+    positions: list[int], rows: list[Row], times: Sequence[float | None], left_out: LeftOut
+) -> list[int]:
+    """Exports that overlap hold a message twice, with one number or time. A thumb may be on the later copy only."""
+    kept: dict[object, int] = {}
+    for position in positions:
+        row = rows[position]
+        if not row.has("text") or (times[position] is None and not row.has("turn")):
+            kept[position] = position
+            continue
+        identity = (times[position], *(str(row.cells.get(column)) for column in _IDENTITY_COLUMNS))
+        if identity in kept:
+            left_out.add("messages that are in the file twice", row.where)
+        if identity not in kept or row.word("feedback") not in BLANK:
+            kept[identity] = position
+    return list(kept.values())
 
 
 def _spoken_rows(rows: list[Row], left_out: LeftOut) -> list[Row]:

@@ -9,7 +9,10 @@ from typing import Any
 from backchannel.data.utterances import SlotSpan, value_span
 from backchannel.tabular import BLANK, Row
 
-_NAME_KEYS = ("entity", "slot", "type", "label", "name")
+_NAME_KEYS = ("slotName", "entity", "slot", "type", "label", "category", "name")
+_VALUE_KEYS = ("text", "rawValue", "value")
+_OFFSET_KEYS = (("start_char", "end_char"), ("start", "end"), ("start", "exclusive_end"), ("startIndex", "endIndex"))
+"""Where spaCy gives the first two, its `start` and `end` count words."""
 _LAYOUT = (
     'expected a list such as [{"entity": "city", "start": 3, "end": 7}]. '
     'O, B-slot and I-slot go in a column named "tags"'
@@ -36,19 +39,37 @@ def _entities(row: Row) -> list[Mapping[str, Any]]:
         return [{"entity": name, "value": value} for name, value in cell.items() if value not in (None, "")]
     if not isinstance(cell, list | None):
         raise row.error("entities", _LAYOUT)
-    # `predict` prints a slot as a list that starts with its name and its value.
-    entities = [
-        dict(zip(("entity", "value", "start", "end"), item, strict=False)) if isinstance(item, list | tuple) else item
-        for item in cell or []
-    ]
+    entities = [_with_keys(item) for item in cell or []]
     if not all(isinstance(entity, dict) and any(map(entity.get, _NAME_KEYS)) for entity in entities):
         raise row.error("entities", _LAYOUT)
     return entities
 
 
+def _with_keys(item: Any) -> Any:
+    """In the layouts of `predict`, spaCy and LUIS, the keys are missing or mean something else."""
+    match item:
+        case [int(start), int(end), str(name)]:
+            return {"entity": name, "start": start, "end": end}
+        case [*parts]:
+            return dict(zip(("entity", "value", "start", "end"), parts, strict=False))
+        case {"entity": _, "type": name, "startIndex": start, "endIndex": int(last)}:
+            return {"entity": name, "start": start, "end": last + 1}
+    return item
+
+
+def _offsets(entity: Mapping[str, Any]) -> tuple[object, object] | None:
+    match entity:
+        case {"location": [start, end]} | {"range": {"start": start, "end": end}}:  # Watson and Snips
+            return start, end
+        case {"offset": int(start), "length": int(length)} | {"startIndex": int(start), "length": int(length)}:  # Azure
+            return start, start + length
+    pairs = ((entity.get(start), entity.get(end)) for start, end in _OFFSET_KEYS)
+    return next((pair for pair in pairs if None not in pair), None)
+
+
 def _parse(row: Row, cell: str) -> object:
     """pandas writes a list as Python does, with single quotes."""
-    is_python = re.match(r"[\[{(\s]*'", cell) is not None
+    is_python = re.match(r"[\[{(\s\d,]*'", cell) is not None
     try:
         return ast.literal_eval(cell.strip()) if is_python else json.loads(cell)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
@@ -58,14 +79,14 @@ def _parse(row: Row, cell: str) -> object:
 def _locate(row: Row, entity: Mapping[str, Any], text: str) -> SlotSpan | None:
     name = next(str(entity[key]) for key in _NAME_KEYS if entity.get(key))
     slot = f"{name}.{entity['role']}" if entity.get("role") else name
-    value = str(entity.get("text") or entity.get("value") or "")
+    value = next((str(entity[key]) for key in _VALUE_KEYS if entity.get(key)), "")
     places = [found.span() for found in re.finditer(re.escape(value), text, re.IGNORECASE)] if value else []
-    if entity.get("start") is None or entity.get("end") is None:
+    offsets = _offsets(entity)
+    if offsets is None:
         whole_words = [(start, end) for start, end in places if not text[start - 1 : start].isalnum()]
         places = whole_words or places
         return SlotSpan(slot, *places[0]) if len(places) == 1 else None
-    start = int(row.number("entities", entity["start"]))
-    end = int(row.number("entities", entity["end"]))
+    start, end = (int(row.number("entities", offset)) for offset in offsets)
     if places and end - start == len(value):
         # JavaScript counts an emoji as two characters, which moves every offset after it.
         start, end = min(places, key=lambda place: abs(place[0] - start))

@@ -10,15 +10,17 @@ _UP = (
     *TRUE,
     *("positive", "pos", "up", "thumbup", "thumbsup", "upvote", "upvoted", "like", "liked", "y", "+", "+1"),
     *("good", "helpful", "correct", "right", "satisfied"),
+    *("wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar"),  # as spreadsheets in other languages save TRUE
     *("\N{THUMBS UP SIGN}", "\N{WHITE HEAVY CHECK MARK}", "\N{HEAVY CHECK MARK}", "\N{CHECK MARK}"),
 )
 _DOWN = (
     *FALSE,
     *("negative", "neg", "down", "thumbdown", "thumbsdown", "downvote", "downvoted", "dislike", "disliked", "n", "-1"),
     *("bad", "unhelpful", "nothelpful", "incorrect", "wrong", "unsatisfied", "dissatisfied"),
+    *("falsch", "faux", "falso", "onwaar"),
     *("\N{THUMBS DOWN SIGN}", "\N{CROSS MARK}", "\N{HEAVY BALLOT X}", "\N{BALLOT X}"),
 )
-_NEITHER = (*BLANK, "neutral", "unrated", "nofeedback", "<na>", "#n/a", "\\n")
+_NEITHER = (*BLANK, "neutral", "unrated", "notrated", "skipped", "nofeedback", "<na>", "#n/a", "\\n")
 _MEANINGS: dict[str, bool | None] = dict.fromkeys(_UP, True) | dict.fromkeys(_DOWN, False) | dict.fromkeys(_NEITHER)
 _DASHES = ("-", "\N{EN DASH}", "\N{EM DASH}")
 # What joins words, the colons of :thumbsup:, and an emoji's skin tone or style.
@@ -55,7 +57,8 @@ class ThumbReader:
         if word not in _MEANINGS:
             raise row.error(
                 column,
-                f"expected 1 or up (positive), 0 or down (negative), or nothing, not {row.cells[column]!r}",
+                f"expected 1 or up (positive), 0 or down (negative), or nothing, not {row.cells[column]!r}"
+                + (". Turn a scale into up and down first" if word.isdecimal() else ""),
             )
         return _MEANINGS[word]
 
