@@ -117,6 +117,17 @@ def test_a_button_press_is_no_misunderstanding_no_evidence_and_no_example(log_of
     assert [example.text for example in examples.utterances] == ["halt"]
 
 
+def test_a_model_does_not_overrule_an_intent_that_it_never_learned(log_of, tmp_path):
+    log = log_of(("rain today", "weather", None), ("halt", "weather", 0), ("hush", "play", None))
+    model = Lookup(dict.fromkeys(["rain today", "halt", "hush"], ("stop", 1)))
+    model.learned_intents = lambda: {"play", "stop"}
+    examples = backchannel.export_examples(log, model, to="csv", out=tmp_path / "more.csv")
+    assert [example.text for example in examples.utterances] == ["halt", "hush"]
+    _, evidence, _, unknown = backchannel.report(log, model).held_out.describe()
+    assert "nothing shows that it keeps right answers" in evidence
+    assert "never learned these intents of the log: weather." in unknown
+
+
 MARKUP = '</script><img src="http://localhost/x" onerror="document.title=1"><!-- data -->'
 
 

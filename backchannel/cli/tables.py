@@ -162,7 +162,8 @@ def _print_blame(report: "Report") -> None:
         print(f"{suspect.kind} {suspect.name}")
         for example in suspect.examples:
             print(f"  {_shortened(example.text)}")
-            print(f"    answered {example.answer}")
+            if example.answer != suspect.name:
+                print(f"    answered {example.answer}")
     if all(suspect.kind == "answer" for suspect in report.suspects):
         print("\nThe log doesn't show which part of an answer was wrong, so these are whole answers, by intent.")
     else:

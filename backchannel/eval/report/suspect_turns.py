@@ -27,7 +27,7 @@ CAUSES: dict[Cause, str] = {
     "fallback": "The assistant found no intent, and the model does.",
     "button": "The user pressed a button, which names its intent. So the reply or the rating is at fault.",
     "unsure": "The model is sure of no intent. The message may be out of scope, or need a new intent.",
-    "unexplained": "No model gives another answer. It may share the error, or the reply or the rating is at fault.",
+    "unexplained": "The model gives the same answer. It may share the error, or the reply or the rating is at fault.",
 }
 
 

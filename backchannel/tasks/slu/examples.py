@@ -21,7 +21,7 @@ from backchannel.feedback.logs.slu_turns import LoggedTurn, is_typed, logged_tur
 from backchannel.files import PathLike
 from backchannel.outputs import FileKind, Output, mentions, starts_with
 from backchannel.protocols import SluAgent, TrainedSluAgent
-from backchannel.tasks.slu.second_opinion import Opinion, SecondOpinion, labelled_utterances
+from backchannel.tasks.slu.second_opinion import Opinion, SecondOpinion, labelled_utterances, unknown_intents
 
 MIN_CONFIDENCE = 0.99
 """A model is too sure of the texts that it was trained on, and most of a log's are such."""
@@ -101,9 +101,12 @@ class _Votes:
     """Those that speak for it, less those that speak against it."""
     detected: int = 0
     confirms_slots: bool = False
+    may_be_unknown: bool = False
+    """Whether the assistant gave it an intent that the model lacks, and nobody disliked that."""
 
-    def add(self, turn: LoggedTurn, is_same: bool) -> None:
+    def add(self, turn: LoggedTurn, is_same: bool, is_unknown: bool) -> None:
         self.is_correction |= not is_same
+        self.may_be_unknown |= is_unknown and turn.feedback is not False
         if turn.clear_feedback is None or not (turn.feedback or is_same):
             return  # that another answer was disliked doesn't make this one right
         vote = 1 if turn.feedback and is_same else -1
@@ -125,10 +128,11 @@ def _select(log: Log, agent: SluAgent, least: float, left_out: Counter[str]) -> 
     left_out["that are among the labelled examples already"] = n_texts - len(first_texts)
 
     opinions = SecondOpinion(agent, first_texts.values())
+    unknown = set(unknown_intents(log, agent))
     votes: defaultdict[str, _Votes] = defaultdict(_Votes)
     for turn in map(_tidied, logged_turns(log, is_typed)):
         if text := first_texts.get(_identity(turn.text)):
-            votes[text].add(turn, opinions.difference(turn._replace(text=text)) is None)
+            votes[text].add(turn, opinions.difference(turn._replace(text=text)) is None, turn.intent in unknown)
 
     chosen = []
     for text, opinion in opinions.of_text.items():
@@ -148,6 +152,8 @@ def _select(log: Log, agent: SluAgent, least: float, left_out: Counter[str]) -> 
 def _objection(opinion: Opinion, votes: _Votes, least: float) -> str | None:
     if opinion.fits_no_intent:
         return "that fit no intent"
+    if votes.may_be_unknown and votes.thumbs <= 0:
+        return "that the assistant gave an intent which the model never learned"
     if (votes.thumbs or votes.detected) < 0:
         return "where the feedback speaks against the model's answer"
     if votes.thumbs <= 0 and not opinion.is_at_least(least):

@@ -11,11 +11,12 @@ from backchannel.feedback.logs.format import Log
 from backchannel.feedback.logs.slu_turns import LoggedTurn, is_rated, logged_turns
 from backchannel.intervals import Interval, wilson
 from backchannel.protocols import SluAgent, TrainedSluAgent
-from backchannel.tasks.slu.second_opinion import SecondOpinion
+from backchannel.tasks.slu.second_opinion import SecondOpinion, unknown_intents
 
 MAX_TURNS = 5000
 """Of each source and rating. More would narrow an interval by little, and take long."""
 _TURNS_AT_ONCE = 4096
+_NAMED_INTENTS = 10
 _CAVEAT = (
     "This isn't accuracy: a changed answer may still be wrong, ratings err, and rated turns may be unlike the others. "
     "Where training checked the model on these turns, they flatter it a little. Only labelled tests measure accuracy."
@@ -32,10 +33,8 @@ class Share(BaseModel):
         return wilson(self.count, self.of)
 
     def describe(self, noun: str) -> str:
-        counted = f"{self.count:,} of {self.of:,} {noun}"
-        if not self.of:
-            return counted
-        return f"{counted} ({self.interval.mean:.0%}; {self.interval.low:.0%} to {self.interval.high:.0%})"
+        interval = self.interval
+        return f"{self.count:,} of {self.of:,} {noun} ({interval.mean:.0%}; {interval.low:.0%} to {interval.high:.0%})"
 
 
 class SourceEvidence(BaseModel):
@@ -43,26 +42,46 @@ class SourceEvidence(BaseModel):
     liked_kept: Share
     disliked_changed: Share
 
+    def describe(self) -> str:
+        giver = "thumbs" if self.source == THUMB else f"the detector {self.source}"
+        liked = "liked" if self.source == THUMB else "clearly liked"
+        if not self.liked_kept.of:
+            changed = self.disliked_changed.describe("disliked answers")
+            return f"By {giver}, it changes {changed}. With no {liked} ones, nothing shows that it keeps right answers."
+        kept = self.liked_kept.describe(f"{liked} answers")
+        if not self.disliked_changed.of:
+            return f"By {giver}, it keeps {kept}. With no disliked ones, nothing shows that it mends wrong answers."
+        return f"By {giver}, it keeps {kept}, and changes {self.disliked_changed.describe('disliked ones')}."
+
 
 class HeldOut(BaseModel):
     sources: list[SourceEvidence]
     """Thumbs first. There are none if no rated turn was held out."""
+    unknown_intents: list[str]
+    """Those of the log that the model never learned, so that it changes every answer with one."""
 
     def describe(self) -> list[str]:
+        return self._describe_sources() + self._describe_unknown_intents()
+
+    def _describe_unknown_intents(self) -> list[str]:
+        if not self.unknown_intents:
+            return []
+        names = ", ".join(self.unknown_intents[:_NAMED_INTENTS])
+        if n_others := len(self.unknown_intents[_NAMED_INTENTS:]):
+            names += f" and {n_others:,} more"
+        return [
+            f"The model never learned these intents of the log: {names}. It takes their messages for others, right or "
+            "wrong. Add examples of them to the labelled data, or spell them as it does."
+        ]
+
+    def _describe_sources(self) -> list[str]:
         if not self.sources:
             return [
                 "No rated turn is known to be new to the model, so this log can't show whether it is better. "
                 "`backchannel report` on a later log can."
             ]
-        lines = ["On held-out turns, which the model wasn't trained on (with 95% intervals):"]
-        for evidence in self.sources:
-            giver = "thumbs" if evidence.source == THUMB else f"the detector {evidence.source}"
-            kept = evidence.liked_kept.describe(
-                "liked answers" if evidence.source == THUMB else "clearly liked answers"
-            )
-            changed = evidence.disliked_changed.describe("disliked ones")
-            lines.append(f"  By {giver}, it keeps {kept}, and changes {changed}.")
-        return [*lines, _CAVEAT]
+        heading = "On held-out turns, which the model wasn't trained on (with 95% intervals):"
+        return [heading, *(f"  {evidence.describe()}" for evidence in self.sources), _CAVEAT]
 
 
 def check_held_out(log: Log, agent: SluAgent) -> HeldOut:
@@ -80,7 +99,8 @@ def check_held_out(log: Log, agent: SluAgent) -> HeldOut:
         sources=[
             SourceEvidence(source=source, liked_kept=share(source, True), disliked_changed=share(source, False))
             for source in sources
-        ]
+        ],
+        unknown_intents=unknown_intents(log, agent),
     )
 
 

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
+import pyarrow as pa
+
 from backchannel.agents.slu.prediction import predict_texts
 from backchannel.data.predictions import Prediction
 from backchannel.data.utterances import (
@@ -17,7 +19,8 @@ from backchannel.data.utterances import (
     split_words,
     with_slots,
 )
-from backchannel.feedback.logs.slu_turns import LoggedTurn
+from backchannel.feedback.logs.format import Log
+from backchannel.feedback.logs.slu_turns import LoggedTurn, is_typed
 from backchannel.protocols import SluAgent
 
 _TEXTS_AT_ONCE = 4096
@@ -39,6 +42,22 @@ class _Labelled(Protocol):
 def labelled_utterances(agent: SluAgent) -> list[Utterance]:
     """Those that one of our own models was trained on. Of any other, none are known."""
     return agent.labelled.utterances() if isinstance(agent, _Labelled) else []
+
+
+@runtime_checkable
+class _KnowsIntents(Protocol):
+    def learned_intents(self) -> set[str]: ...
+
+
+def unknown_intents(log: Log, agent: SluAgent) -> list[str]:
+    """Those that the assistant gave, and one of our own models never learned. It takes their messages for others."""
+    if not isinstance(agent, _KnowsIntents):
+        return []
+    logged = set()
+    for block in log.blocks(["intent", "button"]):
+        table = pa.table(block)
+        logged.update(table["intent"].filter(is_typed(table)).unique().to_pylist())
+    return sorted(logged - agent.learned_intents() - {FALLBACK_INTENT})
 
 
 class Opinion(NamedTuple):
