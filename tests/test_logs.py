@@ -172,4 +172,6 @@ def test_what_version_1_stored_still_opens():
         ("slu-result", backchannel.evaluate(tagger)),
     ):
         then = backchannel.Result.model_validate_json((folder / f"{name}.json").read_bytes())
-        assert (then.outcomes, then.failures, then.data_checksum) == (now.outcomes, now.failures, now.data_checksum)
+        assert (then.outcomes, then.failures) == (now.outcomes, now.failures)
+        # Some utterances of town-slu are worded otherwise now, which its checksum has to show.
+        assert (then.data_checksum == now.data_checksum) == (name == "result")
