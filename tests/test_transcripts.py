@@ -103,8 +103,8 @@ def test_entities_become_tags(bring_in, entities):
 def test_an_entity_that_cannot_be_placed_leaves_the_slots_unknown(bring_in):
     row = {"text": "wake me at six", "intent": "alarm", "entities": {"time": "06:00"}}
     assert rows_of(bring_in(json.dumps(row), "a.jsonl"), "slots_known") == [(False,)]
-    with pytest.raises(backchannel.InputError, match="from 11 to 40, but the text has 14"):
-        bring_in(json.dumps(row | {"entities": [{"entity": "time", "start": 11, "end": 40}]}), "a.jsonl")
+    past_the_end = row | {"entities": [{"entity": "time", "start": 11, "end": 40}]}
+    assert rows_of(bring_in(json.dumps(past_the_end), "a.jsonl"), "slots_known") == [(False,)]
 
 
 TURNS = [

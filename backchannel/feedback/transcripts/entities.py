@@ -20,7 +20,7 @@ _LAYOUT = (
 
 
 def read_slots(row: Row, text: str) -> list[SlotSpan] | None:
-    """In the order of the text. None if an entity has no offsets, and its value doesn't show where it is."""
+    """In the order of the text. None if neither an entity's offsets nor its value show where it is."""
     spans = [_locate(row, entity, text) for entity in _entities(row)]
     if None in spans:
         return None
@@ -81,15 +81,13 @@ def _locate(row: Row, entity: Mapping[str, Any], text: str) -> SlotSpan | None:
     slot = f"{name}.{entity['role']}" if entity.get("role") else name
     value = next((str(entity[key]) for key in _VALUE_KEYS if entity.get(key)), "")
     places = [found.span() for found in re.finditer(re.escape(value), text, re.IGNORECASE)] if value else []
-    offsets = _offsets(entity)
-    if offsets is None:
-        whole_words = [(start, end) for start, end in places if not text[start - 1 : start].isalnum()]
-        places = whole_words or places
-        return SlotSpan(slot, *places[0]) if len(places) == 1 else None
-    start, end = (int(row.number("entities", offset)) for offset in offsets)
-    if places and end - start == len(value):
-        # JavaScript counts an emoji as two characters, which moves every offset after it.
-        start, end = min(places, key=lambda place: abs(place[0] - start))
-    if not 0 <= start <= end <= len(text):
-        raise row.error("entities", f"{name} is from {start} to {end}, but the text has {len(text)} characters")
-    return value_span(slot, start, text[start:end])
+    if offsets := _offsets(entity):
+        start, end = (int(row.number("entities", offset)) for offset in offsets)
+        if places and end - start == len(value):
+            # JavaScript counts an emoji as two characters, which moves every offset after it.
+            start, end = min(places, key=lambda place: abs(place[0] - start))
+        if 0 <= start <= end <= len(text):  # an anonymised text may be shorter than it was
+            return value_span(slot, start, text[start:end])
+    whole_words = [(start, end) for start, end in places if not text[start - 1 : start].isalnum()]
+    places = whole_words or places
+    return SlotSpan(slot, *places[0]) if len(places) == 1 else None
