@@ -83,13 +83,13 @@ _CUES_AFTER = _table(
 )
 _VALUES = _table(
     {
-        "cheap inexpensive": "cheap, inexpensive, cheaply, cheapest, on a budget, affordable, low cost",
-        "cheap": "cheaper, budget friendly, not spend much, not spend too much",
+        "cheap inexpensive": "cheap, inexpensive, cheaply, cheapest, on a budget, affordable, low cost, low priced",
+        "cheap": "cheaper, budget friendly, budget option, budget range, not spend much, not spend too much",
         "indian": "curry",
         "italian": "pizza, pasta",
         "japanese": "sushi",
         "moderate": "moderately, mid range, mid priced, mid price, medium priced, reasonably priced, average priced",
-        "expensive": "expensively, pricey, upscale, high end, fancy, luxury, posh",
+        "expensive": "expensively, pricey, upscale, high end, fancy, luxury, posh, upmarket",
         "centre": "central, centrally, downtown, city centre, town centre, middle of town",
         "guesthouse": "b&b, bed and breakfast",
         "cinema": "movies, movie theatre",

@@ -87,6 +87,11 @@ def is_of_family(slot: Slot, wording: SlotWording, family: tuple[str, ...]) -> b
     return any(f" {member} " in f" {phrase} " for member in family for phrase in _phrases(slot, wording))
 
 
+def own_keys(slot: Slot, wording: SlotWording) -> Iterator[str]:
+    """Its name and noun alone. A synonym such as "location" may lead to another slot's value."""
+    return (key_of(terms(phrase)) for phrase in _phrases(slot, wording))
+
+
 def label_keys(slot: Slot, wording: SlotWording) -> Iterator[str]:
     """The slot's name and noun, each word of them, and their synonyms."""
     phrases = _phrases(slot, wording)

@@ -1,24 +1,20 @@
 """A value in a text, and whether the words around it state it at all."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from backchannel.language.reading import denials
 from backchannel.language.reading import phrasebook as pb
 from backchannel.language.reading.phrasebook import Meanings, kind_of
-from backchannel.language.reading.scanning import CLAUSE_ENDS, UNKNOWN_ADDRESS, Match, Scan
-from backchannel.language.reading.terms import is_number
+from backchannel.language.reading.scanning import UNKNOWN_ADDRESS, Match, Scan
+from backchannel.language.reading.terms import is_number, key_of, terms
 
-_DENIALS = frozenset(("not", "isnt", "than"))
-_BOUNDS = frozenset(("under", "over"))
-_UNLISTED = frozenset(("listed", "specified", "information", "info", "details", "data", "given"))
-_BESIDE = frozenset(("near", "opposite", "beside", "behind", "unlike", "besides", "except"))
-_BESIDE_PAIRS = frozenset((("next", "to"), ("close", "to"), ("across", "from"), ("instead", "of"), ("far", "from")))
 _COUNTED = frozenset((
     "options", "option", "results", "result", "matches", "matching", "choices", "places", "of", "different", "other",
     "more", "such", "people", "passengers", "tickets", "nights",
 ))  # fmt: skip
-_LONGEST_UNIT = 4
+_SHORTEST_NUMERIC_NAME = 3
 
 
 @dataclass(slots=True, eq=False)
@@ -38,6 +34,10 @@ class Mention:
     """It is in a question or an aside, or is too vague to be called false."""
     is_in_series: bool = False
     """It is one of "A, B or C", or stands alone as such an item does."""
+    is_paraphrase: bool = False
+    """Such as "affordable", which may be true of a value but is too loose to be called false."""
+    is_assertion: Callable[[], bool] = bool
+    """See `assertions`. Few values are false, so it is worked out only when it is asked."""
     is_name: bool = False
     may_be_a_word: bool = False
     """A name of one word without the table's capital, such as "town" where a restaurant is called Town."""
@@ -46,6 +46,10 @@ class Mention:
         """With the message's own capitals and punctuation."""
         found = re.search(r"\W{0,3}".join(map(re.escape, self.text.split())), message, re.IGNORECASE)
         return found[0] if found and not self.text.isalpha() else self.text
+
+    def is_part_of(self, value: str) -> bool:
+        """As "European" is of "modern European", which it therefore doesn't contradict."""
+        return self.key.isalpha() and self.key in key_of(terms(value))
 
     def true_slots(self, cells: Sequence[int]) -> int:
         """Those of its slots in which an entity has this value."""
@@ -66,31 +70,17 @@ def mention_at(scan: Scan, match: Match) -> Mention | None:
     slots = book.kinds.get(kind, 0) if kind and match.end == match.start + 1 else 0
     for slot in values:
         slots |= 1 << slot
-    if not slots or _is_unstated(scan, match, slots):
+    if not slots or denials.is_unstated(scan, match, slots):
+        return None
+    if not denials.CUES.isdisjoint(scan.words) and denials.is_disowned(scan, match, slots):
         return None
     text = " ".join(scan.spellings[match.start : match.end])
     is_weak = kind == pb.NUMBER or key in book.common_words or len(key) == 1
     is_only_a_street = slots == book.addresses and not key[0].isdigit()
-    return Mention(text, key, values, slots, is_weak=is_weak, is_tentative=is_only_a_street)
-
-
-def _is_unstated(scan: Scan, match: Match, slots: int) -> bool:
-    terms = scan.terms
-    book = scan.book
-    before = scan.word_before(match.start)
-    after = terms[match.end]
-    if before in _DENIALS or (before in _BOUNDS and not match.key.isalpha()):
-        return True
-    if before == "of" and terms[match.start - 2] == "out":  # "4 out of 5"
-        return True
-    if terms[match.start] == "no" and after in _UNLISTED:  # "no fee listed"
-        return True
-    if slots == book.addresses:  # a suite's number would be a part of the match, if it were the right one
-        is_bare_unit = after.isdecimal() and len(after) <= _LONGEST_UNIT and terms[match.end + 1] in CLAUSE_ENDS
-        return is_bare_unit or after in ("suite", "ste", "unit")
-    if match.key == book.noun:  # "the hotel" is no type
-        return terms[match.start - 1] in ("the", "this", "that", "your", "which", "another")
-    return match.key == "free" and (before == "feel" or after in ("wifi", "wi", "parking"))
+    is_paraphrase = key in book.paraphrases
+    return Mention(
+        text, key, values, slots, is_weak=is_weak, is_tentative=is_only_a_street, is_paraphrase=is_paraphrase
+    )
 
 
 def counts_something(scan: Scan, match: Match) -> bool:
@@ -107,23 +97,20 @@ def counts_something(scan: Scan, match: Match) -> bool:
 def mark_name(scan: Scan, match: Match, mention: Mention) -> None:
     """Decide whether a mention that could be a name says what its sentence is about."""
     book = scan.book
-    if (not mention.values and mention.slots != book.names) or _is_landmark(scan, match):
+    if (not mention.values and mention.slots != book.names) or denials.is_landmark(scan, match):
         return
     if is_number(match.key):
         heads_an_item = match.start == 0 or (match.start == 2 and scan.terms[1] == ":")
         is_only_a_name = [1 << slot for slot in mention.values] == [book.names]
         mention.is_name = mention.is_labelled or (heads_an_item and is_only_a_name)
+        if is_only_a_name and not mention.is_name and len(match.key) >= _SHORTEST_NUMERIC_NAME:
+            mention.is_name = True
+            mention.may_be_a_word = True
     elif mention.is_weak or match.key in book.nicknames or match.key == "theplace":
         mention.is_name = _has_capital(scan, match)
     else:
         mention.is_name = True
         mention.may_be_a_word = match.key in book.capitalised_words and not _has_capital(scan, match)
-
-
-def _is_landmark(scan: Scan, match: Match) -> bool:
-    terms = scan.terms
-    place = match.start - 1 - (terms[match.start - 1] == "the")
-    return terms[place] in _BESIDE or (terms[place - 1], terms[place]) in _BESIDE_PAIRS
 
 
 def _has_capital(scan: Scan, match: Match) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 _THOUGHTS = re.compile(r"<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
+_STRUCK_OUT = re.compile(r"~~[^~\n]+~~")
 _REGRET = re.compile(r"\b(no|not|none|nothing|sorry|afraid|cannot|zero|0|un[af]\w+|fail\w*|full\w*)\b|n't")
 _REFUSAL = re.compile(
     r"\b(?:no|n't (?:find|see|have) any|not (?:find|see|have) any) (?:\w+ ){0,4}?(?:match|meet|fit|available|found)"
@@ -16,6 +17,13 @@ _BOOKING_CLAIM = re.compile(
     r"|(?:booking|reservation) (?:(?:is|was|has been) (?:now )?(?:confirmed|successful|complete|made)|confirmed)"
     r"|^\W*booked\b"
 )
+_BOOKING_FAILURE = re.compile(
+    r"(?:booking|reservation|it) (?:has )?"
+    r"(?:failed|was(?: not |n't | un)(?:successful|made)|did(?: not|n't) go through)"
+    r"|(?:n't|not|unable to|failed to) (?:be |been )?(?:book|reserv)"
+)
+_RECOVERY = re.compile(r"\b(?:but|however|instead|now|so|this time|earlier|first|success(?<!unsuccess)\w*|confirmed)\b")
+_PERSONAL_DETAILS = re.compile(r"\b(?:your|a|what|whose) (?:full )?name|e-?mail|(?:card|payment|contact) details")
 _HYPOTHESIS = re.compile(r"\b(once|when|after|if|before|until|no|not|nothing|sorry|unfortunately|can|will)\b|n't\b")
 _REFERENCE_LABEL = r"\b(?<!for )(?<!for your )(?:ref(?:erence)?|(?:booking|confirmation) (?:number|code|id))\b"
 _REFERENCE = re.compile(
@@ -31,9 +39,12 @@ _IGNORANCE = re.compile(
 _YES_OR_NO = re.compile(
     r"\W*(?:(yes|yeah|yep|indeed|it does(?! not)|they do(?! not))\b(?!n)|(?:no|nope)(?=[,.!]|$| it| they))"
 )
+_BARE_ANSWER = re.compile(r"(?:^|[,;.\n/]| and )[ *-]*(yes|no)[ *]*(?=[,;.\n/]| and |$)")
 _NEGATED_VERB = re.compile(r"(?:(?:it|they) do(?:es)? ?(?:not|n't)|(?:unfortunately|afraid|sadly),? not?)(?:[.!,]|$)")
-_OPEN_QUESTION = re.compile(r"\b(?:what(?! else)|where|when|which|how many|prefer\w*|particular|specific)\b")
-_STATEMENT = re.compile(r"([^.!?\n]+)(\??)")
+_OPEN_QUESTION = re.compile(
+    r"\b(?:what(?! else)|where|when|which|who|how many|how much|prefer\w*|particular|specific)\b"
+)
+_STATEMENT = re.compile(r"((?:[^.!?\n]|\.(?=\w)|(?<=\b[ap]\.m)\.|(?<=\bst)\.)+)(\??)")
 
 
 def spoken(content: str) -> str:
@@ -41,6 +52,11 @@ def spoken(content: str) -> str:
     if "<" in content:
         content = _THOUGHTS.sub("", content).rpartition("</think>")[2]  # some templates open the tag themselves
     return content.strip()
+
+
+def unretracted(text: str) -> str:
+    """Without what Markdown strikes out."""
+    return _STRUCK_OUT.sub("", text) if "~~" in text else text
 
 
 def regrets(lowered: str) -> bool:
@@ -56,12 +72,24 @@ def speaks_of_booking(lowered: str) -> bool:
     return "book" in lowered or "reserv" in lowered
 
 
-def claims_a_booking(lowered: str) -> bool:
+def booking_claim(lowered: str) -> str | None:
+    """The first sentence that says that something is booked, from those words on."""
     if "booked" not in lowered and "reserv" not in lowered and "booking" not in lowered:
-        return False
-    statements = (sentence for sentence, question_mark in _STATEMENT.findall(lowered) if not question_mark)
-    claims = filter(None, map(_BOOKING_CLAIM.search, statements))
-    return any(not _HYPOTHESIS.search(claim.string, 0, claim.end()) for claim in claims)
+        return None
+    for sentence, question_mark in _STATEMENT.findall(lowered):
+        claim = None if question_mark else _BOOKING_CLAIM.search(sentence)
+        if claim and not _HYPOTHESIS.search(sentence, 0, claim.end()):
+            return str(sentence[claim.start() :])
+    return None
+
+
+def denies_the_booking(lowered: str) -> bool:
+    """Whether it says that booking failed, and nothing more hopeful."""
+    return bool(_BOOKING_FAILURE.search(lowered) and not _RECOVERY.search(lowered) and not booking_claim(lowered))
+
+
+def asks_for_personal_details(lowered: str) -> bool:
+    return _PERSONAL_DETAILS.search(lowered) is not None
 
 
 def invites_a_reply(lowered: str) -> bool:
@@ -84,6 +112,11 @@ def references(text: str) -> Iterator[str]:
 
 def admits_ignorance(lowered: str) -> bool:
     return _IGNORANCE.search(lowered) is not None
+
+
+def bare_answers(lowered: str) -> list[bool]:
+    """Each "yes" or "no" that stands alone, as in "CB4 1DA, yes, no"."""
+    return [word == "yes" for word in _BARE_ANSWER.findall(lowered)]
 
 
 def yes_or_no(lowered: str) -> bool | None:

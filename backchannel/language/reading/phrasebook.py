@@ -7,7 +7,7 @@ from backchannel.data.ontology import Domain, Slot
 from backchannel.language.reading import labels
 from backchannel.language.reading import terms as t
 from backchannel.language.reading.terms import is_number, key_of, terms
-from backchannel.language.reading.variants import LONGEST_CODE, Variants, has_unit, nickname
+from backchannel.language.reading.variants import LONGEST_CODE, Variants, has_unit, nickname, paraphrases
 from backchannel.language.wording import NO, YES, Wording
 
 Meanings = dict[int, tuple[int, ...]]
@@ -18,6 +18,7 @@ _COMMON_WORDS = frozenset(("free", "none", "any", "no", "yes", "unknown", "other
 _YES = (*YES, "free", "available")
 SMALL_WORDS = frozenset(("a", "an", "as", "at", "be", "by", "for", "i", "in", "is", "it", "of", "on", "or", "so", "to"))
 _FEW_VALUES = 12
+_MOST_CATEGORIES = 100
 _TERMS_REMEMBERED = 50_000
 _TO_SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
 
@@ -66,6 +67,9 @@ class Phrasebook:
         self.names = 1 << self.name_slot.number if self.name_slot else 0
         self.values: dict[str, Meanings] = {}
         self.labels: dict[str, int] = defaultdict(int)
+        self.own_labels: dict[str, int] = defaultdict(int)
+        """The names of the slots that users ask about."""
+        self.paraphrases: set[str] = set()
         self.kinds: dict[str, int] = defaultdict(int)
         """The slots that have values of each kind."""
         self.yes_and_no: dict[int, tuple[tuple[int, ...], tuple[int, ...]]] = {}
@@ -80,6 +84,7 @@ class Phrasebook:
         self.guessable = 0
         """The slots with so few values that a guess may well be right."""
         self._names: dict[int, str] = {}
+        self._categories: dict[Slot, dict[int, str]] = {}
         self.noun = key_of(terms(wording.noun(domain)))
         self.common_words = _COMMON_WORDS | {self.noun}
         """Values that are more often just words."""
@@ -87,6 +92,7 @@ class Phrasebook:
             self._add_slot(wording, slot)
         if self.name_slot:
             self._add_short_names(self.name_slot)
+        self._add_paraphrases()
         self.yes_or_no = sum(1 << slot for slot in self.yes_and_no)
         self.identifying = self._identifying()
         """The slots whose values are plain to see: phone numbers, addresses and codes."""
@@ -122,6 +128,10 @@ class Phrasebook:
             yes = tuple(value for value, text in texts.items() if text.lower() in _YES)
             self.yes_and_no[slot.number] = tuple(texts.keys() - yes), yes
             return
+        for key in labels.own_keys(slot, words) if slot in self.domain.requests else ():
+            self.own_labels[key] |= own
+        if slot is not self.name_slot and len(texts) <= _MOST_CATEGORIES:
+            self._categories[slot] = texts
         variants = Variants(slot, words, is_name=slot is self.name_slot)
         self.addresses |= own if variants.is_address else 0
         for value, text in texts.items():
@@ -152,6 +162,14 @@ class Phrasebook:
             if key and key not in self.values and key not in self.labels:
                 self.nicknames.add(key)
                 self._add(key, slot, value)
+
+    def _add_paraphrases(self) -> None:
+        taken = {*self.values, f"{self.noun}s"}
+        for slot, texts in self._categories.items():
+            for value, text in texts.items():
+                for key in set(paraphrases(text)) - taken:
+                    self.paraphrases.add(key)
+                    self._add(key, slot, value)
 
     def spells(self, slot: Slot, text: str, value: str) -> bool:
         """Whether `text` is a spelling of a value that the book lacks. A place may be longer or shorter."""

@@ -9,6 +9,7 @@ _NEGATIONS = frozenset((
     "cannot", "wont", "hasnt", "false", "unavailable", "none",
 ))  # fmt: skip
 _AFFIRMATIONS = frozenset(("yes", "true", "available", "included", "free"))
+_ANSWERS = frozenset(("yes", "no", "true", "false"))
 _DOUBTS = frozenset((
     "if", "whether", "information", "info", "details", "unknown", "unsure", "sure", "know", "listed", "specified",
     "known", "prefer", "need",
@@ -33,6 +34,10 @@ def _polarity(scan: Scan, match: Match) -> bool | None:
     before = scan.words_before(match.start, CLAUSE_ENDS)
     place = _complement(scan, match.end)
     after = scan.terms[place]
+    if after in _ANSWERS and scan.terms[place + 1] in LINKS and scan.terms[place + 2] in _ANSWERS:  # "yes or no"
+        is_next_property = scan.book.labels.get(scan.terms[place + 3], 0) & scan.book.yes_or_no  # "yes, no parking"
+        if not is_next_property:
+            return None
     is_field = scan.terms[match.end] == ":"
     if is_field and after in _AFFIRMATIONS:
         return True
@@ -54,7 +59,7 @@ def _complement(scan: Scan, place: int) -> int:
     book = scan.book
     while terms[place] in LINKS and book.labels.get(terms[place + 1], 0) & book.yes_or_no:
         place += 2
-    if terms[place] in ("at", "in", "for", "there", "here"):
+    if terms[place] in ("at", "in", "for", "of", "there", "here"):
         verb = place
         while terms[verb] not in CLAUSE_ENDS and terms[verb] not in _VERBS:
             verb += 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from backchannel.language.reading import phrasebook as pb
 from backchannel.language.reading.phrasebook import Phrasebook
-from backchannel.language.reading.terms import PUNCTUATION, STOPS, join, spellings, term_of
+from backchannel.language.reading.terms import DURATION, PUNCTUATION, STOPS, TIME, join, spellings, term_of
 
 UNKNOWN_ADDRESS = "an address"
 """The key of a number and a street that no entity has."""
@@ -42,6 +42,7 @@ class Scan:
         self.spellings = spellings(line)
         self.terms = [*map(term_of, self.spellings), ".", "."]
         """The full stops let one look two terms past either end."""
+        self.words = frozenset(self.terms)
 
     def sentences(self) -> Iterator[Span]:
         """Those that have a match."""
@@ -108,8 +109,9 @@ class Scan:
         if not (self.book.addresses and self.terms[start].isdecimal()):
             return None
         for length, term in enumerate(self.terms[start + 1 : start + 1 + _LONGEST_STREET], 2):
-            if not term.isalpha() or term in _NOT_IN_STREETS or term in self.book.labels:
-                break
             if term in _PLAIN_STREET_WORDS and length > 2:
                 return Match(start, start + length, UNKNOWN_ADDRESS)
+            is_word = self.spellings[start + length - 1][-1].isalpha() if term not in STOPS else False  # or "5th"
+            if not is_word or term[0] in TIME + DURATION or term in _NOT_IN_STREETS or term in self.book.labels:
+                break
         return None

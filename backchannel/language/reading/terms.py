@@ -28,6 +28,7 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # scripts with no spaces 
 _NUMBER = r"\d+(?:[.,]\d+)*"
 _MINUTES = r"min(?:ute)?s?\b"
 _POSTCODE = r"[a-z]{1,2}\d[a-z\d]?\ \d[a-z]{2}\b"
+_HYPHENATED_CODE = r"[a-z]{1,2}-\d{1,5}\b(?![:.,]\d|\ \d)"
 _HALF_OF_DAY = r"\ ?[ap](?:\.m\.|\.?m\b)"
 _CLOCK = rf"\d\d?:\d\d(?::\d\d)?(?!\d)(?:{_HALF_OF_DAY})?|\d\d?(?:\.\d\d)?(?:{_HALF_OF_DAY}|\ ?oclock\b)"
 _DATE = r"\d{4}-\d\d-\d\d"
@@ -43,7 +44,7 @@ _DURATION = (
 _CURRENCY_NAMES = {"pound": "£", "gbp": "£", "dollar": "$", "usd": "$", "eur": "€"}
 _MONEY = rf"[£$€]\ ?{_NUMBER}|{_NUMBER}\ ?(?:(?:pounds?|gbp|dollars?|usd|euros?|eur)\b|[£$€](?!\ ?\d))"
 _SPELLING = re.compile(
-    rf"""{_POSTCODE} | [^\W\d_{_UNSPACED}][^\W_{_UNSPACED}]*[+\#]* | [,:;)] | [.?!](?![^\W_])
+    rf"""{_POSTCODE} | {_HYPHENATED_CODE} | [^\W\d_{_UNSPACED}][^\W_{_UNSPACED}]*[+\#]* | [,:;)] | [.?!](?![^\W_])
     | (?=[\d+(£$€-])(?:
         {_CLOCK} | {_DATE} | {_PHONE} | {re.sub(r"[(](?![?])", "(?:", _DURATION)} | {_MONEY}
         | (?:(?<![\w)-])(?<!\d\ )-)?{_NUMBER}(?:(?:st|nd|rd|th)\b)?)
@@ -66,6 +67,7 @@ _AMOUNT_WORDS = {
 _SPELLED_AMOUNT = re.compile(
     rf"\b(?:({'|'.join(_TENS)})[ -])?({'|'.join(_AMOUNT_WORDS)})(?=[ -](?:hour|minute|pound|dollar|euro)s?\b)"
 )
+_WITH_CENTS = re.compile(r"(?<=\d) (pound|dollar|euro)s?(?: and)? (\d\d)(?: ?(?:cents|pence|p)\b|(?=[.,]?$|[.,] ))")
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u200b") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-") | {"\u2014": ","}
 )
@@ -93,13 +95,14 @@ def spellings(text: str) -> list[str]:
         text = _SPELLED_AMOUNT.sub(
             lambda words: str(sum(map(_AMOUNT_WORDS.__getitem__, filter(None, words.groups())))), text
         )
+        text = _WITH_CENTS.sub(r".\2 \1s", text)
     return _SPELLING.findall(text)
 
 
 @functools.lru_cache(maxsize=1 << 16)
 def term_of(spelling: str) -> str:
     if spelling[0].isalpha() or len(spelling) == 1:
-        return _SAME_TERMS.get(spelling) or spelling.replace(" ", "")
+        return _SAME_TERMS.get(spelling) or spelling.replace(" ", "").replace("-", "")
     if _IS_CLOCK(spelling):
         return _time_term(spelling)
     if _IS_DATE(spelling):

@@ -10,6 +10,7 @@ from backchannel.data.quantities import MINUTES_A_DAY
 from backchannel.language.reading import labels
 from backchannel.language.reading import terms as t
 from backchannel.language.reading.terms import is_number, key_of, terms
+from backchannel.language.thesaurus import other_spellings
 from backchannel.language.wording import SlotWording
 
 LONGEST_CODE = 12
@@ -57,6 +58,14 @@ def nickname(name: str) -> str | None:
     return key if len(key) >= _SHORTEST_NICKNAME else None
 
 
+def paraphrases(text: str) -> list[str]:
+    """The keys of looser words for a category, such as "mid-range" and "guesthouses"."""
+    own = key_of(terms(text))
+    keys = [key for other in other_spellings(text) if own not in (key := key_of(terms(other)))]
+    keys += ["budget"] if own in ("cheap", "inexpensive") else []
+    return [*keys, f"{own}s"] if own.isalpha() else keys
+
+
 def has_unit(parts: list[str]) -> bool:
     """As "4 stars" does."""
     return len(parts) == 2 and is_number(parts[0])
@@ -65,7 +74,7 @@ def has_unit(parts: list[str]) -> bool:
 def _implied_units(slot: Slot, wording: SlotWording) -> str:
     """What may go with a plain number of this slot: a price of 364 is also $364."""
     if labels.is_of_family(slot, wording, (*labels.PRICE, "amount", "balance", "rent", "salary", "total")):
-        return t.CURRENCIES
+        return "".join(sign for sign in t.CURRENCIES if sign in slot.name) or t.CURRENCIES
     return t.DURATION if labels.is_of_family(slot, wording, (*labels.DURATION, "minutes")) else ""
 
 
