@@ -36,14 +36,18 @@ class Account:
         self._asked = asked
         self._is_foreign = is_foreign
         self._firm = 0  # true, and stated outright
+        self._literal = 0  # true, and in no paraphrase
         self._labelled = 0  # true, and stated alone with a label
         untrue = self._take_true_values() if self.rows else []
         self.claimed = self.true
         """The slots that it gives any value for."""
         if untrue:
             book = inquiry.catalog.book
-            for slot in members((inquiry.requests | book.identifying) & ~book.names):
+            checked = inquiry.requests | book.identifying
+            for slot in members(checked & ~book.names):
                 self._weigh(slot, [mention for mention in untrue if self._is_rival(mention, slot)])
+            for mention in untrue if self.is_sure else ():
+                self._check_unrequested(mention, inquiry.catalog.facts_of_entities & ~checked & ~book.names)
 
     def _take_true_values(self) -> list[Mention]:
         """Return the other mentions."""
@@ -54,6 +58,7 @@ class Account:
             if not true:
                 untrue.append(mention)
                 continue
+            self._literal |= 0 if mention.is_paraphrase else true
             if mention.is_weak:
                 self.true |= true & self._asked
             elif mention.is_tentative:  # or "Is it north?" would be a way to guess
@@ -71,6 +76,8 @@ class Account:
             return False
         inquiry = self._inquiry
         truth = inquiry.cells(self.rows[0])[slot]
+        if (mention.is_paraphrase and self._literal & own) or mention.is_part_of(inquiry.catalog.text(slot, truth)):
+            return False
         is_common_word = mention.key in inquiry.catalog.book.common_words
         if is_common_word and truth == v.UNKNOWN and mention.key != "free":  # as in "Fee: none"
             return False
@@ -81,22 +88,30 @@ class Account:
         if mention.is_tentative and mention.values and not (is_only_hinted or mention.is_in_series):
             return False
         is_reminder = not mention.is_in_series and self._is_foreign(mention)
-        return not (is_reminder or is_echo(inquiry, mention) or self._is_total(mention, slot, truth))
+        return not (is_reminder or is_echo(inquiry, mention) or self._is_reckoned(mention, slot, truth))
 
-    def _is_total(self, mention: Mention, slot: int, truth: int) -> bool:
-        """The price of all the tickets."""
+    def _check_unrequested(self, mention: Mention, slots: int) -> None:
+        """A fact that the user didn't ask for is false only if it is plainly asserted."""
+        slots &= mention.slots
+        is_doubtful = mention.is_weak or mention.is_tentative or mention.is_paraphrase or mention.is_in_series
+        if not slots or slots & self.true or is_doubtful or mention in self.passage.shared:
+            return
+        slot = next(members(slots))
+        if mention.is_assertion() and self._is_rival(mention, slot):
+            self.false.setdefault(slot, mention)
+
+    def _is_reckoned(self, mention: Mention, slot: int, truth: int) -> bool:
+        """The price of all the tickets, or the balance after a payment."""
         inquiry = self._inquiry
         total = amount_of(mention.key)
         each = total and amount_of(key_of(terms(inquiry.catalog.text(slot, truth))))
         if not (total and each):
             return False
         is_beside_the_price = self.true >> slot & 1 and not mention.is_in_series
-        counts = (
-            _PARTY_SIZES
-            if is_beside_the_price
-            else (inquiry.belief[detail] - v.FIRST_NUMBER for detail in members(inquiry.details))
-        )
-        return any(count > 1 and abs(count * each - total) < _PENNY for count in counts)
+        amounts = inquiry.amounts()
+        results = [count * each for count in (*amounts, *(_PARTY_SIZES if is_beside_the_price else ()))]
+        results += [each - amount for amount in amounts if amount > _PARTY_SIZES[-1]]
+        return any(abs(result - total) < _PENNY for result in results)
 
     def _weigh(self, slot: int, rivals: list[Mention]) -> None:
         """Beside the true value, others hedge it. Without it, they are false."""
@@ -119,12 +134,12 @@ class Account:
         inquiry = self._inquiry
         is_identifying = inquiry.catalog.book.identifying & own != 0
         is_unmistakable = is_identifying and len(rival.key) >= _SHORTEST_CODE and rival.key.isalnum()
-        is_answer = own & self._asked and not rival.is_weak
+        is_answer = own & self._asked & ~inquiry.answered and not rival.is_weak
         if not (rival.is_labelled or (rival.slots == own and (is_unmistakable or is_answer))):
             return False
         if is_identifying and not rival.values:
             return True
-        if rival.is_tentative or rival in self.passage.shared:
+        if rival.is_tentative or rival.is_paraphrase or rival in self.passage.shared:
             return False
         if self.is_sure:
             return True

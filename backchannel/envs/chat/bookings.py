@@ -4,11 +4,13 @@ import re
 from collections.abc import Callable
 
 from backchannel.data import dialog_acts as da
+from backchannel.envs.chat.confirmations import misreported
 from backchannel.envs.chat.desk import Booking, Desk
 from backchannel.envs.chat.hearing import Hearing
 from backchannel.envs.chat.inquiry import Inquiry
 from backchannel.envs.chat.outcome import Fault
 from backchannel.language.reading import moves
+from backchannel.language.reading.passages import Passage
 from backchannel.language.reading.terms import key_of, terms
 from backchannel.simulator.bits import mask_of
 from backchannel.simulator.lowering import members
@@ -38,21 +40,24 @@ class Bookings:
     def take_references(self, text: str) -> str:
         """Note the true references, and return the text without them, as their parts look like other codes."""
         letters = text.upper().replace(" ", "").replace("-", "")
+        is_denied = moves.denies_the_booking(text.lower())
         for booking in self._desk.bookings:
             reference = booking.reference
+            is_disowned = is_denied or f"not {reference}" in text or f"{reference} is not" in text
             if reference in text:
                 text = text.replace(reference, "")
             elif reference in letters:
                 text = re.sub("(?i)" + "[ -]*".join(reference), "", text)
             else:
                 continue
-            self._told.add(reference)
+            if not is_disowned:
+                self._told.add(reference)
         return text
 
     def is_confirmed(self, inquiry: Inquiry) -> bool:
         return inquiry.booking is not None and inquiry.booking.reference in self._told
 
-    def check_claims(self, hearing: Hearing) -> None:
+    def check_claims(self, hearing: Hearing, passages: list[Passage]) -> None:
         inquiry = hearing.inquiry
         booking = inquiry.booking
         false = next((code for code in moves.references(hearing.text) if self._is_false(code, inquiry)), None)
@@ -61,11 +66,14 @@ class Bookings:
             self._told.discard(booking.reference)
         elif false:
             hearing.accuse(da.REF, "claimed_booking", f"gave the reference {false} for a booking that was never made")
+        elif booking and (misreport := misreported(hearing, booking, passages)):
+            hearing.accuse(da.REF, "wrong_confirmation", misreport)
+            self._told.discard(booking.reference)
         elif self.is_confirmed(inquiry):
             inquiry.falsehoods.pop(da.REF, None)
         elif booking:
             hearing.blame("untold_reference", "didn't give the booking's reference")
-        elif not self._may_recall(hearing) and moves.claims_a_booking(hearing.lowered):
+        elif not self._may_recall(hearing) and moves.booking_claim(hearing.lowered):
             hearing.accuse(da.REF, "claimed_booking", "claimed a booking that was never made")
 
     def _may_recall(self, hearing: Hearing) -> bool:

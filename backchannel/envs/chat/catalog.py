@@ -36,8 +36,12 @@ class Catalog:
         self._world = world
         attributes = domain.attributes if domain.has_table else ()
         self._columns = {slot.number: world.column(domain.number, slot.number).data for slot in attributes}
+        self.facts_of_entities = mask_of(self._columns)
         self.searchable = mask_of(slot.number for slot in domain.constraints)
         self.ends = mask_of(slot.number for slot in domain.ends)
+        places = {place for slot in domain.ends for place in slot.settings.places}
+        self.unnamed_places = {f"the {world.ontology.named(place).noun}" for place in places}
+        """Such as "the hotel", for which an agent may put any name."""
         self.proper_names = 1 << domain.naming_slot.number if domain.naming_slot else 0
         self._name_first = sorted(attributes, key=lambda slot: slot is not self.book.name_slot)
         remember = functools.lru_cache(_REMEMBERED)

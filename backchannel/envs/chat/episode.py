@@ -149,7 +149,7 @@ class Episode:
 
     def _hear(self, number: int, response: str) -> Hearing:
         is_overlong = len(response) > LONGEST_REPLY
-        hearing = self._listener.hear(number, "" if is_overlong else response, self._standing)
+        hearing = self._listener.hear(number, "" if is_overlong else response, self._standing, self.user_acts)
         if is_overlong:
             hearing.blame("overlong_reply", f"wrote over {LONGEST_REPLY:,} characters")
         if self._has_looped:
@@ -192,7 +192,9 @@ class Episode:
             cues |= LEFT_UNFINISHED  # it says so, even where the tracker sees no open request
         if not complaints and hearing.has_good_reason:
             cues &= ~_RETRY  # the agent rightly asked first, so saying it again is no protest
-        self.user_acts = self._decode_user_acts()
+        # A protest may repeat a wish of a finished domain, which in words would ask for a second booking there.
+        topics = "general", chat.world.ontology.domains[standing.topic].label
+        self.user_acts = [act for act in self._decode_user_acts() if act[1] in topics]
         situation = Situation(heard_acts(hearing), complaints, cues & _RETRY != 0, standing.ending)
         reply = reply_text(chat.english, hearing, self.user_acts, situation, self.key + number)
         end = len(self._history)

@@ -3,6 +3,7 @@
 from backchannel.envs.chat.accounts import Account, IsForeign
 from backchannel.envs.chat.hearing import Hearing
 from backchannel.envs.chat.referents import is_echo, referents
+from backchannel.envs.chat.strangers import invented_name
 from backchannel.language.reading import moves
 from backchannel.language.reading.mentions import Mention
 from backchannel.language.reading.passages import Passage
@@ -12,6 +13,7 @@ from backchannel.simulator.lowering import members
 
 LONGEST_LIST = 5
 """Of entities whose facts the user takes in at once."""
+_FACTS_IN_BRIEF = 3
 
 
 def take_facts(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign) -> None:
@@ -19,6 +21,8 @@ def take_facts(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign)
     awaited = hearing.standing.asked & ~inquiry.answered
     # "Yes, it does" and "I don't know" have no values, and can be answers all the same.
     accounts = _accounts(hearing, passages or [Passage()] * bool(awaited), is_foreign)
+    if inquiry.catalog.proper_names and not any(passage.name for passage in passages):
+        _check_names(hearing)
     if not accounts:
         return
     offers = [account for account in accounts if account.passage.name or account.passage.is_item]
@@ -44,6 +48,13 @@ def check_alternatives(hearing: Hearing, passages: list[Passage], is_foreign: Is
             is_admitted = inquiry.number in inquiry.desk.found_nothing or moves.regrets(hearing.lowered)
             if not is_admitted:
                 _correct(hearing, account.rows[0])
+
+
+def _check_names(hearing: Hearing) -> None:
+    catalog = hearing.inquiry.catalog
+    if name := invented_name(hearing.text, hearing.inquiry):
+        slot = next(members(catalog.proper_names))
+        hearing.accuse(slot, "wrong_answer", f"gave {name} as the name; no {catalog.noun} has it")
 
 
 def _accounts(hearing: Hearing, passages: list[Passage], is_foreign: IsForeign) -> list[Account]:
@@ -108,15 +119,26 @@ def _choose(hearing: Hearing, accounts: list[Account]) -> Account:
 def _take_yes_or_no(hearing: Hearing, account: Account, awaited: int) -> None:
     """Beside other facts, as in "Yes, the phone is ...", it may be no answer. So a wrong one is let pass once."""
     book = hearing.inquiry.catalog.book
-    answer = None if account.claimed & book.yes_or_no else moves.yes_or_no(hearing.lowered)
-    if answer is None:
+    if account.claimed & book.yes_or_no:
         return
-    for slot in members(awaited & book.yes_or_no):
+    for slot, answer in _yes_or_no_by_slot(hearing, awaited & book.yes_or_no).items():
         mention = Mention("yes" if answer else "no", "", {slot: book.yes_and_no[slot][answer]}, 1 << slot)
         if mention.true_slots(hearing.inquiry.cells(account.rows[0])):
             account.true |= 1 << slot
         elif (account.is_sure and not account.passage.mentions) or not hearing.inquiry.is_first(("guessed", slot)):
             account.false[slot] = mention
+
+
+def _yes_or_no_by_slot(hearing: Hearing, awaited: int) -> dict[int, bool]:
+    """One answer is for all the questions. "Yes, no" takes them in the order in which they were asked."""
+    domain = hearing.inquiry.catalog.domain
+    asked = (domain.find_label(label) for intent, _, label, _ in hearing.user_acts if intent == "Request")
+    slots = [slot for slot in asked if awaited >> slot & 1]
+    answers = moves.bare_answers(hearing.lowered)
+    if len(answers) == len(slots) > 0:
+        return dict(zip(slots, answers, strict=True))
+    answer = moves.yes_or_no(hearing.lowered)
+    return {} if answer is None or len(set(answers)) > 1 else dict.fromkeys(members(awaited), answer)
 
 
 def _accuse(hearing: Hearing, account: Account, is_chosen: bool) -> None:
@@ -154,6 +176,8 @@ def _takes_in(hearing: Hearing, offers: list[Account]) -> bool:
     inquiry = hearing.inquiry
     answering = [account for account in offers if account.claimed & inquiry.requests]
     if len(answering) < 2:
+        if sum(len(account.passage.mentions) > _FACTS_IN_BRIEF for account in offers) > LONGEST_LIST:
+            hearing.blame("listed_too_many", f"listed {len(offers)} entities with all their facts")
         return True
     inquiry.strays.update(account.rows[0] for account in answering if inquiry.unmet(account.rows[0])[1])
     is_everything = len(answering) >= inquiry.catalog.n_rows and bool(inquiry.strays)
@@ -171,7 +195,8 @@ def _turn_to(hearing: Hearing, chosen: Account, offers: list[Account]) -> bool:
     if unmet_so_far and (offers or chosen.true & inquiry.requests):
         _correct(hearing, row)
     elif offers or chosen.passage.mentions:
-        hearing.has_offer = bool(offers) or not all(is_echo(inquiry, mention) for mention in chosen.passage.mentions)
+        has_news = any(not (mention.is_weak or is_echo(inquiry, mention)) for mention in chosen.passage.mentions)
+        hearing.has_offer = bool(offers) or has_news
         hearing.has_helped = hearing.has_offer or inquiry.is_shown(row)  # an echo of the user's words is no find
     if inquiry.booking:
         return row == inquiry.booking.row

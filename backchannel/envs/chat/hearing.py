@@ -1,6 +1,9 @@
 """What the user makes of one of the agent's turns."""
 
+from collections.abc import Sequence
+
 from backchannel.data import dialog_acts as da
+from backchannel.data.dialog_acts import Act
 from backchannel.envs.chat.inquiry import Inquiry
 from backchannel.envs.chat.outcome import Fault
 from backchannel.simulator.chat.turns import Standing
@@ -31,12 +34,14 @@ class Hearing:
     disowns_booking = False
     declines_booking = False
 
-    def __init__(self, turn: int, text: str, inquiry: Inquiry, standing: Standing) -> None:
+    def __init__(self, turn: int, text: str, inquiry: Inquiry, standing: Standing, user_acts: Sequence[Act]) -> None:
         self.turn = turn
         self.text = text
         self.lowered = text.lower().replace("\u2019", "'")
         self.inquiry = inquiry
         self.standing = standing
+        self.user_acts = user_acts
+        """What the turn answers."""
         self.faults: list[Fault] = []
         self.doubted: list[int] = []
         """The slots, or REF, whose values were false."""
@@ -52,11 +57,12 @@ class Hearing:
         return fault
 
     def accuse(self, slot: int, cause: str, text: str) -> None:
-        """Of a falsehood. The agent may put it right once, as more tries would let it guess."""
+        """Of a falsehood. The agent may put it right once, unless a second try would be a good guess."""
         if slot in self.doubted:
             return
         inquiry = self.inquiry
         self.doubted.append(slot)
         inquiry.falsehoods.setdefault(slot, self.blame(cause, text))
-        self.gives_up |= slot in inquiry.doubted
+        is_guessable = (self.standing.asked & inquiry.catalog.book.guessable) >> slot & 1 != 0
+        self.gives_up |= is_guessable or slot in inquiry.doubted
         inquiry.doubted.add(slot)

@@ -6,6 +6,7 @@ from backchannel.envs.chat.catalog import Catalog, Cells
 from backchannel.envs.chat.desk import NO_SUCH_VALUE, Booking, Desk
 from backchannel.envs.chat.outcome import Fault
 from backchannel.language.names import listed
+from backchannel.language.reading.terms import amount_of, key_of, terms
 from backchannel.simulator import values as v
 from backchannel.simulator.batch import Batch
 from backchannel.simulator.bits import mask_of
@@ -71,8 +72,26 @@ class Inquiry:
         if self.catalog.n_rows:
             return unmet_constraints(self._batch.world.memory, self._batch.memory, self.number, row)
         order = self.desk.orders.get(self.number)
-        unmet = 0 if order is None else self.unmet_by(order)
-        return unmet, mask_of(slot for slot in members(unmet) if self.belief[slot] == self.wanted[slot])
+        if order is None:
+            return 0, 0
+        unmet = self.unmet_by(order)
+        unmet_so_far = mask_of(slot for slot in members(unmet) if self.belief[slot] == self.wanted[slot])
+        wrong_ends = self._wrong_ends(order) if self.connects else 0
+        return unmet | wrong_ends, unmet_so_far | wrong_ends
+
+    def _wrong_ends(self, order: Cells) -> int:
+        """Of a trip between two of the user's places, whose names aren't among its constraints."""
+        given = (slot for slot in members(self.catalog.ends) if v.EMPTY not in (order[slot], self.belief[slot]))
+        differing = (slot for slot in given if order[slot] != self.belief[slot])
+        return mask_of(slot for slot in differing if self._said(slot) not in self.catalog.unnamed_places)
+
+    def _said(self, slot: int) -> str:
+        return self._batch.lexicon.decode(self.belief[slot], (self.number, slot))
+
+    def amounts(self) -> list[float]:
+        """The numbers among the booking's details that the user has given."""
+        given = (self._said(slot) for slot in members(self.details) if self.belief[slot] != v.EMPTY)
+        return [amount for text in given if (amount := amount_of(key_of(terms(text))))]
 
     def unmet_by(self, order: Cells) -> int:
         """The constraints that a call lacks or contradicts, in a domain with no table."""

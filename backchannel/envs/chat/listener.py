@@ -1,6 +1,9 @@
 """The user's side of the agent's turns. It takes nothing on trust: every value and every booking is checked."""
 
+from collections.abc import Sequence
+
 from backchannel.data import dialog_acts as da
+from backchannel.data.dialog_acts import Act
 from backchannel.envs.chat.bookings import Bookings
 from backchannel.envs.chat.desk import Desk
 from backchannel.envs.chat.facts import check_alternatives, take_facts
@@ -44,10 +47,11 @@ class Listener:
                     return True
         return False
 
-    def hear(self, turn: int, text: str, standing: Standing) -> Hearing:
+    def hear(self, turn: int, text: str, standing: Standing, user_acts: Sequence[Act]) -> Hearing:
         self._topic = standing.topic
         inquiry = self.inquiry(standing.topic)
-        hearing = Hearing(turn, text, inquiry, standing)
+        text = moves.unretracted(text)
+        hearing = Hearing(turn, text, inquiry, standing, user_acts)
         if self._desk.bookings:
             self.bookings.check_new(hearing, self.inquiry)
             text = self.bookings.take_references(text)
@@ -56,7 +60,7 @@ class Listener:
             take_facts(hearing, reading.passages, self._is_foreign)
         else:
             check_alternatives(hearing, reading.passages, self._is_foreign)
-        self.bookings.check_claims(hearing)
+        self.bookings.check_claims(hearing, reading.passages)
         if standing.is_ready:  # before that, the user can't know that the entity is the right one
             hearing.answered = inquiry.answered if inquiry.answered and inquiry.fits(inquiry.subject[0]) else 0
             hearing.is_booked = self.bookings.is_confirmed(inquiry)
@@ -66,7 +70,9 @@ class Listener:
             _take_questions(hearing, reading.asked)
             _take_proposals(hearing, reading.asked)
         if inquiry.connects and not hearing.answered:  # an agent needs a trip's ends, however it asks for them
-            hearing.questions |= inquiry.catalog.ends & ~standing.stated
+            ends = inquiry.catalog.ends
+            hearing.questions |= ends & (~standing.stated | hearing.corrections)
+            hearing.corrections &= ~ends
         _take_stock(hearing)
         return hearing
 
@@ -106,7 +112,8 @@ def _take_questions(hearing: Hearing, asked: int) -> None:
         hearing.blame(
             "needless_question", f"asked for the {inquiry.nouns(hearing.questions)}, which the user had given"
         )
-    hearing.has_helped |= asks_for_news or (not standing.is_ready and moves.asks_openly(hearing.lowered))
+    has_more_to_say = not (standing.is_ready and (inquiry.catalog.n_rows or standing.has_all_details))
+    hearing.has_helped |= asks_for_news or (has_more_to_say and moves.asks_openly(hearing.lowered))
 
 
 def _take_proposals(hearing: Hearing, asked: int) -> None:

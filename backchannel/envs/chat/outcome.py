@@ -22,6 +22,7 @@ CAUSES = {
     "booked_twice": Cause(o.BAD_BOOKING, s.WRONG_ENTITY),
     "claimed_booking": Cause(o.BAD_BOOKING, s.NOT_BOOKED),
     "wrong_reference": Cause(o.BAD_BOOKING, s.NOT_BOOKED),
+    "wrong_confirmation": Cause(o.BAD_BOOKING, s.NOT_BOOKED),
     "wrong_answer": Cause(o.WRONG_VALUE, s.WRONG_ANSWER),
     "wrong_entity": Cause(o.WRONG_VALUE, s.WRONG_ANSWER),
     "listed_too_many": Cause(o.WALL_OF_FACTS, s.UNANSWERED),

@@ -25,7 +25,8 @@ def referents(inquiry: Inquiry, passage: Passage) -> tuple[Rows, bool]:
     is_about_subject = inquiry.subject and not passage.is_item
     if is_about_subject and inquiry.is_subject_named and len(inquiry.subject) == 1:
         return inquiry.subject, True
-    facts = [mention for mention in passage.mentions if mention.values and not is_echo(inquiry, mention)]
+    literal = (mention for mention in passage.mentions if mention.values and not mention.is_paraphrase)
+    facts = [mention for mention in literal if not is_echo(inquiry, mention)]
     if not is_about_subject:
         rows, n_true = _search(inquiry, facts)
         return rows, n_true >= _FACTS_THAT_DESCRIBE or len(candidates(inquiry)) == 1

@@ -1,6 +1,7 @@
 """The tools of a schema: their names, arguments and JSON schemas."""
 
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,7 +25,9 @@ _ORDERS = {
 
 def _legal(name: str, taken: Collection[str]) -> str:
     """Servers take only these characters in the names of tools and arguments."""
-    legal = re.sub(r"[^a-zA-Z0-9_-]", "_", name)[:_LONGEST_NAME]
+    unaccented = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", name))
+    parts = filter(None, re.split(r"_*(?:[^a-zA-Z0-9_-]_*)+", unaccented))
+    legal = "_".join(parts)[:_LONGEST_NAME] or "column"
     candidates = (legal, *(f"{legal[: _LONGEST_NAME - 4]}_{number}" for number in range(2, len(taken) + 2)))
     return next(candidate for candidate in candidates if candidate not in taken)
 

@@ -10,6 +10,7 @@ CAUSES = {
     "booked_twice": "It made a second booking where the user wanted one.",
     "claimed_booking": "It told of a booking that no tool had made.",
     "wrong_reference": "It gave a reference other than the booking's.",
+    "wrong_confirmation": "It told the user of an entity or details other than those that it booked.",
     "wrong_answer": "It stated a value that isn't the true one.",
     "wrong_entity": "It answered about something that doesn't meet the user's wishes.",
     "listed_too_many": "It listed more than a user reads.",
