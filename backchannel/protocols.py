@@ -34,6 +34,8 @@ class SamplingAgent(Protocol):
 
 @runtime_checkable
 class SluAgent(Protocol):
+    """A model of spoken language understanding, which labels sentences."""
+
     def tag(self, sentences: Sequence[Words]) -> Sequence[Utterance]:
         """For each tuple of words: those words, a domain, an intent and a tag for each word."""
 

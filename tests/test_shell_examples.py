@@ -16,6 +16,8 @@ from backchannel.data.catalog import DATA_SETS, is_dialog_data
 
 ROOT = Path(__file__).parents[1]
 GUIDES = (
+    "benchmark.md",
+    "your-method.md",
     "your-domain.md",
     "your-llm-agent.md",
     "your-logs.md",
@@ -77,7 +79,11 @@ class Command:
     def shrink(self):
         if int(self.option("--dialogs") or 0) > MAX_DIALOGS:
             self.words[self.words.index("--dialogs") + 1] = str(MAX_DIALOGS)
-        if self.name == "train" and self.option("--data"):
+        if self.name == "train" and self.option("--data") == "snips":
+            self.words += ["--encoder", "scratch"]  # the default one takes half a minute to read it all
+        if self.name == "bench":
+            self.words += ["--seeds", "1", "--threads", "1"]
+        elif self.name == "train" and self.option("--data"):
             self.words += ["--set", SHORT_TRAINING["dialog" if is_dialog_data(self.option("--data")) else "slu"]]
         elif self.name == "train" and backchannel.Log(self.option("--log")).manifest.task == "slu":
             self.words += ["--set", SHORT_TRAINING["slu"]]
@@ -137,7 +143,7 @@ def check_log(command):
 def check_evaluate(command):
     if "--json" in command.words:
         result = backchannel.Result.model_validate_json(command.printed)
-        assert (result.agent, result.count) == (command.words[1], int(command.option("--dialogs")))
+        assert (result.agent, result.count) == (command.words[1], int(command.option("--dialogs") or 1000))
     else:
         assert re.search(r"(success|semantic accuracy)\D+\d", command.printed, re.IGNORECASE)
 
@@ -152,7 +158,9 @@ def check_score(command):
 def check_leaderboard(command):
     pages = {path.name: path.read_text(encoding="utf-8") for path in Path(command.option("--out")).iterdir()}
     assert set(pages) == {"index.html", "leaderboard.md", "leaderboard.csv", "leaderboard.tex"}
-    assert all("expert" in text for text in pages.values())
+    record = next(Path(command.words[1]).glob("*.json")).read_text(encoding="utf-8")
+    agent = re.search(r'"agent":"([\w/ -]+)', record)[1]
+    assert all(agent in text for text in pages.values())
 
 
 def check_human_export(command):

@@ -32,9 +32,10 @@ class _Named(Protocol):
 
 
 def load_agent(agent: AgentLike) -> AnyAgent:
-    """A scripted agent's name, a checkpoint folder, `module:attribute`, `openai/MODEL` or an agent; of any task.
+    """The agent that a name stands for.
 
-    A class or a factory is called. A chat agent's is called again for each dialog.
+    The name is expert, recite, random, silent, a checkpoint folder, `module:attribute` or `openai/MODEL`. An agent is
+    returned as it is. A class or a factory is called. A chat agent's is called again for each dialog.
     """
     found = _load_named(agent) if isinstance(agent, str) else agent
     if isinstance(found, os.PathLike):

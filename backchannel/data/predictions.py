@@ -8,6 +8,8 @@ from backchannel.data.utterances import SpannedUtterance, plain_text
 
 
 class Entity(NamedTuple):
+    """A slot's value in a text."""
+
     slot: str
     value: str
     """As it was typed: `text[start:end]`."""

@@ -36,6 +36,8 @@ class SlotSpan(NamedTuple):
 
 
 class Utterance(NamedTuple):
+    """A sentence with its labels, or with an agent's answer."""
+
     words: Words
     domain: str
     intent: str

@@ -70,6 +70,7 @@ class Vocabulary:
         return action
 
     def decode_action(self, action: NDArray[np.integer]) -> list[str]:
+        """The names of the acts that an action takes."""
         return [self.acts[entry] for entry in np.flatnonzero(action)]
 
     def require_same(self, other: "Vocabulary", owner: object, other_owner: object) -> None:

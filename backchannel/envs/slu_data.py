@@ -23,6 +23,7 @@ _TOWN_DIALOGS = {"train": (800, 0), "test": (150, 1)}  # how many, and their see
 
 
 def load_slu_data(data: str) -> SluData:
+    """Read SLU data by its name or path. The result's `train` and `test` are lists of `Utterance`s."""
     if is_dialog_data(data):
         raise InputError(
             f"{data} holds dialogs, but this needs SLU data: {', '.join(SLU_DATA)}, or a path. "
@@ -38,6 +39,7 @@ def _town_data() -> SluData:
 
 
 def town_slu(dialogs: int = 1000, seed: int = 0) -> list[Utterance]:
+    """What the built-in town's simulated users say in that many dialogs, as labelled `Utterance`s."""
     return simulated_utterances(load_world("town"), dialogs, seed)
 
 

@@ -46,7 +46,11 @@ def demo(
     force: bool = False,
     progress: bool = False,
 ) -> Demo:
-    """Train on a few labels, log answers with feedback, learn from the log, and evaluate both agents."""
+    """Run the whole loop: train on a few labels, log answers with feedback, learn from the log, and evaluate.
+
+    Returns an object whose `before` and `after` are the two agents' `Result`s. With `out`, the agents and the log are
+    kept there.
+    """
 
     def say(message: str) -> None:
         if progress:

@@ -47,13 +47,18 @@ def evaluate(
     resume: bool = True,
     progress: bool = False,
 ) -> Result:
-    """Play episodes 0 to `dialogs` - 1 of `seed`, on goals that every agent shares; or tag SLU data's test set.
+    """Measure an agent, and return a `Result`.
 
-    `user` is our own agenda user, or convlab2 for ConvLab-2's. The scoring is strict, or with that user convlab2.
+    A dialog policy or a chat agent plays the first `dialogs` goals of `seed`, which are the same for every agent. The
+    default is 1,000 for a policy and 50 for a chat agent. An SLU agent labels the test set of `data`. Without `data`, a
+    trained agent gets the data that it learned from.
 
-    A dialog policy plays 1,000 dialogs by default, and a chat agent 50. A chat agent plays each goal `trials` times,
-    with `concurrency` dialogs open at once, each of at most `max_turns` turns. With `resume`, it isn't asked again for
-    what it said in an interrupted run. With `as_chat`, a dialog policy plays as a chat agent.
+    `users` is typical, blunt, reserved or a `Users`. `user` is agenda for our simulated user, or convlab2 for
+    ConvLab-2's. `scoring` is by default strict, or with that user convlab2. `batch_size` changes only the speed.
+
+    A chat agent plays each goal `trials` times, with `concurrency` dialogs open at once, each of at most `max_turns`
+    turns. With `resume`, it isn't asked again for what it said in an interrupted run. With `as_chat`, a dialog policy
+    plays as a chat agent.
     """
     require_known("user", user, ("agenda", "convlab2"))
     loaded = load_agent(agent)
@@ -95,7 +100,10 @@ def _judge(transcripts: Transcripts, world: World, scoring: str) -> Verdicts:
 
 
 def score(transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str = "strict") -> Result:
-    """Score a JSON Lines file of transcripts, or transcripts in memory, against the database of `data`."""
+    """Judge dialogs that were held elsewhere against the database of `data`, and return a `Result`.
+
+    `transcripts` is a JSON Lines file, or dialogs in memory, in the layout of an environment's `transcript()`.
+    """
     world = open_world(data)
     result = dialog_result("transcripts", world, scoring, _judge(transcripts, world, scoring))
     result.scoring_version = _TRANSCRIPT_SCORING_VERSIONS.get(scoring, 1)
@@ -108,5 +116,5 @@ def score(transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str
 def score_dialogs(
     transcripts: Transcripts, data: str = "multiwoz21-2k", *, scoring: str = "strict"
 ) -> list[dict[str, Any]]:
-    """Like `score`, but each dialog's own metrics, in input order."""
+    """Like `score`, but return a dict of metrics for each dialog, in the order given."""
     return plain_metrics(_judge(transcripts, open_world(data), scoring), scoring)

@@ -23,9 +23,10 @@ _NOT_AS_STATED = (
 
 
 def estimate(agent: AgentLike, log: Log | PathLike, *, data: str | None = None, seed: int = 0) -> Estimates:
-    """Estimates of the agent's mean feedback on the logged states, not on those that it would reach itself.
+    """Estimate from a log alone the mean feedback that an agent would have drawn on the logged turns.
 
-    `data` tells a scripted agent the log's schema, if that is no longer where the log says.
+    Returns an object whose `estimates` has an interval for each estimator, and whose `withheld` says why one has none.
+    The log must have explored. `data` tells a scripted agent the log's schema, if that is no longer where the log says.
     """
     require_range("seed", seed, 0, MAX_SEED)
     log = open_log(log, command="estimate")

@@ -53,7 +53,10 @@ class SchemaReport:
 
 
 def check_schema(folder: PathLike) -> SchemaReport:
-    """Read a schema with its tables and dialogs, and play it. The error's `problems` lists all that is wrong."""
+    """Read a schema with its tables and dialogs, let the expert play it, and return a report with a sample dialog.
+
+    If anything is wrong, the `InputError` has a list of all its `problems`.
+    """
     data = os.fspath(folder)
     schema_file = schema_file_of(data)
     if schema_file is None:

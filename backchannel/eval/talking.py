@@ -11,7 +11,10 @@ from backchannel.files import PathLike
 
 
 class Chat:
-    """A dialog policy is given the acts that the words are read as, and a chat agent the words themselves."""
+    """A conversation between you and an agent.
+
+    A dialog policy is given the acts that your words are read as, and a chat agent the words themselves.
+    """
 
     def __init__(self, agent: AgentLike, data: str | None = None, *, slu: AgentLike | None = None) -> None:
         loaded = load_agent(agent)

@@ -9,6 +9,8 @@ from backchannel.simulator.structs import Memory
 
 @dataclass(frozen=True)
 class Users:
+    """How simulated users show their opinion. The defaults are those of the preset `typical`."""
+
     expressiveness: float = 0.8
     """The chance that a bad turn draws a retry or an interruption."""
     noise: float = 0.06

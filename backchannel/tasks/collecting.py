@@ -47,9 +47,11 @@ def log_dialogs(
     force: bool = False,
     progress: bool = False,
 ) -> Log:
-    """Log simulated dialogs. Their goals are never those that `evaluate` draws, even with the same seed.
+    """Let an agent talk to simulated users, store each turn with its feedback, and return the `Log`.
 
-    `as_chat`, `concurrency`, `max_turns` and `resume` are as in `evaluate`.
+    `feedback` is a detector or its name, and `noise` makes it err. A dialog policy explores unless `greedy` is set: it
+    tries other acts now and then, from which a learner gains more. The goals are never those that `evaluate` draws,
+    even with the same seed. `users`, `as_chat`, `concurrency`, `max_turns` and `resume` are as in `evaluate`.
     """
     loaded = load_agent(agent)
     chat = ChatOptions(as_chat, 1, concurrency, max_turns, resume, progress, reference_of(agent))
@@ -83,7 +85,10 @@ def log_replay(
     device: str = "cpu",
     force: bool = False,
 ) -> Log:
-    """Log the agent's best answer, or `samples` explored ones, to each turn or utterance that it didn't train on."""
+    """Let an agent answer the labelled turns or utterances that it didn't train on, and return the `Log`.
+
+    It gives its best answer to each, or `samples` explored ones. By default, an answer is liked if it equals the label.
+    """
     require_range("samples", 1 if samples is None else samples, 1, MAX_SAMPLES)
     require_range("seed", seed, 0, MAX_SEED)
     loaded = load_agent(agent)

@@ -98,7 +98,7 @@ class Conditions(BaseModel):
 
 
 class Result(Conditions):
-    """Rates run from 0 to 1."""
+    """What `evaluate` and `score` measured. `metrics` has means with 95% intervals. Rates run from 0 to 1."""
 
     format_version: Literal[1] = 1
     version: str = Field(default_factory=lambda: importlib.metadata.version("backchannel"))

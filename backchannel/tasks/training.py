@@ -28,7 +28,10 @@ def train(
     force: bool = False,
     progress: bool = False,
 ) -> TrainedAgent:
-    """Imitate a share (a float up to 1.0) or a count of the data's dialogs or utterances; all of them by default.
+    """Train an agent to imitate labelled dialogs or utterances, save it in the folder `out`, and return it.
+
+    `labelled` is a share (a float up to 1.0) or a count of them; by default, all. `settings` changes the defaults of
+    training, by name.
 
     For SLU, `encoder` is frozen (the default), multilingual, light, scratch (the default for town-slu), paper, or a
     Hugging Face encoder as NAME, which is fine-tuned, or as frozen:NAME.
@@ -75,10 +78,13 @@ def train_from_log(
     force: bool = False,
     progress: bool = False,
 ) -> TrainedAgent:
-    """Improve the agent `init` offline. The learner gets the log, that agent and its labelled data, nothing else.
+    """Improve the agent `init` from a log's feedback, save the new agent in the folder `out`, and return it.
 
-    `learner` is a name, a subclass of the task's `Learner`, or `module:Class`; ours by default. `data`, if given,
-    must be the log's.
+    The learner gets the log, that agent and its labelled data, and nothing else. The new agent's `card.findings` say
+    what changed. `settings` changes the learner's defaults, by name.
+
+    `learner` is a name, a subclass of the task's `Learner`, or `module:Class`; ours by default. `data`, if given, must
+    be the log's.
     """
     run = TrainingRun(Path(out), seed, threads, device, force, progress, init=agent_name(init))
     with run.running():

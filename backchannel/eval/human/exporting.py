@@ -84,7 +84,9 @@ def human_export(
     force: bool = False,
     progress: bool = False,
 ) -> Path:
-    """Write `judges/judge.html` and `judges/crowd.csv` into `out`, and the key beside that folder. Return the page.
+    """Let two agents play the same goals, for people to compare blind. Return the path of the judges' page.
+
+    The folder `out` gets judges/judge.html and judges/crowd.csv, and key.json, which says who was on which side.
 
     Dialog policies play 100 goals by default, and chat agents 25. Beside a chat agent, a policy plays as one too.
     """

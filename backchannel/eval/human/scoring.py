@@ -106,7 +106,12 @@ def _sign_test(counts: NDArray[np.float64]) -> float:
 
 
 def human_score(files: Iterable[PathLike], key: PathLike | None = None) -> Judgement:
-    """Read the page's saved answers and filled-in crowd tables. The key may be among the files, or lie beside them."""
+    """Count what judges chose in a study that `human_export` wrote.
+
+    `files` are the answers that the page saved, and filled-in crowd tables. The study's `key` may be among them, or lie
+    beside them. Returns an object with the first agent's wins, losses and ties in `counts` and `shares`, a `p_value`,
+    and the judges' `agreement`.
+    """
     sources = find_sources(files, key)
     read = [read_answers(path, sources.key) for path in sources.answer_files]
     sheets = answer_sheets([answer for file in read for answer in file.answers])

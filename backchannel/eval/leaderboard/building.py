@@ -89,7 +89,11 @@ def _csv(tables: list[Table]) -> str:
 def leaderboard(
     results: Iterable[PathLike | Result | Summary] | PathLike, *, out: PathLike, force: bool = False
 ) -> Path:
-    """Write index.html and leaderboard.md, .csv and .tex into the folder `out`, and return the page's path."""
+    """Rank results and test their gaps. Return the path of the page.
+
+    `results` are `Result`s, what `bench` returned, files of either, or folders of such files. The folder `out` gets
+    index.html, and the same tables as leaderboard.md, .csv and .tex.
+    """
     output = Output(Path(out), _LEADERBOARD, force)
     output.check()
     if isinstance(results, str) or not isinstance(results, Iterable):

@@ -19,7 +19,9 @@ from backchannel.tasks.slu.second_opinion import SecondOpinion
 def report(
     log: Log | PathLike, agent: AgentLike | None = None, *, out: PathLike | None = None, force: bool = False
 ) -> Report:
-    """The log's suspect turns. A better `agent` gives their likely causes and corrections, and is itself checked.
+    """Find the turns of an SLU log that probably went wrong. Returns an object that lists them in `turns`.
+
+    A better `agent` gives their likely causes and corrections, and is itself checked on held-out turns.
 
     The folder `out` gets them as a table, suspects.csv, and as a page, index.html.
     """

@@ -159,7 +159,7 @@ def _turndowns(turns: Sequence[Wording]) -> Bools:
 
 
 def fit_text_detector(conversations: PathLike, *, out: PathLike, force: bool = False) -> FittedDetector:
-    """Fit the `text` detector to rated dialogs, and write it as JSON."""
+    """Fit a detector to dialogs whose user turns have a `rating` from 1 to 5, write it as JSON, and return it."""
     if Path(out).suffix != ".json":
         raise InputError(f"A fitted detector's name must end in .json, which {out} doesn't.")
     output = Output(Path(out), _FITTED_FILE, force, [conversations])

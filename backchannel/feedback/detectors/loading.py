@@ -12,7 +12,10 @@ _BUILT_IN = {"text": TextDetector, "acts": ActsDetector, "oracle": OracleDetecto
 
 
 def load_detector(detector: Detector | str, noise: Noise | None = None) -> Detector:
-    """A detector by name, the file of a fitted `text` detector, `module:attribute`, or a detector already."""
+    """The detector that a name stands for, made to err by `noise`.
+
+    The name is acts, text, oracle, reference, a fitted detector's .json file or `module:attribute`.
+    """
     loaded = _find(detector) if isinstance(detector, str) else detector
     if not isinstance(loaded, Detector):
         raise InputError(f"{detector!r} isn't a detector: it needs an attribute `needs` and a method detect(exchange).")

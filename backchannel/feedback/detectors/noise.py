@@ -17,6 +17,8 @@ _DRAWS_PER_TURN = 2
 
 @dataclass(frozen=True)
 class Noise:
+    """Errors that are added to a detector's feedback."""
+
     false_alarms: float = 0.0
     """The probability that positive feedback is reported as negative."""
     misses: float = 0.0

@@ -53,7 +53,11 @@ class WordsDetector:
 
 
 def detect_feedback(conversations: PathLike, detector: Detector | str = "text") -> Iterator[DetectedFeedback]:
-    """Feedback for each system turn that a user replied to. `turn` is the number of that reply in its dialog."""
+    """Rate each system turn of a transcript that a user replied to. `conversations` is a file that `import_log` reads.
+
+    Yields a dict for each, with `dialog`, `turn` (the number of the reply), `response`, `reply`, `feedback` (1, 0 or
+    None) and the `probability` that the turn was good.
+    """
     replies = (turn for turn in read_conversations(conversations) if turn.is_reply)
     loaded = WordsDetector(detector)
     while block := list(itertools.islice(replies, _TURNS_AT_ONCE)):

@@ -33,7 +33,10 @@ def train_online(
     force: bool = False,
     progress: bool = False,
 ) -> Checkpoint:
-    """Improve the policy `init` by talking to simulated users, with ppo, gdpl, aldm or act-vrnn."""
+    """Improve the policy `init` by talking to simulated users, and return the new agent.
+
+    `learner` is ppo, gdpl, aldm or act-vrnn. `settings` changes its defaults, by name.
+    """
     run = TrainingRun(Path(out), seed, threads, device, force, progress, init=agent_name(init))
     with run.running():
         start = load_policy(init)
