@@ -279,7 +279,7 @@ def slu(_, folder):
     agent = backchannel.load_agent(folder / "snips" / "after")
     sentences = [utterance.words for utterance in backchannel.load_slu_data("snips").train]
     report(
-        "`light`, `tag`, one thread",
+        "The default SLU model, `tag`, one thread",
         f"{len(sentences) / fastest(lambda: agent.tag(sentences), 1)[1]:,.0f} utterances/s",
     )
     envs = gymnasium.make_vec("backchannel/SLUReplay-v0", 512, data="snips")

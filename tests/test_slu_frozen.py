@@ -101,6 +101,17 @@ def test_a_script_without_spaces_is_encoded_as_it_is_written():
     assert (joined.text, joined.extents[2:4]) == ("去北京 T3 now", [(2, 3), (4, 6)])
 
 
+@pytest.mark.parametrize(("text", "encoder"), [("去北京T3", "multilingual"), ("¿qué tal 北京?", "all-MiniLM-L6")])
+def test_labels_in_another_script_get_the_multilingual_encoder(tmp_path, monkeypatch, text, encoder):
+    def offline(name):
+        raise backchannel.InputError(f"Can't load {name}.")
+
+    monkeypatch.setattr(transformer, "load_pretrained", offline)
+    (tmp_path / "a.csv").write_text(f"text,intent\n{text},go\n", encoding="utf-8")
+    with pytest.raises(backchannel.InputError, match=f"{encoder}.* --encoder scratch"):
+        backchannel.train(str(tmp_path / "a.csv"), out=tmp_path / "a")
+
+
 def test_too_many_words_are_sampled_with_the_rare_intents_kept():
     intents = ["common"] * 1000 + ["rare"]
     utterances = [Utterance(("a", str(row)), "d", intent, ("O", "O")) for row, intent in enumerate(intents)]

@@ -58,7 +58,10 @@ def read_tokenizer(encoder_config: EncoderConfig) -> "Tokenizer":
 
 
 def download(name: str) -> Transformer:
-    tokenizer, model = load_pretrained(name)
+    try:
+        tokenizer, model = load_pretrained(name)
+    except InputError as error:
+        raise InputError(f"{error} To train without a download, pass --encoder scratch.") from None
     if model.config.is_encoder_decoder or not hasattr(tokenizer, "backend_tokenizer"):
         raise InputError(f"{name} isn't an encoder with a fast tokenizer, such as distilbert/distilbert-base-uncased.")
     unknown = tokenizer.unk_token_id or 0

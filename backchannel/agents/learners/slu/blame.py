@@ -4,7 +4,7 @@
 
 r(y) is how much likelier the feedback is if y is right (see `noise.py`). ŷ is the likeliest answer under p, where its
 posterior reaches a threshold. So the blame for a disliked answer falls on its most doubtful part, which takes its next
-best label. The weight w is the inverse of ŷ's prior, because the answers that get liked are mostly the easy ones.
+best label. A liked answer's weight w is the inverse of its prior, because those that get liked are mostly easy.
 """
 
 import copy
@@ -40,7 +40,7 @@ class BlameSettings(SluSettings):
     threshold: Annotated[float, Field(gt=0.5, le=1)] = 0.75
     """The posterior probability from which an answer, or just its intent, is learned."""
     max_weight: Annotated[float, Field(ge=1)] = 10.0
-    """The most that an unexpected answer weighs."""
+    """The most that a liked answer weighs, if it was unexpected."""
     rephrasings: bool = True
     """Whether a user's next message is a lead to an utterance's intent."""
     check: bool = True

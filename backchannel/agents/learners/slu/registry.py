@@ -45,7 +45,7 @@ _PAPER_OTHER_RATES = (5e-6, 5e-5)
 _FINE_TUNING = {"batch_size": 32, "learning_rate": 2e-4, "head_rate": 10, "weight_decay": 0.01, "max_steps": 1200}
 _SUPERVISED_FINE_TUNING = _FINE_TUNING | {"learning_rate": 3e-4, "epochs": 15, "max_steps": 3000}
 
-# The settings for a few labels underfit many. Those get the run that `blame` makes on a log.
+# The settings for a few labels underfit many. Those get the run that a log does.
 _FEW_LABELS = 4000
 _MANY_LABELS = Blame.defaults.model_dump(include={"batch_size", "learning_rate", "weight_decay"}) | {"max_steps": 3600}
 

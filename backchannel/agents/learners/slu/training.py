@@ -1,9 +1,11 @@
 """Training an SLU model."""
 
-from collections.abc import Mapping
+import logging
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
+import regex
 from pydantic import ValidationError
 
 from backchannel.agents.demonstrations import draw_labelled
@@ -14,12 +16,14 @@ from backchannel.agents.slu.affixes import learn_affixes
 from backchannel.agents.slu.architecture import Architecture, fetch_pretrained
 from backchannel.agents.slu.checkpoint import Labelled, SluCard, pieces_checksum
 from backchannel.agents.slu.tagger import Tagger
-from backchannel.data.utterances import resplit
+from backchannel.data.utterances import Utterance, resplit
 from backchannel.envs.slu_data import load_slu_data
 from backchannel.errors import InputError, explain
 from backchannel.feedback.logs.format import Log
 from backchannel.feedback.logs.slu_rows import read_rated
 from backchannel.language.tokenizer import TOKENIZER
+
+logger = logging.getLogger(__name__)
 
 
 def choose_supervised(
@@ -37,14 +41,23 @@ def choose_supervised(
     return architecture, registry.supervised_config(named, n_labelled).resolve_settings(others)
 
 
+def is_mostly_latin(utterances: Iterable[Utterance]) -> bool:
+    """The default encoder has no word pieces for most other letters."""
+    text = " ".join(utterance.text for utterance in utterances)
+    return 2 * len(regex.findall(r"\p{Latin}", text)) >= len(regex.findall(r"\p{L}", text))
+
+
 def train_supervised(
     run: TrainingRun, data: str, labelled: float | None, encoder: str | None, settings: Mapping[str, Any] | None
 ) -> Tagger:
     loaded = load_slu_data(data)
     pool = loaded.require_train()
     numbers = draw_labelled(np.arange(len(pool)), labelled, run.seed).tolist()
-    architecture, resolved = choose_supervised(data, encoder, settings, len(numbers))
     utterances = {number: resplit(pool[number]) for number in numbers}
+    if encoder is None and not is_mostly_latin(utterances.values()):
+        logger.warning("%s isn't in the Latin script, so it gets --encoder multilingual, a download of 470 MB.", data)
+        encoder = "multilingual"
+    architecture, resolved = choose_supervised(data, encoder, settings, len(numbers))
     examples = Labelled.model_construct([(number, *utterance) for number, utterance in utterances.items()])
     pretrained = fetch_pretrained(architecture)
     card = SluCard.model_construct(
