@@ -71,7 +71,7 @@ def train_on_evidence(
     findings = [f"The model learned from {n_utterances:,} utterances, of which {n_rated:,} are rated."]
     if not comparison.is_better:
         evidence.append(
-            "That proves no gain. The model is kept as it shows no loss, and has seen all that its start did."
+            "That proves no gain. The model is kept as it shows no clear loss, and has seen all that its start did."
         )
     return Decision(learner, [*findings, *evidence])
 
@@ -128,7 +128,7 @@ def _describe_sources(reliability: Reliability) -> list[str]:
         false_alarms, misses = reliability.errors(source)
         findings.append(
             f"Feedback from {source!r} seems to dislike {false_alarms:.0%} of the right answers, and to like "
-            f"{misses:.0%} of the wrong ones."
+            f"{misses:.0%} of the wrong ones. A small log tells that only roughly."
         )
     return findings
 
