@@ -62,6 +62,10 @@ def understood(data, *lines):
         (["a train to cragmoor", "what's the train number?"], "Id?"),
         (["a guesthouse in the west", "a museum in the same area"], "Area=west Type=museum"),
         (["a museum", "is it free?"], "Fee?"),
+        (["a museum", "is it free to get in?"], "Fee?"),
+        (["a museum", "whereabouts is it, and how do I ring them?"], "Addr? Phone?"),
+        (["a museum", "also a b&b with somewhere to park"], "Parking=yes Type=guesthouse"),
+        (["a guesthouse", "can I get wifi there?"], "Internet?"),
         (["a table for me and my wife"], "People=2"),
         (["a museum", "thanks, that's everything"], "bye thank"),
         (["a museum", "what's the weather like"], ""),
@@ -94,6 +98,18 @@ def test_yes_to_an_offer_leads_to_a_booking_and_only_news_reaches_the_agent(tmp_
     assert chat.say("blorp") == "Sorry, I didn't understand that."
     assert "reference number" in chat.say("three")
     assert chat.save(tmp_path / "log").n_turns == 2
+
+
+@pytest.mark.parametrize(
+    ("lines", "acts"),
+    [
+        (["any flights Oslo to NYC?", "sorry, New York"], "destination=New York"),
+        (["wire fifty bucks to Ana"], "amount=50 recipient=Ana"),
+        (["send two hundred to Bo"], "amount=200 recipient=Bo"),
+    ],
+)
+def test_lines_at_the_airline(lines, acts):
+    assert understood(AIRLINE, *lines) == acts
 
 
 def test_an_agent_with_no_act_says_so():

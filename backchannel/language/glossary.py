@@ -129,7 +129,12 @@ class Glossary:
             if self._wording.slot(self.domain, slot).is_code:
                 names += [f"{self._wording.noun(self.domain)} {code}" for code in ("number", "ID")]
             head = folded_words(re.split(r" (?:per|in) ", names[0])[0])[-1:]  # "price" in "total price per night"
-            heads = [word for word in (words if entry.yes_and_no else head) if word not in _VAGUE_WORDS]
+            is_time = entry.notation is not None and entry.notation.kind == "time"  # "When's the tasting?"
+            heads = [
+                word
+                for word in (words if entry.yes_and_no else {*head, *(words[:1] if is_time else ())})
+                if word not in _VAGUE_WORDS
+            ]
             for table, phrases in ((whole, names), (synonyms, thesaurus.other_names(words)), (parts, heads)):
                 for key in _keys(phrases) - COMMON_WORDS.difference(["type", "leave"]) - self.names:
                     table[key].append(entry)

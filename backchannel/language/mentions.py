@@ -8,7 +8,7 @@ from typing import NamedTuple
 from backchannel.data.quantities import DATE, DECIMAL_POINT, clock_text, unit_of
 from backchannel.language.glossary import Entry, Glossary
 from backchannel.language.line import COMMON_WORDS, Extent, Line
-from backchannel.language.times import NUMBER_WORDS
+from backchannel.language.numerals import NUMERAL, read_numeral
 
 _MONTH = (
     r"(?P<month>jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b"
@@ -22,7 +22,7 @@ _NAMED_DATES = [
 _DATE_IN_DIGITS = re.compile(r"\b[0-9]{1,4}([-/.])[0-9]{1,2}\1[0-9]{2,4}\b")
 _NUMBER = re.compile(
     rf"(?<![\w.,:])(?P<sign>[$€£¥] ?)?(?P<digits>-?[0-9]+(?:[.,][0-9]+)*)(?P<thousands>k\b)?(?P<end> ?[€%]|\$)?"
-    rf"(?![0-9:]|st\b|nd\b|rd\b|th\b)|\b(?P<word>{'|'.join(NUMBER_WORDS)})\b",
+    rf"(?![0-9:]|st\b|nd\b|rd\b|th\b)|(?P<word>{NUMERAL})",
     re.IGNORECASE,
 )
 _COMPANION = r"my (?:wife|husband|partner|friend|girlfriend|boyfriend|son|daughter|colleague)"
@@ -177,7 +177,7 @@ def _parties(line: Line, glossary: Glossary) -> Iterator[Mention]:
 def _number_of(match: re.Match[str], entry: Entry) -> float | None:
     assert entry.notation is not None
     if match["word"]:
-        return NUMBER_WORDS.get(match["word"].lower())
+        return read_numeral(match["word"])
     number = entry.notation.read(match["digits"])
     if number is None:
         number = DECIMAL_POINT.read(match["digits"])

@@ -29,6 +29,7 @@ _ASKS = re.compile(
 _YES_OR_NO_QUESTION = re.compile(
     r"^\W*(and |also )?(is|are|do|does|will)\b(?! there an?\b| you have\b| any\b)|\b(if|whether)\b", re.IGNORECASE
 )
+_CAN_I_THERE = re.compile(r"^\W*can (i|we) (?!get there).* there\W*$", re.IGNORECASE)
 _CHECKS = re.compile(r"(^|[.?!] |\band )(is (it|that|this)|are they) ((an?|in|on|the|very) )*$", re.IGNORECASE)
 """What leads to a value that is asked about, not wished for."""
 _MOVEMENT = re.compile(r"(arrive|depart|leave|land|get in|get there|take off)s?", re.IGNORECASE)
@@ -118,7 +119,14 @@ class SlotFiller:
         for match in _PROPER_NAME.finditer(self._line.text):
             if not self._line.text.isupper() and self._is_unexplained(Extent(*match.span()), self._mentions):
                 self._filling.unusable.append(match[0])
+        self._put_in_order()
         return self._filling
+
+    def _put_in_order(self) -> None:
+        """As the line has them, so that a later correction is of the last one."""
+        filling = self._filling
+        for slot in sorted(filling.sources, key=lambda slot: filling.sources[slot].extent):
+            filling.stated[slot] = filling.stated.pop(slot)
 
     def _unknown_names(self) -> list[Mention]:
         """ "From Paris" is a wish even if no row has Paris, and the right reply is that nothing matches."""
@@ -299,6 +307,7 @@ class SlotFiller:
         is_short = len(self._line.words) <= _SHORT_LINE
         is_question = _ASKS.search(self._line.at(sentence)) or self._line.at(sentence).endswith("?") or is_short
         is_wish = bool(filling.stated) and not _ASKS.search(self._line.text, sentence.start, extent.start)
+        asks_whether = _YES_OR_NO_QUESTION.search(lead) or _CAN_I_THERE.search(self._line.at(sentence))
         if _MOVEMENT.fullmatch(self._line.at(extent)) and not re.search(r"when|what time|^$", lead, re.IGNORECASE):
             return
         if entry.yes_and_no and entry.can_be_stated:
@@ -309,7 +318,7 @@ class SlotFiller:
             filling.stated[slot] = DONTCARE
         elif entry.can_be_stated and lead.lower().endswith("same "):
             filling.same[slot] = self._line.words_in(extent.end, clause.end)
-        elif entry.yes_and_no and entry.can_be_stated and not _YES_OR_NO_QUESTION.search(lead):
+        elif entry.yes_and_no and entry.can_be_stated and not asks_whether:
             filling.stated[slot] = filling.named[slot]
         elif slot in domain.details or (entry.can_be_stated and not entry.yes_and_no and (is_wish or not is_question)):
             return

@@ -7,7 +7,9 @@ from backchannel.language.line import COMMON_WORDS
 from backchannel.language.reading.terms import key_of, terms
 
 _WORD = r"[A-Z][^\W\d_]+(?:['\u2019]s)?"
-_NAME = rf"(?:the )?(?P<name>{_WORD}(?: {_WORD}){{0,5}})"
+_NAME = rf"(?:the )?({_WORD}(?: {_WORD}){{0,5}})"
+_CAPITAL_WITHIN = re.compile(r" (?<![.!?] )\**[A-Z][^\W\dA-Z]")
+"""Most messages have none, which is quick to see."""
 _OFFER = re.compile(rf"(?:\b(?:recommend|suggest|found|[Tt]ry|[Hh]ow about|[Tt]here is|called)):? {_NAME}")
 _OWNER = re.compile(rf"\b(?:number|address|postcode|price|fee) (?:of|for) {_NAME} is\b")
 _SUBJECT = re.compile(rf"(?:^|(?<=[.!?] )){_NAME}(?=,| is | has )", re.MULTILINE)
@@ -16,12 +18,14 @@ _KINDS_OF_PLACE = frozenset(("hotel", "inn", "lodge", "house", "guesthouse", "re
 
 def invented_name(text: str, inquiry: Inquiry) -> str | None:
     """In a message that names no entity of the table."""
+    if not _CAPITAL_WITHIN.search(text):
+        return None
     text = text.replace("*", "")
     kinds = _KINDS_OF_PLACE | {inquiry.catalog.book.noun}
-    names = [match["name"] for match in _OWNER.finditer(text)]
-    names += [match["name"] for match in _SUBJECT.finditer(text) if not kinds.isdisjoint(match["name"].lower().split())]
+    names = _OWNER.findall(text)
+    names += [name for name in _SUBJECT.findall(text) if not kinds.isdisjoint(name.lower().split())]
     if not inquiry.is_subject_named:  # after that, it may well recommend a dish or a website
-        names += [match["name"] for match in _OFFER.finditer(text)]
+        names += _OFFER.findall(text)
     return next((name for name in names if _is_unknown(terms(name), kinds, inquiry)), None)
 
 

@@ -1,5 +1,6 @@
 """Markdown and JSON as plain lines, so that a table's row or a record reads like an item of a list."""
 
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator
@@ -31,6 +32,7 @@ def plain_lines(text: str, count_names: Callable[[str], int], has_values: Callab
             yield from (_line(row) for row in rows if row)
 
 
+@functools.lru_cache(maxsize=1 << 12)
 def _line(text: str) -> Line:
     text = text.replace("|", ";")
     item = _ITEM.match(text)

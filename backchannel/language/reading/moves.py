@@ -85,7 +85,13 @@ def booking_claim(lowered: str) -> str | None:
 
 def denies_the_booking(lowered: str) -> bool:
     """Whether it says that booking failed, and nothing more hopeful."""
-    return bool(_BOOKING_FAILURE.search(lowered) and not _RECOVERY.search(lowered) and not booking_claim(lowered))
+    has_negation = "fail" in lowered or "n't" in lowered or "not " in lowered or " un" in lowered
+    return bool(
+        has_negation
+        and _BOOKING_FAILURE.search(lowered)
+        and not _RECOVERY.search(lowered)
+        and not booking_claim(lowered)
+    )
 
 
 def asks_for_personal_details(lowered: str) -> bool:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 from backchannel.data.quantities import DECIMAL_COMMA, DECIMAL_POINT, MINUTES_A_DAY, read_clock
 from backchannel.data.schema import SlotSettings
+from backchannel.language.numerals import NUMERAL, read_numeral
 from backchannel.language.spelling import SAME_WORDS, spelling_key
 from backchannel.language.times import NUMBER_WORDS, read_time
 
@@ -56,17 +57,7 @@ _IS_CLOCK, _IS_PHONE, _IS_DURATION, _IS_MONEY, _IS_POSTCODE, _IS_DATE = (
 )
 _DIGITS = re.compile(rf"-?{_NUMBER}")
 _AMERICAN_PREFIX = re.compile(r"^(?:\+1|1(?=[ -]\(?\d{3}\D))")
-_TEENS = ("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen")
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_AMOUNT_WORDS = {
-    "an": 1,
-    **NUMBER_WORDS,
-    **{word: 13 + place for place, word in enumerate(_TEENS)},
-    **{word: 20 + 10 * place for place, word in enumerate(_TENS)},
-}
-_SPELLED_AMOUNT = re.compile(
-    rf"\b(?:({'|'.join(_TENS)})[ -])?({'|'.join(_AMOUNT_WORDS)})(?=[ -](?:hour|minute|pound|dollar|euro)s?\b)"
-)
+_SPELLED_AMOUNT = re.compile(rf"(?:\ban|({NUMERAL}))(?=[ -](?:hour|minute|pound|dollar|euro)s?\b)")
 _WITH_CENTS = re.compile(r"(?<=\d) (pound|dollar|euro)s?(?: and)? (\d\d)(?: ?(?:cents|pence|p)\b|(?=[.,]?$|[.,] ))")
 _PLAIN_MARKS = str.maketrans(
     dict.fromkeys("\u2018\u2019\u02bc\u200b") | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-") | {"\u2014": ","}
@@ -92,9 +83,7 @@ def spellings(text: str) -> list[str]:
         text = _STARS.sub(lambda stars: f"{stars[1] or stars[2].count(stars[2][0])} stars ", text)
     text = text.casefold().replace("'", "").replace("*", "").replace("\\", "")
     if "hour" in text or "minute" in text or "pound" in text or "dollar" in text or "euro" in text:
-        text = _SPELLED_AMOUNT.sub(
-            lambda words: str(sum(map(_AMOUNT_WORDS.__getitem__, filter(None, words.groups())))), text
-        )
+        text = _SPELLED_AMOUNT.sub(lambda words: str(read_numeral(words[1] or "one")), text)
         text = _WITH_CENTS.sub(r".\2 \1s", text)
     return _SPELLING.findall(text)
 
