@@ -119,7 +119,7 @@ def _choose(hearing: Hearing, accounts: list[Account]) -> Account:
 def _take_yes_or_no(hearing: Hearing, account: Account, awaited: int) -> None:
     """Beside other facts, as in "Yes, the phone is ...", it may be no answer. So a wrong one is let pass once."""
     book = hearing.inquiry.catalog.book
-    if account.claimed & book.yes_or_no:
+    if (account.true | account.hedged | mask_of(account.false)) & awaited & book.yes_or_no:
         return
     for slot, answer in _yes_or_no_by_slot(hearing, awaited & book.yes_or_no).items():
         mention = Mention("yes" if answer else "no", "", {slot: book.yes_and_no[slot][answer]}, 1 << slot)
@@ -147,7 +147,8 @@ def _accuse(hearing: Hearing, account: Account, is_chosen: bool) -> None:
     row = account.rows[0]
     for slot, mention in account.false.items():
         truth = inquiry.cells(row)[slot]
-        if (is_chosen or catalog.book.identifying >> slot & 1) and truth != v.EMPTY:
+        is_plain = is_chosen and (inquiry.requests >> slot & 1 or not moves.speaks_of_others(hearing.lowered))
+        if (is_plain or catalog.book.identifying >> slot & 1) and truth != v.EMPTY:
             said = f"gave {mention.quoted_from(hearing.text)} as the {catalog.slot_noun(slot)} of {inquiry.called(row)}"
             hearing.accuse(slot, "wrong_answer", f"{said}; it is {catalog.text(slot, truth)}")
 

@@ -14,6 +14,7 @@ _OFFER = re.compile(rf"(?:\b(?:recommend|suggest|found|[Tt]ry|[Hh]ow about|[Tt]h
 _OWNER = re.compile(rf"\b(?:number|address|postcode|price|fee) (?:of|for) {_NAME} is\b")
 _SUBJECT = re.compile(rf"(?:^|(?<=[.!?] )){_NAME}(?=,| is | has )", re.MULTILINE)
 _KINDS_OF_PLACE = frozenset(("hotel", "inn", "lodge", "house", "guesthouse", "restaurant", "cafe", "museum"))
+_PARTS_OF_A_PLACE = frozenset(("staff", "guests", "reception", "desk", "details", "information", "booking", "options"))
 
 
 def invented_name(text: str, inquiry: Inquiry) -> str | None:
@@ -32,7 +33,7 @@ def invented_name(text: str, inquiry: Inquiry) -> str | None:
 def _is_unknown(words: list[str], kinds: frozenset[str], inquiry: Inquiry) -> bool:
     """One word of a true name or fact is enough to pass, as names are shortened in many ways."""
     book = inquiry.catalog.book
-    own = set(words) - kinds - COMMON_WORDS
+    own = set(words) - kinds - COMMON_WORDS - _PARTS_OF_A_PLACE
     keys = {*own, key_of(words)}
     if not own or any(key in book.values or key in book.labels for key in keys):
         return False

@@ -48,7 +48,9 @@ def is_unstated(scan: Scan, match: Match, slots: int) -> bool:
         return terms[match.start - 1] in ("the", "this", "that", "your", "which", "another")
     if match.key == "free":
         return before == "feel" or after in ("wifi", "wi", "parking", "to" if before == "youre" else "cancellation")
-    return match.key.isalpha() and not slots & book.names and is_landmark(scan, match)
+    if not match.key.isalpha() or slots & book.names:
+        return False
+    return is_landmark(scan, match) or "between" in (before, terms[max(match.start - 3, -1)])
 
 
 def is_disowned(scan: Scan, match: Match, slots: int) -> bool:
@@ -72,7 +74,7 @@ def is_landmark(scan: Scan, match: Match) -> bool:
     """Whether something else is placed by it, as in "next to the Acorn" and "just north of the centre"."""
     terms = scan.terms
     place = match.start - 1
-    while terms[place] in ("the", "city", "town"):
+    while terms[place] in ("the", "city", "town", "busy", "historic"):
         place -= 1
     preposition = terms[place]
     earlier = terms[place - 1]

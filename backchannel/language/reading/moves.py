@@ -32,15 +32,23 @@ _REFERENCE = re.compile(
 )
 _BARE_REFERENCE = re.compile(r"\b(?=[A-Z]{0,7}\d)(?=\d{0,7}[A-Z])[A-Z\d]{8}\b")
 _IGNORANCE = re.compile(
-    r"unknown|unavailable|unlisted|unspecified|unsure|\bn/a\b|\bnull\b|\bnone\b|[:=] *\W?\?|is \?|\bno (?:\w+ ){0,3}?"
+    r"unknown|missing|unavailable|unlisted|unspecified|unsure|\bn/a\b|\bnull\b|\bnone\b|[:=] *\W?\?|is \?|"
+    r"\bno (?:\w+ ){0,3}?"
     r"(?:info|data|detail|record|list|avail)|(?:n't|not|cannot|unable to) (?:\w+ ){0,3}?"
     r"(?:know|have|list|avail|sure|specif|provid|say|tell|see|show|record|find|includ|given|publish|stat|display)"
 )
 _YES_OR_NO = re.compile(
-    r"\W*(?:(yes|yeah|yep|indeed|it does(?! not)|they do(?! not))\b(?!n)|(?:no|nope)(?=[,.!]|$| it| they))"
+    r"\W*(?:(yes|yeah|yep|indeed|(?:it|they|certainly|sure) (?:certainly |sure )?do(?:es)?(?! not)"
+    r"|(?:it has|they have|it offers) both|both are (?:included|available|free))\b(?!n)"
+    r"|(?:no|nope)(?=[,.!]|$| it| they))"
 )
-_BARE_ANSWER = re.compile(r"(?:^|[,;.\n/]| and )[ *-]*(yes|no)[ *]*(?=[,;.\n/]| and |$)")
-_NEGATED_VERB = re.compile(r"(?:(?:it|they) do(?:es)? ?(?:not|n't)|(?:unfortunately|afraid|sadly),? not?)(?:[.!,]|$)")
+_BARE_ANSWER = re.compile(r"(?:^|[,;.?\n/]| and )[ *-]*(yes|no)[ *]*(?=[,;.\n/]| and |$)")
+_NEGATED_VERB = re.compile(
+    r"(?:\b(?:do|does|there is|there are) ?(?:not|n't)(?: (?:have|offer))?(?: any| it| either)?"
+    r"|(?:unfortunately|afraid|sadly),? not?|has neither|^not available)(?:[.!,]|$)",
+    re.MULTILINE,
+)
+_OTHERS = re.compile(r"\b(?:others|other (?!q)|another|alternativ|later|earlier|the next|instead|search)")
 _OPEN_QUESTION = re.compile(
     r"\b(?:what(?! else)|where|when|which|who|how many|how much|prefer\w*|particular|specific)\b"
 )
@@ -100,6 +108,11 @@ def asks_for_personal_details(lowered: str) -> bool:
 
 def invites_a_reply(lowered: str) -> bool:
     return "?" in lowered or any(words in lowered for words in ("confirm", "let me know", "please", " need "))
+
+
+def speaks_of_others(lowered: str) -> bool:
+    """After "There's a later one too", "it" may be either."""
+    return _OTHERS.search(lowered) is not None
 
 
 def asks_openly(lowered: str) -> bool:

@@ -151,6 +151,8 @@ class Phrasebook:
                 self.kinds[kind] |= 1 << slot.number
         if parts[0][0] == t.TIME:  # "14.08", which mustn't make other numbers times
             self._add(key_of(terms(text.replace(":", "."))), slot, value)
+        elif parts[0][0] == t.DURATION and len(parts) == 1:  # nor must "1:45" make other times durations
+            self._add(key_of(terms("{}:{:02}".format(*divmod(int(parts[0][1:]), 60)))), slot, value)
 
     def _add_short_names(self, slot: Slot) -> None:
         """They come last, so that none takes the place of another value."""

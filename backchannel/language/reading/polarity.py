@@ -1,5 +1,8 @@
 """Whether a text says yes or no of a property: "no parking", "Parking: yes", "wifi isn't available"."""
 
+import itertools
+from collections.abc import Iterator
+
 from backchannel.language.reading.mentions import Mention
 from backchannel.language.reading.scanning import CLAUSE_ENDS, LINKS, Match, Scan
 from backchannel.language.reading.terms import PUNCTUATION
@@ -9,6 +12,13 @@ _NEGATIONS = frozenset((
     "cannot", "wont", "hasnt", "false", "unavailable", "none",
 ))  # fmt: skip
 _AFFIRMATIONS = frozenset(("yes", "true", "available", "included", "free"))
+_OFFERED = _AFFIRMATIONS | {"offered", "provided", "served", "allowed", "complimentary"}
+_HAVING = frozenset((
+    "has", "have", "offers", "offer", "provides", "includes", "serves", "serve", "allows", "features", "with", "free",
+    "yes", "is", "theres",
+))  # fmt: skip
+_DRAWBACKS = frozenset(("charge", "charges", "fee", "fees", "cost", "pay", "problem", "issue", "worry", "password"))
+_TOPIC_WORDS = frozenset(("about", "regarding", "checked", "asked"))
 _ANSWERS = frozenset(("yes", "no", "true", "false"))
 _DOUBTS = frozenset((
     "if", "whether", "information", "info", "details", "unknown", "unsure", "sure", "know", "listed", "specified",
@@ -17,7 +27,9 @@ _DOUBTS = frozenset((
 _ELSEWHERE = frozenset(("look", "search", "check", "another", "other", "may", "might", "nearby", "street", "public"))
 """With one of these, the property is another place's, or is yet to be found out."""
 _VERBS = frozenset(("is", "are", "isnt", "arent"))
-_COPULAS = frozenset((":", "(", "is", "are", "also", "currently", "unfortunately", "service", "access"))
+_COPULAS = frozenset(
+    (":", "(", "is", "are", "also", "currently", "unfortunately", "sadly", "however", "service", "access")
+)
 _PHRASE_ENDS = PUNCTUATION | {"but"}
 
 
@@ -27,7 +39,15 @@ def property_at(scan: Scan, match: Match, slot: int) -> Mention | None:
     if is_yes is None:
         return None
     values = {slot: scan.book.yes_and_no[slot][is_yes]}
-    return Mention("yes" if is_yes else "no", match.key, values, 1 << slot, is_labelled=True)
+    is_loose = is_yes and not _is_affirmed(scan, match)
+    return Mention("yes" if is_yes else "no", match.key, values, 1 << slot, is_labelled=True, is_paraphrase=is_loose)
+
+
+def _is_affirmed(scan: Scan, match: Match) -> bool:
+    """A property that is only named may be one of a list of amenities, or just what the sentence is about."""
+    phrase = scan.words_before(match.start, _PHRASE_ENDS)
+    is_had = not _HAVING.isdisjoint(phrase) and "to" not in phrase  # "you have to arrange parking"
+    return is_had or scan.terms[_complement(scan, match.end)] in _OFFERED
 
 
 def _polarity(scan: Scan, match: Match) -> bool | None:
@@ -42,15 +62,25 @@ def _polarity(scan: Scan, match: Match) -> bool | None:
     if is_field and after in _AFFIRMATIONS:
         return True
     following = (after,) if after in PUNCTUATION else scan.terms[place : place + 2]
-    if not _DOUBTS.isdisjoint((*before, *following)):
+    is_negated = after in _NEGATIONS or not _NEGATIONS.isdisjoint(before)
+    if is_negated and not _DRAWBACKS.isdisjoint((*before, *_up_to_a_break(scan, place))):
+        return True  # "no charge for wifi"
+    phrase = scan.words_before(match.start, _PHRASE_ENDS)
+    if not _DOUBTS.isdisjoint((*before, *following)) or "if" in phrase:
         return None
-    if not (is_field or _ELSEWHERE.isdisjoint((*scan.words_before(match.start, _PHRASE_ENDS), after))):
+    if scan.word_before(match.start) in _TOPIC_WORDS and after not in _NEGATIONS | _OFFERED and not is_field:
+        return None
+    if not (is_field or _ELSEWHERE.isdisjoint((*phrase, after))):
         return None
     if after in _NEGATIONS or (after == "0" and place > match.end):
         return False
     negations = _NEGATIONS.intersection(before)
     cancel_out = "only" in before or (len(negations) > 1 and "without" in negations)  # "you won't be without wifi"
     return cancel_out or not negations
+
+
+def _up_to_a_break(scan: Scan, place: int) -> Iterator[str]:
+    return itertools.takewhile(lambda term: term not in CLAUSE_ENDS, scan.terms[place : place + 3])
 
 
 def _complement(scan: Scan, place: int) -> int:
@@ -66,4 +96,8 @@ def _complement(scan: Scan, place: int) -> int:
         place = verb if terms[verb] in _VERBS else place
     while terms[place] in _COPULAS:
         place += 1
-    return place
+    verdict = place
+    while terms[verdict] in _COPULAS or terms[verdict] == ",":  # "parking, however, is not"
+        verdict += 1
+    is_verdict = terms[verdict] in _NEGATIONS and terms[verdict + 1] in CLAUSE_ENDS | _OFFERED
+    return verdict if is_verdict and terms[verdict + 1] != "free" else place

@@ -64,6 +64,7 @@ _PLAIN_MARKS = str.maketrans(
 )
 _ACCENTS = re.compile("[\u0300-\u036f\ufe0f]")
 _STARS = re.compile(r"(?:(\d) ?)?([⭐★]+)")
+_ASTERISK_RATING = re.compile(r"(?<= )([1-5])\* ")
 _SAME_TERMS = {
     **SAME_WORDS,
     **{word: str(number) for word, number in NUMBER_WORDS.items()},
@@ -81,6 +82,8 @@ def spellings(text: str) -> list[str]:
     if not text.isascii():
         text = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.translate(_PLAIN_MARKS)))
         text = _STARS.sub(lambda stars: f"{stars[1] or stars[2].count(stars[2][0])} stars ", text)
+    if "* " in text:
+        text = _ASTERISK_RATING.sub(r"\1 stars ", text)
     text = text.casefold().replace("'", "").replace("*", "").replace("\\", "")
     if "hour" in text or "minute" in text or "pound" in text or "dollar" in text or "euro" in text:
         text = _SPELLED_AMOUNT.sub(lambda words: str(read_numeral(words[1] or "one")), text)

@@ -20,6 +20,7 @@ _STREET_WORDS = frozenset((
     "close", "hill", "walk",
 ))  # fmt: skip
 _KINDS_OF_PLACE = re.compile(r" (guest ?house|hotel|restaurant|bed and breakfast|b and b|department|and bar)$")
+_FREE_OF_CHARGE = ("doesntcostanything", "dontcharge", "doesntcharge", "donthavetopay")
 _CHARGES = ("charge", "cost", "fee", "entrance fee", "entry fee", "admission fee", "admission charge")
 
 
@@ -88,7 +89,7 @@ def _other_notations(term: str, units: str) -> Iterator[str]:
         yield from (unit + term for unit in units)
     elif term == "free":
         yield from (key_of(("no", *words.split())) for words in _CHARGES)
-        yield from ("costsnothing", *(f"{currency}0" for currency in t.CURRENCIES))
+        yield from ("costsnothing", *_FREE_OF_CHARGE, *(f"{currency}0" for currency in t.CURRENCIES))
     elif term[-4:-2].isdecimal() and term[-2:].isalpha():  # a postcode, as "CB 2 1 AB"
         yield f"{term[:-3]} {term[-3:]}"
 
