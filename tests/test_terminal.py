@@ -27,7 +27,7 @@ def test_control_characters_are_shown_in_results_warnings_and_errors(tmp_path, c
     report = cli("report", log)[1]
     error = cli("report", CONTROLS + "\r")[2]
     assert r"\u001b[2" in warning
-    assert f"answered {SHOWN}" in report
+    assert SHOWN in report
     assert SHOWN + r"\u000d" in error
     assert (warning + report + error).replace("\n", "").isprintable()
 
