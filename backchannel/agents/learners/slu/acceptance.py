@@ -14,6 +14,7 @@ from backchannel.agents.learners.slu.scoring import score_answers
 from backchannel.agents.learners.slu.signals import UNRATED
 from backchannel.agents.learners.slu.training_data import TrainingData
 from backchannel.agents.slu.network import SluNetwork
+from backchannel.feedback.logs.columns import THUMB
 
 _KEPT = "The model is unchanged, and answers exactly as its start does."
 _MAX_FORGOTTEN = 0.1
@@ -49,7 +50,7 @@ def train_on_evidence(
     if objection is not None:
         return Decision(None, [_KEPT, objection])
 
-    is_held_out = np.isin(data.text_hashes, holdout.choose_held_out(groups))
+    is_held_out = np.isin(data.text_hashes, holdout.choose_held_out(_checkable(data, groups, has_only_labels)))
     learner = train(data.select(np.flatnonzero(~is_held_out)))
     held_out = group_answers(data, np.flatnonzero(is_held_out))
     reliability, _ = fit_reliability(groups)
@@ -74,6 +75,17 @@ def train_on_evidence(
             "That proves no gain. The model is kept as it shows no clear loss, and has seen all that its start did."
         )
     return Decision(learner, [*findings, *evidence])
+
+
+def _checkable(data: TrainingData, groups: AnswerGroups, has_only_labels: bool) -> AnswerGroups:
+    """The utterances that may be held out. A first round needs only to show no loss, and thumbs serve for that.
+
+    A detector's ratings say little each, so hundreds would be lost to training, and could still veto it by chance.
+    """
+    thumbs = [number for number, signal in enumerate(data.signals) if signal.source == THUMB]
+    rows = data.unlabelled_rows
+    thumbed = group_answers(data, rows[np.isin(data.signal_of_answer[rows], thumbs)])
+    return thumbed if has_only_labels and len(thumbed) >= prechecks.MIN_UTTERANCES else groups
 
 
 def _with_start_scores(data: TrainingData, start: SluNetwork) -> TrainingData:
