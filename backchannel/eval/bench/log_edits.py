@@ -21,7 +21,8 @@ def draw_answers(log: Log, count: int, seed: int) -> Log:
 def edit_log(log: Log, edit: Edit, seed: int) -> Log:
     """Rewrite a log in place."""
     if edit == "shuffled":
-        return shuffle_feedback(log, log.path, seed, force=True)
+        shuffled = shuffle_feedback(log, log.path.with_suffix(".shuffled"), seed)
+        return Log(shuffled.path.replace(log.path))
     return _rewrite(log, _ROW_EDITS[edit](log))
 
 
