@@ -97,6 +97,10 @@ def _ablations(plan: Plan) -> Iterator[Cell]:
     yield from plan.learn(MAIN, log, [DEFAULT_LEARNER])
     for name, settings in _ABLATIONS.items():
         yield MAIN, f"{DEFAULT_LEARNER}, {name}", Learned(log, DEFAULT_LEARNER, settings)
+    # The minimum gain is for logs on which no answer is likely to please.
+    replay = Logging(plan.dialog_start(), "replay")
+    yield from plan.learn("replay", replay, [DEFAULT_LEARNER])
+    yield "replay", f"{DEFAULT_LEARNER}, no minimum gain", Learned(replay, DEFAULT_LEARNER, {"min_gain": 0})
 
 
 def _noise(plan: Plan) -> Iterator[Cell]:
@@ -204,7 +208,6 @@ class Suite:
     layout: tables.Layout
     simulates: bool = False
     """Whether the numbers of evaluated and of logged dialogs matter to it."""
-    has_figure: bool = False
     description: str = ""
     """The question that it answers."""
 
@@ -220,7 +223,6 @@ def _policy_suite(
         5,
         tables.policy_tables,
         simulates=True,
-        has_figure=True,
         description=description,
     )
 
