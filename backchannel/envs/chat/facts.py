@@ -133,7 +133,7 @@ def _yes_or_no_by_slot(hearing: Hearing, awaited: int) -> dict[int, bool]:
     """One answer is for all the questions. "Yes, no" takes them in the order in which they were asked."""
     domain = hearing.inquiry.catalog.domain
     asked = (domain.find_label(label) for intent, _, label, _ in hearing.user_acts if intent == "Request")
-    slots = [slot for slot in asked if awaited >> slot & 1]
+    slots = [slot for slot in asked if slot is not None and awaited >> slot & 1]
     answers = moves.bare_answers(hearing.lowered)
     if len(answers) == len(slots) > 0:
         return dict(zip(slots, answers, strict=True))
