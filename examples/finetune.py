@@ -24,7 +24,7 @@ import backchannel
 HERE = Path(__file__).parent
 CONCURRENCY = 200
 LEARNING_RATE = 2e-4
-DEMONSTRATION_EPOCHS = 4
+DEMONSTRATION_EPOCHS = 6
 FEEDBACK_BATCH_SIZE = 4
 TEMPERATURE = 1.0
 """Of the logged dialogs. A model can learn only what it sometimes tries."""
@@ -35,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, required=True, help="the folder for models, logs and results")
     parser.add_argument("--data", default=str(HERE / "cafes"), help="a schema folder")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="a name on the hub, or a folder")
-    parser.add_argument("--demonstrations", type=int, default=12, help="the number of the expert's dialogs")
+    parser.add_argument("--demonstrations", type=int, default=6, help="the number of the expert's dialogs")
     parser.add_argument("--logged", type=int, default=200, help="the number of dialogs with feedback")
     parser.add_argument("--evaluated", type=int, default=200, help="the number of fresh goals")
     parser.add_argument("--max-turns", type=int, default=8, help="a longer dialog fails")
@@ -117,12 +117,16 @@ def liked_dialogs(log: Path) -> list[list[Message]]:
 
 
 def varied_first(dialogs: list[list[Message]]) -> list[list[Message]]:
-    """One dialog for each pattern of tool calls, then a second, and so on. A random few would miss the rare ones."""
+    """One dialog for each pattern of tool calls, longest first, then a second of each, and so on.
+
+    A random few would seldom show a search that finds nothing, or a booking that is refused.
+    """
     by_pattern = defaultdict(list)
     for dialog in dialogs:
         calls = [call["function"] for message in dialog for call in message.get("tool_calls", [])]
         by_pattern[tuple((call["name"], *call["arguments"]) for call in calls)].append(dialog)
-    return [dialog for group in zip_longest(*by_pattern.values()) for dialog in group if dialog]
+    groups = [by_pattern[pattern] for pattern in sorted(by_pattern, key=len, reverse=True)]
+    return [dialog for one_of_each in zip_longest(*groups) for dialog in one_of_each if dialog]
 
 
 def train(init: str | Path, dialogs: list[list[Message]], steps: int, batch_size: int, seed: int, out: Path) -> None:

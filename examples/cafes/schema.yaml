@@ -6,6 +6,7 @@ domains:
     constraints:
       food: {}
       area: {}
+      price: {}
     requests: [phone, address]
     booking:
       people: [2, 3, 4, 5, 6]
