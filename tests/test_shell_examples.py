@@ -42,6 +42,7 @@ NOT_RUN = {
     "git clone https://github.com/thu-coai/ConvLab-2": "It needs the network.",
     ".venv/bin/pip install": "It installs packages.",
     "export OPENAI_": "A mock server stands in.",
+    "python examples/finetune.py": "It takes many minutes. test_language_models.py runs it at a toy size.",
     "export BACKCHANNEL_CONVLAB2=": "It names that clone.",
     "backchannel evaluate expert --user convlab2": "It needs that clone. test_convlab2.py runs it where there is one.",
 }
