@@ -2,6 +2,7 @@ import gzip
 import json
 import os
 import shutil
+import sys
 import uuid
 
 import pytest
@@ -20,6 +21,19 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("BACKCHANNEL_FORBID_SKIPS") and "Optional:" not in report.longrepr[-1]:
         report.outcome, report.longrepr = "failed", f"Skipping is forbidden here: {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def _forget_users_modules(tmp_path_factory):
+    """Several tests write a module of the same name, each in its own working folder."""
+    known = set(sys.modules)
+    yield
+    folder = str(tmp_path_factory.getbasetemp())
+    sys.path[:] = [entry for entry in sys.path if not entry.startswith(folder)]
+    for name in set(sys.modules) - known:
+        spec = getattr(sys.modules.get(name), "__spec__", None)
+        if spec is not None and str(spec.origin).startswith(folder):
+            del sys.modules[name]
 
 
 def _require(name):

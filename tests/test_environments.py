@@ -113,7 +113,7 @@ def test_an_impossible_goal_is_refused_with_its_reason(goal, message):
 def test_render_shows_the_goal_the_words_and_the_result():
     env = gymnasium.make(ID, render_mode="ansi")
     lines = play_out(env, backchannel.load_agent("expert"), seed=0, options={"goal": HOTEL_PHONE}).render().splitlines()
-    assert lines[0] == f"Goal    Find a place to stay called {HOTEL['name']}. Ask for the phone number."
+    assert lines[0] == f"Goal    Find a place to stay called {HOTEL['name'].title()}. Ask for the phone number."
     assert f"System  The phone number is {HOTEL['phone']}." in lines
     assert lines[-1] == "Result  success"
 

@@ -1,8 +1,6 @@
 """A researcher's own learners, detectors and suites."""
 
-import itertools
 import json
-import sys
 
 import pytest
 from helpers import OWN_METHODS
@@ -17,15 +15,13 @@ from backchannel.eval.bench.trials import Learned, Logging, Start
 from backchannel.plugins import find_reference
 
 SMALL = {"seeds": 2, "dialogs": 200, "log_dialogs": 200, "processes": 1}
-_NUMBERS = itertools.count()
 
 
 @pytest.fixture
 def mine(tmp_path, monkeypatch):
     """The name of a module in the working folder."""
-    name = f"mine{next(_NUMBERS)}"
+    name = "mine"
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr(trainer, "count_steps", lambda *_: 200)
     (tmp_path / f"{name}.py").write_text(OWN_METHODS)
     return name

@@ -3,13 +3,12 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, Literal, Protocol, Self, TypeVar, runtime_checkable
+from typing import Any, Literal, Protocol, TypeVar, runtime_checkable
 
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError, model_validator
+from pydantic import BaseModel, ValidationError
 
-from backchannel.agents.renamed_settings import with_current_names
 from backchannel.errors import InputError, explain
 from backchannel.outputs import FolderKind, any_content, mentions, starts_with
 from backchannel.tasks.registry import TaskName
@@ -51,11 +50,6 @@ class Origin(BaseModel):
     """How many it learned from, if it learned online."""
     findings: list[str] = []
     """What the default learner changed and on what evidence, in sentences."""
-
-    @model_validator(mode="after")
-    def _rename_settings(self) -> Self:
-        self.settings = with_current_names(self.task, self.learner, self.settings)
-        return self
 
 
 @runtime_checkable
