@@ -31,19 +31,21 @@ def split(name, folder):
     return round(LABELLED_UTTERANCES * len(utterances))
 
 
-def report(name, agent):
-    print(f"{100 * backchannel.evaluate(agent).mean('semantic_accuracy'):.1f} {name}", flush=True)
+def report(name, agent, data):
+    print(f"{100 * backchannel.evaluate(agent, data).mean('semantic_accuracy'):.1f} {name}", flush=True)
 
 
 @keeping_vectors()
 def judge(folder, name, learner, candidates):
     labelled = split(name, folder / "data")
-    start = backchannel.train(str(folder / "data"), out=folder / "start", labelled=labelled, seed=SEED)
-    report("start", start)
-    log = backchannel.log_replay(start, out=folder / "log", seed=SEED)
+    data = str(folder / "data")
+    start = backchannel.train(data, out=folder / "start", labelled=labelled, seed=SEED)
+    report("start", start, data)
+    log = backchannel.log_replay(start, data, out=folder / "log", seed=SEED)
     for settings in candidates:
         options = {"learner": learner, "settings": settings, "seed": SEED, "force": True}
-        report(f"{learner} {settings}", backchannel.train_from_log(log, start, out=folder / "better", **options))
+        better = backchannel.train_from_log(log, start, out=folder / "better", **options)
+        report(f"{learner} {settings}", better, data)
 
 
 if __name__ == "__main__":
