@@ -194,7 +194,7 @@ domains:
         )
         assert env.metrics()["success"]
         assert env.goal()["pizza"]["book"] == book
-        assert f"{topping} as the topping" in env.render()
+        assert f"the topping is {topping}" in env.render()
         answers[topping] = list(env.goal()["pizza"]["reqt"].values())
     assert answers == {
         "none": ["9:05", "NO", "00000001"],

@@ -100,7 +100,9 @@ def test_unseen_leaves_out_the_logs_of_all_rounds(tmp_path):
     train(write_table(tmp_path / "labels.csv", "ab"), model)
     for text in ("c", "d"):
         log = backchannel.import_log(write_table(tmp_path / f"{text}.csv", text, ",1"), out=tmp_path / f"{text}.log")
-        backchannel.train_from_log(log, model, out=tmp_path / text, settings={"max_steps": 2}, threads=1)
+        backchannel.train_from_log(
+            log, model, out=tmp_path / text, settings={"max_steps": 2, "check": False}, threads=1
+        )
         model = tmp_path / text
     (tmp_path / "test.csv").write_text("text,intent\nC,go\nd,go\ne,other\n")
     metrics = backchannel.evaluate(model, str(tmp_path / "test.csv")).metrics

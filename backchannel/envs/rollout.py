@@ -110,7 +110,7 @@ class Cohort:
 
     def __init__(self, dialogs: Dialogs, episodes: Ints, keys: Keys) -> None:
         self.dialogs = dialogs
-        self.episodes = episodes
+        self.episodes = np.asarray(episodes, np.int64)
         self._keys = keys
         self._openings = dialogs.start(np.arange(len(episodes)), keys)
 

@@ -6,9 +6,10 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
+from backchannel.agents.learners import trainer
 from backchannel.agents.learners.slu.augmentation import swap_values
 from backchannel.agents.learners.slu.training_data import TrainingData
-from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable, count_steps
+from backchannel.agents.learners.trainer import ParameterGroup, Settings, Trainable
 from backchannel.agents.slu.answers import Answers
 from backchannel.agents.slu.network import SluNetwork
 from backchannel.arrays import Floats, Ints
@@ -63,7 +64,7 @@ class Learner(Trainable[S]):
 
     @property
     def n_steps(self) -> int:
-        return count_steps(self.settings, len(self.data.answers))
+        return trainer.count_steps(self.settings, len(self.data.answers))
 
     def log_probabilities(self, answers: Answers, rows: Ints) -> Tensor:
         """log π(y | x) for each part y of the answers in `rows`, which have one length."""
