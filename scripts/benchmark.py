@@ -1,6 +1,6 @@
 """Speed, beside a yardstick measured in the same run. Needs multiwoz21-2k; run it on an otherwise idle machine.
 
-    python scripts/benchmark.py [simulator] [logging] [training] [slu] [logs] [commands]
+    python scripts/benchmark.py [simulator] [first_run] [large_logs] [slu] [logs] [commands]
     python scripts/benchmark.py chat
     python scripts/benchmark.py schemas [NAME_OR_FOLDER ...]
 
@@ -18,6 +18,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
@@ -29,11 +30,10 @@ import backchannel
 from backchannel.agents.demonstrations import load_examples
 from backchannel.data.dialog_acts import MAX_DOMAINS, MAX_SLOTS
 from backchannel.envs.rollout import Run
-from backchannel.simulator.batch import SCORINGS
 from backchannel.simulator.world import load_world
 from backchannel.tasks.dialog.evaluation import simulate
 
-LEARNERS = ("positive", "fixmatch", "banditnet-kl", "banditmatch", "blame")  # one of each loss
+LEARNERS = ("banditmatch", "blame")  # the slowest baseline, and ours
 DATA = "multiwoz21-2k"
 ID = "backchannel/MultiWOZ-v0"
 CARTPOLE_THEN = 105_000
@@ -51,31 +51,39 @@ def fastest(work, repeats=5, clock=time.perf_counter):
     return result, min(seconds)
 
 
-def command(*arguments):
-    """The seconds and the peak megabytes of a whole process."""
-    report_peak = "import atexit; atexit.register(lambda: print(*[l for l in open('/proc/self/status') if 'HWM' in l]))"
-    code = f"{report_peak}; from backchannel.cli.main import main; main()"
-    started = time.perf_counter()
-    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], check=True, stdout=subprocess.PIPE)
-    return time.perf_counter() - started, int(done.stdout.split()[-2]) / 1024
-
-
-def cpu_seconds(*arguments):
+class Usage(NamedTuple):
     """Of a whole process."""
+
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.cpu_seconds:.1f} s of CPU, {self.megabytes:,.0f} MB"
+
+
+def command(*arguments, **variables):
+    report_peak = "import atexit; atexit.register(lambda: print(*[l for l in open('/proc/self/status') if 'HWM' in l]))"
+    words = [
+        sys.executable,
+        "-c",
+        f"{report_peak}; from backchannel.cli.main import main; main()",
+        *map(str, arguments),
+    ]
     before = os.times()
-    command(*arguments)
+    done = subprocess.run(words, check=True, stdout=subprocess.PIPE, env=os.environ | variables)
     after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
+    cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    return Usage(after.elapsed - before.elapsed, cpu_seconds, int(done.stdout.split()[-2]) / 1024)
 
 
 def report(what, figure):
     print(f"| {what} | {figure} |", flush=True)
 
 
-def report_command(what, *arguments, repeats=1):
-    seconds, megabytes = min(command(*arguments) for _ in range(repeats))
-    report(what, f"{seconds:.2f} s, {megabytes:,.0f} MB")
-    return seconds
+def report_command(what, *arguments, repeats=1, **variables):
+    usage = min(command(*arguments, **variables) for _ in range(repeats))
+    report(what, f"{usage.seconds:.2f} s, {usage}")
 
 
 def single_rate(env, choose, steps=20_000, clock=time.perf_counter):
@@ -130,9 +138,9 @@ def simulator(start, _):
     expert = backchannel.load_agent("expert")
     one = report_rate("`expert`, `evaluate`, one thread", batched_rate(expert, 1_000_000, threads=1), rule)
     two = batched_rate(expert, 1_000_000, threads=2)
-    report("The same, two threads", f"{two:,.0f} turns/s, {two / one:.2f}x one")
+    report("The same, two threads", f"{two:,.0f} turns/s, {two / one:.2f}x one, so {2 * one / two - 1:.1%} is serial")
     turns = backchannel.evaluate(expert, DATA, dialogs=2_000_000).mean("turns") * 2_000_000
-    seconds, _ = command("evaluate", "expert", "--data", DATA, "--dialogs", 2_000_000, "--threads", 1)
+    seconds = command("evaluate", "expert", "--data", DATA, "--dialogs", 2_000_000, "--threads", 1).seconds
     report_rate("`backchannel evaluate expert`, 2 million dialogs, one thread, whole process", turns / seconds, rule)
     one = report_rate("A 100-100 network, `evaluate`, one thread", batched_rate(start, 100_000, threads=1), network)
     two = batched_rate(start, 100_000, threads=2)
@@ -144,7 +152,8 @@ def simulator(start, _):
             network,
         )
     report_rate("`expert`, `gym.make_vec` of 512", vector_rate(expert), rule)
-    report_rate("`expert`, `gym.make`", single_rate(gymnasium.make(ID, data=DATA), expert.act), rule)
+    single = report_rate("`expert`, `gym.make`", single_rate(gymnasium.make(ID, data=DATA), expert.act), rule)
+    report("The same, beside CartPole", f"{single / yardstick:.2f}x")
     seconds = fastest(lambda: load_examples(DATA), 3)[1]
     report(
         "Reading and vectorising 1,999 dialogs",
@@ -155,7 +164,7 @@ def simulator(start, _):
     report_command("`backchannel --help`", "--help", repeats=5)
 
 
-def write_million_flights(folder, n_rows=1_000_000):
+def write_flights(folder, n_rows):
     """The airline example, with 300 airports and 20 airlines."""
     draw = np.random.default_rng(0)
 
@@ -211,7 +220,7 @@ def schemas(named, folder):
     workloads = {f"`{data}`": data for data in named} or {"The airline example": AIRLINE}
     at_limits = write_random_schema(folder / "limits", 0, MAX_DOMAINS, MAX_SLOTS)
     workloads[f"A random schema, {MAX_DOMAINS} domains of {MAX_SLOTS} slots"] = at_limits
-    workloads["The airline example with a million flights"] = write_million_flights(folder / "million")
+    workloads["The airline example with a million flights"] = write_flights(folder / "million", 1_000_000)
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         for what, data in workloads.items():
             rate, figures = pool.submit(measure_schema, data).result()
@@ -247,41 +256,27 @@ def chat(dialogs=3000):
         )
 
 
-def logging(start, folder):
-    for threads in (1, 2):
-        options = {"dialogs": 100_000, "threads": threads}
-        logged = fastest(
-            lambda o=options: backchannel.log_dialogs(start, DATA, out=folder / "log", force=True, **o), 2
-        )[1]
-        evaluated = fastest(lambda o=options: backchannel.evaluate(start, DATA, **o), 2)[1]
-        report(
-            f"`log_dialogs`, 100,000 dialogs, threads={threads}",
-            f"{logged:.2f} s, {logged / evaluated:.2f}x `evaluate`",
-        )
-    for dialogs in (100_000, 1_000_000):
-        arguments = ("log", start, "--data", DATA, "--dialogs", dialogs, "--out", folder / f"{dialogs}", "--force")
-        report_command(f"`backchannel log`, {dialogs:,} dialogs", *arguments)
-    report("The log of 100,000 dialogs", f"{(folder / '100000').stat().st_size / 2**20:,.0f} MB on disk")
-    report_command("`backchannel estimate` on it", "estimate", start, "--log", folder / "100000")
+def first_run(_, folder):
+    report_command("`backchannel demo`, with nothing compiled", "demo", NUMBA_CACHE_DIR=str(folder / "compiled"))
+    report_command("The same again", "demo", NUMBA_CACHE_DIR=str(folder / "compiled"))
 
 
-def training(start, folder):
+def large_logs(start, folder):
     for dialogs in (100_000, 1_000_000):
-        log = folder / f"{dialogs}"
-        if not log.exists():
-            backchannel.log_dialogs(start, DATA, out=log, dialogs=dialogs)
-        arguments = ("train", "--log", log, "--init", start, "--out", folder / "learned", "--force")
-        report_command(f"`backchannel train --log`, {dialogs:,} dialogs", *arguments)
+        log = folder / f"{dialogs}.parquet"
+        usage = command("log", start, "--data", DATA, "--dialogs", dialogs, "--threads", 1, "--out", log)
+        report(f"`log`, {dialogs:,} dialogs", f"{usage}, {log.stat().st_size / 2**20:,.0f} MB on disk")
+        report("`estimate` on it", command("estimate", start, "--log", log))
+        report("`train --log` on it", command("train", "--log", log, "--init", start, "--out", log.with_suffix("")))
 
 
 def slu(_, folder):
-    report_command("`backchannel demo --data snips`", "demo", "--data", "snips", "--out", folder / "snips")
-    agent = backchannel.load_agent(folder / "snips" / "after")
-    sentences = [utterance.words for utterance in backchannel.load_slu_data("snips").train]
-    report(
-        "The default SLU model, `tag`, one thread",
-        f"{len(sentences) / fastest(lambda: agent.tag(sentences), 1)[1]:,.0f} utterances/s",
-    )
+    sentences = [utterance.words for utterance in backchannel.load_slu_data("snips").train[:3000]]
+    for encoder in ("frozen", "light"):
+        options = {"labelled": 0.05, "encoder": encoder, "settings": {"max_steps": 20}, "threads": 1}
+        agent = backchannel.train("snips", out=folder / encoder, **options)
+        seconds = fastest(functools.partial(agent.tag, sentences), 0, time.process_time)[1]
+        report(f"`tag`, with the encoder `{encoder}`", f"{len(sentences) / seconds:,.0f} utterances/s of CPU")
     envs = gymnasium.make_vec("backchannel/SLUReplay-v0", 512, data="snips")
     envs.reset(seed=0)
     actions = envs.action_space.sample()
@@ -315,12 +310,12 @@ def logs(start, folder):
     log = folder / "own.parquet"
     out = ("--out", folder / "imported.parquet", "--force")
     arguments = ("log", start, "--data", DATA, "--dialogs", 20_000, "--threads", 1, "--out", log, "--force")
-    logged = min(cpu_seconds(*arguments) for _ in range(2))
+    logged = min(command(*arguments).cpu_seconds for _ in range(2))
     report("`backchannel log`, 20,000 dialogs", f"{logged:.1f} s of CPU")
     backchannel.export_log(log, to="jsonl", out=folder / "export.jsonl")
     write_spoken_turns(start, folder / "spoken.jsonl")
     for what, name in (("their export", "export.jsonl"), ("20,000 dialogs to be tracked", "spoken.jsonl")):
-        seconds = min(cpu_seconds("import", folder / name, "--data", DATA, *out) for _ in range(2))
+        seconds = min(command("import", folder / name, "--data", DATA, *out).cpu_seconds for _ in range(2))
         megabytes = (folder / name).stat().st_size / 2**20
         report(f"`import` of {what}, {megabytes:,.0f} MB", f"{seconds:.1f} s of CPU, {seconds / logged:.1f}x `log`")
 
@@ -330,7 +325,7 @@ def logs(start, folder):
         backchannel.log_replay(tagger, out=folder / f"replay{samples}.parquet", samples=samples) for samples in (1, 10)
     )
     for what, options in (("", ()), (" --agent --out", ("--agent", tagger, "--out", folder / "report", "--force"))):
-        small, big = (command("report", replay.path, *options)[1] for replay in (usual, large))
+        small, big = (command("report", replay.path, *options).megabytes for replay in (usual, large))
         report(
             f"`report{what}`, {usual.n_turns:,} answers on TOP",
             f"{small:,.0f} MB; ten times as many: {big:,.0f} MB, {big / small:.1f}x",
@@ -350,6 +345,7 @@ def write_inputs(start, folder, scale):
             print(json.dumps(env.transcript()), file=file)
     lines = (f"{utterance.text}\n" for utterance in backchannel.load_slu_data("top").train[: 3000 * scale])
     (folder / "sentences.txt").write_text("".join(lines), encoding="utf-8")
+    write_flights(folder / "flights", 10_000 * scale)
     result = backchannel.evaluate(start, DATA, dialogs=10_000)
     records = (result.model_copy(update={"agent": f"agent {number}"}).model_dump_json() for number in range(10 * scale))
     (folder / "results.jsonl").write_text("\n".join(records), encoding="utf-8")
@@ -366,10 +362,12 @@ def commands(start, folder):
         write_inputs(start, own, scale)
         log = own / "log"
         transcripts = own / "transcripts.jsonl"
+        chats = own / "chats"
+        as_chat = ("--as-chat", "--data", DATA, "--dialogs", 500 * scale)
         out = ("--out", own / "out", "--force")
         lines = {
             "`evaluate`, 100,000 dialogs": ("evaluate", start, "--dialogs", 100_000 * scale, "--threads", 1),
-            **{f"`score --scoring {s}`, 1,000 dialogs": ("score", transcripts, "--scoring", s) for s in SCORINGS},
+            "`score`, 1,000 dialogs": ("score", transcripts),
             "`log`, 2,000 dialogs": ("log", start, "--dialogs", 2000 * scale, "--threads", 1, "--out", log),
             "`export --to jsonl`, that log": ("export", log, "--to", "jsonl", "--out", own / "log.jsonl"),
             "`export --to minari`, that log": ("export", log, "--to", "minari", "--out", own / "minari"),
@@ -379,6 +377,14 @@ def commands(start, folder):
                 f"`train --learner {name}`, that log": ("train", "--log", log, "--init", start, "--learner", name, *out)
                 for name in LEARNERS
             },
+            "`evaluate expert --as-chat`, 500 dialogs": ("evaluate", "expert", *as_chat),
+            "`log expert --as-chat`, 500 dialogs": ("log", "expert", *as_chat, "--out", chats),
+            "`export --to kto`, that log": ("export", chats, "--to", "kto", "--out", own / "kto.jsonl"),
+            "`export --to jsonl`, that chat log": ("export", chats, "--to", "jsonl", "--out", own / "chats.jsonl"),
+            "`import`, those chats": ("import", own / "chats.jsonl", "--out", own / "imported-chats"),
+            "`detect`, those chats": ("detect", own / "chats.jsonl"),
+            "`schema init`, 10,000 rows": ("schema", "init", own / "flights/flights.csv", "--out", own / "schema"),
+            "`schema check`, 10,000 rows": ("schema", "check", own / "flights"),
             "`predict --file`, 3,000 sentences": ("predict", tagger, "--file", own / "sentences.txt"),
             "`leaderboard`, 10 results": ("leaderboard", own / "results.jsonl", "--out", own / "board"),
             "`human export`, 100 goals": (
@@ -393,13 +399,13 @@ def commands(start, folder):
             ),
         }
         for what, arguments in lines.items():
-            figures.setdefault(what, []).append("{:.1f} s, {:,.0f} MB".format(*command(*arguments)))
+            figures.setdefault(what, []).append(command(*arguments))
     for what, (usual, large) in figures.items():
         report(what, f"{usual}; ten times as much: {large}")
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (simulator, logging, training, slu, logs, commands)}
+    parts = {part.__name__: part for part in (simulator, first_run, large_logs, slu, logs, commands)}
     with tempfile.TemporaryDirectory() as scratch:
         print(f"| Workload ({os.cpu_count()} cores) | Measured |\n| --- | --- |")
         if sys.argv[1:2] == ["schemas"]:
