@@ -96,7 +96,6 @@ def demo(
             log,
             before,
             out=folder / "after",
-            settings=plan.settings,
             seed=seed,
             threads=threads,
             device=device,

@@ -140,8 +140,6 @@ class DemoPlan:
     labelled: float
     dialogs: int | None = None
     """How many to log. None stands for a replay, and an evaluation on the test set."""
-    settings: Settings = field(default_factory=dict)
-    """For learning from the log."""
 
 
 class Task(Protocol[AgentT, TrainedT]):

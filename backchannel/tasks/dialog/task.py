@@ -192,9 +192,4 @@ class DialogTask(Task[Agent, "Checkpoint"]):
     def demo_plan(self, data: str) -> DemoPlan:
         from backchannel.envs.worlds import open_world
 
-        if not open_world(data).is_multiwoz:
-            return DemoPlan(labelled=1.0, dialogs=100_000)
-        if data == "town":
-            # It is for a first look, so it gets a shorter run. Its regular demonstrator needs less feedback too.
-            return DemoPlan(paper.LABELLED_DIALOGS, dialogs=40_000, settings={"max_steps": 2000})
-        return DemoPlan(paper.LABELLED_DIALOGS, dialogs=100_000)
+        return DemoPlan(paper.LABELLED_DIALOGS if open_world(data).is_multiwoz else 1.0, dialogs=10_000)
