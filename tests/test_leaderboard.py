@@ -1,5 +1,6 @@
 import csv
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from scipy import stats
 
 import backchannel
 from backchannel.eval.bench.summary import Summary, SummaryRow, pool_seeds
-from backchannel.eval.leaderboard import ranking
+from backchannel.eval.leaderboard import glossary, ranking
 from backchannel.eval.leaderboard.gaps import Score
 from backchannel.eval.leaderboard.pooling import Run
 from backchannel.eval.leaderboard.reading import read_records
@@ -237,3 +238,18 @@ def test_a_suites_page_compares_any_two_and_keeps_names_in_view(start, result, t
     corner = frame.bounding_box()
     assert frame.locator("tbody th").last.bounding_box()["x"] == pytest.approx(corner["x"], abs=1)
     assert frame.locator("thead th").last.bounding_box()["y"] == pytest.approx(corner["y"], abs=1)
+
+
+def test_the_published_records_give_tests_causes_and_examples_in_every_table(tmp_path, page):
+    records = Path(__file__).parents[1] / "docs" / "results"
+    tables = rank([records])
+    page.goto(backchannel.leaderboard(records, out=tmp_path / "board").as_uri())
+    assert check_every_table(page) == len(tables)
+    for table in tables:
+        assert table.summary.description, table.title
+        for entry in table.entries:
+            result = entry.result
+            n_failed = entry.run.n_results * result.count * (1 - result.mean(table.metrics.ranked_by[0]))
+            assert sum(result.failures.values()) == pytest.approx(n_failed, abs=0.5)
+            assert bool(result.failures) == (result.examples[0].verdict != "success") or entry.run.n_results > 1
+            assert glossary.agent(result, is_suite=True), result.agent

@@ -167,7 +167,7 @@ def _slu_paper(plan: Plan) -> Iterator[Cell]:
 
 def _slu_argmax(plan: Plan) -> Iterator[Cell]:
     log = Logging(plan.start(LABELLED_UTTERANCES), "replay")
-    yield from plan.learn("argmax", log, ("positive", "oracle", DEFAULT_LEARNER))
+    yield from plan.learn("argmax", log, SLU_LEARNERS)
     if plan.learners is None:
         yield "argmax", ALL_LABELS, plan.start(None)
 
@@ -273,8 +273,42 @@ SUITES = {
         simulates=True,
         description="Do the same settings serve other domains? Each condition is a log of that many simulated dialogs.",
     ),
-    "slu-paper": Suite(_slu_paper, SLU_LEARNERS, "slu", ["snips", "top"], 3, tables.slu_tables),
-    "slu-argmax": Suite(_slu_argmax, SLU_LEARNERS, "slu", ["snips"], 1, tables.slu_tables),
-    "slu-noise": Suite(_slu_noise, SLU_LEARNERS, "slu", ["snips"], 3, tables.slu_tables),
-    "slu-awkward": Suite(_slu_awkward, SLU_LEARNERS, "slu", ["snips"], 5, tables.awkward_slu_tables),
+    "slu-paper": Suite(
+        _slu_paper,
+        SLU_LEARNERS,
+        "slu",
+        ["snips", "top"],
+        3,
+        tables.slu_tables,
+        description="What does feedback add to a model with 5% of the labels? It answers each other utterance once "
+        "with its best answer (argmax), or five times by sampling.",
+    ),
+    "slu-argmax": Suite(
+        _slu_argmax,
+        SLU_LEARNERS,
+        "slu",
+        ["snips"],
+        1,
+        tables.slu_tables,
+        description="Which way of sharing out the blame for a disliked answer works best? All learn from the same log.",
+    ),
+    "slu-noise": Suite(
+        _slu_noise,
+        SLU_LEARNERS,
+        "slu",
+        ["snips"],
+        3,
+        tables.slu_tables,
+        description="How much does wrong feedback hurt? It is reversed at random, or read from what the user says "
+        "next.",
+    ),
+    "slu-awkward": Suite(
+        _slu_awkward,
+        SLU_LEARNERS,
+        "slu",
+        ["snips"],
+        5,
+        tables.awkward_slu_tables,
+        description="Does a log with little or nothing to teach make a model worse? Each condition is such a log.",
+    ),
 }
