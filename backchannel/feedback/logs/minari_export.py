@@ -1,7 +1,8 @@
 """A dialog log as a Minari data set."""
 
 import functools
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import h5py
@@ -12,12 +13,14 @@ from minari.dataset.minari_storage import MinariStorage
 from numpy.typing import NDArray
 
 from backchannel.arrays import Ints
-from backchannel.feedback.logs.dialog_rows import LoggedTurns, Scalar, read_turns
+from backchannel.feedback.logs.dialog_rows import LoggedTurns, read_turns
 from backchannel.feedback.logs.format import Log
 from backchannel.outputs import FolderKind, Output, any_content, mentions
+from backchannel.simulator.state import MAX_TURNS
 
 Group = Mapping[str, "NDArray[np.generic] | Group"]
 
+_MAX_BITS_AT_ONCE = 1 << 21
 _EPISODES_FILE = "data/main_data.hdf5"
 _DATA_SET = FolderKind(
     "Minari data set", {"data/metadata.json": mentions("backchannel/log-v0"), _EPISODES_FILE: any_content}
@@ -29,15 +32,14 @@ def export_minari(log: Log, out: Path, force: bool) -> None:
     turns = read_turns(log)
     observation_space = MultiBinary(turns.vocabulary.n_features)
     action_space = MultiBinary(turns.vocabulary.n_acts)
-    episodes = np.split(np.arange(len(turns)), np.flatnonzero(np.diff(turns.episodes)) + 1)
+    starts = np.append(0, np.flatnonzero(np.diff(turns.episodes)) + 1)
     with Output(out, _DATA_SET, force, [log.path]).staged() as draft:
         storage = MinariStorage.new(draft / "data", observation_space, action_space, data_format="hdf5")
-        with h5py.File(draft / _EPISODES_FILE, "w") as file:
+        with h5py.File(draft / _EPISODES_FILE, "w", libver=("v108", "latest")) as file:
             writer = _Writer()
-            for number, rows in enumerate(episodes):
-                attributes = {"id": number, "total_steps": len(rows)}
-                writer.add_group(file.id, f"episode_{number}", _episode(turns, rows), attributes)
-        sizes = {"total_episodes": len(episodes), "total_steps": len(turns), "dataset_size": storage.get_size()}
+            for number, (n_steps, episode) in enumerate(_episodes(turns, starts)):
+                writer.add_group(file.id, f"episode_{number}", episode, {"id": number, "total_steps": n_steps})
+        sizes = {"total_episodes": len(starts), "total_steps": len(turns), "dataset_size": storage.get_size()}
         origin = {"algorithm_name": log.manifest.agent, "backchannel_manifest": log.manifest.model_dump_json()}
         version = {"dataset_id": "backchannel/log-v0", "minari_version": minari.__version__}
         storage.update_metadata(version | origin | sizes)
@@ -65,25 +67,32 @@ class _Writer:
                 array.write(h5py.h5s.ALL, h5py.h5s.ALL, part, stored_type)
 
 
-def _after_reset(values: NDArray[Scalar], at_reset: float) -> NDArray[Scalar]:
-    """Minari's infos start with that of the reset, so entry t + 1 belongs to action t."""
-    return np.concatenate([np.full_like(values[:1], at_reset), values])
-
-
-def _episode(turns: LoggedTurns, rows: Ints) -> Group:
+def _episodes(turns: LoggedTurns, starts: Ints) -> Iterator[tuple[int, Group]]:
+    """Each one's number of steps, and its arrays. Those of many are made at once, and then cut."""
     assert turns.policy is not None
-    observations = turns.observations(rows)
-    feedback = turns.feedback[rows]
-    return {
-        "observations": np.concatenate([observations, np.zeros_like(observations[:1])]),  # a log ends on an action
-        "actions": turns.actions(rows),
-        "rewards": np.where(np.isnan(feedback), 0, 2 * feedback.astype(float) - 1),
-        "terminations": turns.terminated[rows],
-        "truncations": turns.truncated[rows],
-        "infos": {
-            "feedback": _after_reset(feedback, np.nan),
-            "probabilities": _after_reset(turns.policy.dense_probabilities(rows), 0),
-            "scores": _after_reset(turns.policy.dense_scores(rows), 0),
-            "sampled": _after_reset(turns.sampled[rows], False),
-        },
-    }
+    bounds = np.append(starts, len(turns))
+    n_at_once = max(_MAX_BITS_AT_ONCE // (MAX_TURNS * turns.vocabulary.n_acts), 1)
+    for first in range(0, len(starts), n_at_once):
+        own = bounds[first : first + n_at_once + 1]
+        rows = np.arange(own[0], own[-1])
+        places = own - own[0]
+        feedback = turns.feedback[rows]
+        observations = np.insert(turns.observations(rows), places[1:], 0, axis=0)  # a log ends on an action
+        by_step = {
+            "actions": turns.actions(rows),
+            "rewards": np.where(np.isnan(feedback), 0, 2 * feedback.astype(float) - 1),
+            "terminations": turns.terminated[rows],
+            "truncations": turns.truncated[rows],
+        }
+        # Minari's infos start with that of the reset, so entry t + 1 belongs to action t.
+        infos = {
+            "feedback": np.insert(feedback, places[:-1], np.nan),
+            "probabilities": np.insert(turns.policy.dense_probabilities(rows), places[:-1], 0, axis=0),
+            "scores": np.insert(turns.policy.dense_scores(rows), places[:-1], 0, axis=0),
+            "sampled": np.insert(turns.sampled[rows], places[:-1], False),
+        }
+        for n_before, (start, end) in enumerate(itertools.pairwise(places.tolist())):
+            states = slice(start + n_before, end + n_before + 1)
+            steps = {name: array[start:end] for name, array in by_step.items()}
+            own_infos = {name: array[states] for name, array in infos.items()}
+            yield end - start, {"observations": observations[states], **steps, "infos": own_infos}
