@@ -5,6 +5,7 @@ import time
 
 import pytest
 from helpers import OWN_METHODS
+from leaderboard_page import check_every_table
 
 import backchannel
 from backchannel.agents.learners import trainer as loop
@@ -16,7 +17,7 @@ from backchannel.eval.bench.running import pending_waves, run_locally
 from backchannel.eval.bench.trials import Learned, Logging, Start
 
 
-def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch):
+def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch, page):
     monkeypatch.setattr(loop, "count_steps", lambda *_: 10)
     small = {"out": tmp_path, "seeds": 2, "dialogs": 50, "log_dialogs": 50, "learners": ["blame"], "processes": 1}
     logs, rounds = (backchannel.bench(suite, "town", **small) for suite in ("policy-logs", "policy-rounds"))
@@ -29,7 +30,9 @@ def test_suites_share_their_runs_and_never_repeat_one(tmp_path, monkeypatch):
     assert (tmp_path / "policy-corpus.png").read_bytes().startswith(b"\x89PNG")
     monkeypatch.setattr(loop, "count_steps", None)
     assert backchannel.bench("policy-logs", "town", force=True, **small) == logs
-    assert "town: policy-rounds, round 5" in backchannel.leaderboard(tmp_path, out=tmp_path / "board").read_text()
+    page.goto(backchannel.leaderboard(tmp_path, out=tmp_path / "board").as_uri())
+    assert "town: policy-rounds, round 5" in page.locator("h2").all_text_contents()
+    assert check_every_table(page) == 1 + 6 + 4 + 6  # the conditions of the four suites
 
 
 @pytest.fixture
