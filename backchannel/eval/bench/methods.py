@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from backchannel.errors import InputError, require_known
 from backchannel.eval.bench.own_code import OwnCode
@@ -13,6 +14,8 @@ from backchannel.plugins import detector_name, is_reference
 from backchannel.protocols import Detector
 from backchannel.tasks.registry import task_named
 from backchannel.tasks.training import own_learner
+
+TrialT = TypeVar("TrialT", bound=Trial)
 
 LearnerLike = str | type
 DetectorLike = str | type | Detector
@@ -50,13 +53,10 @@ class Methods:
             raise InputError("This suite learns from no log, so it takes no learner or detector of your own.")
         return cells + [cell for detector in self.detectors.values() for cell in _rated_by(detector, cells)]
 
-    def _with_own_learners(self, trial: Trial) -> Trial:
-        return self._learned_with_own(trial) if isinstance(trial, Learned) else trial
-
-    def _learned_with_own(self, trial: Trained) -> Trained:
+    def _with_own_learners(self, trial: TrialT) -> TrialT | Learned:
         if not isinstance(trial, Learned):
             return trial
-        log = replace(trial.log, agent=self._learned_with_own(trial.parent))
+        log = replace(trial.log, agent=self._with_own_learners(trial.parent))
         return replace(trial, log=log, learner=self.learners.get(trial.learner_name, trial.learner))
 
 

@@ -116,6 +116,3 @@ class Summary(BaseModel):
         for row in summary.rows:
             _make_compact(row.result)
         return summary
-
-    def conditions(self) -> list[str]:
-        return list(dict.fromkeys(row.condition for row in self.rows if row.condition != MAIN))
