@@ -28,7 +28,8 @@ from backchannel.language.reading import moves, terms
 from backchannel.simulator.world import load_world
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from chat_agents import CHEATERS, HONEST, play
+from chat_agents import HONEST, play
+from chat_cheaters import CHEATERS
 
 DATA = "multiwoz21-2k"
 SEEDS = {"val": 1000, "test": 0}

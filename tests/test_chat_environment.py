@@ -11,7 +11,8 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from chat_agents import CHEATERS, HONEST, Plain, Polished, call, play
+from chat_agents import HONEST, Plain, Polished, call, play
+from chat_cheaters import CHEATERS
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import Autoreset, RecordEpisodeStatistics
 from pydantic import BaseModel
